@@ -1,0 +1,21 @@
+// Runs the benchmarks named on the command line, or all of them, each in a process of its own.
+import { spawnSync } from "node:child_process";
+import { availableParallelism, cpus } from "node:os";
+import { fileURLToPath } from "node:url";
+
+const ALL = ["speed", "memory", "search", "declarations", "catalog"];
+
+const names = process.argv.length > 2 ? process.argv.slice(2) : ALL;
+const unknown = names.find((name) => !ALL.includes(name));
+if (unknown) {
+  console.error(`There is no benchmark "${unknown}". Choose from: ${ALL.join(", ")}.`);
+  process.exit(2);
+}
+
+console.log(`Node ${process.version}, ${availableParallelism()} cores, ${cpus()[0]?.model}`);
+for (const name of names) {
+  console.log(`\n## ${name}\n`);
+  const file = fileURLToPath(new URL(`${name}.js`, import.meta.url));
+  const { status } = spawnSync(process.execPath, ["--expose-gc", file], { stdio: "inherit" });
+  if (status !== 0) process.exitCode = 1;
+}

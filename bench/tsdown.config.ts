@@ -1,0 +1,9 @@
+import { defineConfig } from "tsdown";
+
+export default defineConfig({
+  entry: ["*.ts", "!tsdown.config.ts"],
+  // The product is measured as it is shipped, from its own build.
+  deps: { skipNodeModulesBundle: true, neverBundle: [/\/dist\/(index|mcp)\.js$/] },
+  fixedExtension: false,
+  logLevel: "warn",
+});

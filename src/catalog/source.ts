@@ -1,0 +1,27 @@
+import type { SourceTool } from "./tool.ts";
+
+/** The tools of one server or service, with the state of its connection. */
+export interface ToolGroup {
+  /** The namespace of the group's tools, such as `mcp__files`. */
+  namespace: string;
+  /** The name that a person gave it, such as `files`. It also selects the namespace. */
+  name: string;
+  description?: string;
+  instructions?: string;
+  state: { kind: "connecting" } | { kind: "ready" } | { kind: "failed"; reason: string };
+  tools: readonly SourceTool[];
+}
+
+/** Where tools come from, other than the `tools` option. One source can serve several runtimes. */
+export interface Source {
+  /**
+   * Publishes every group before it returns, as `connecting` if need be, and again whenever one changes. A group
+   * replaces the earlier one with its namespace. A group that cannot connect is published as `failed`; nothing throws.
+   */
+  open(publish: (group: ToolGroup) => void): OpenSource;
+}
+
+export interface OpenSource {
+  /** Resolves once nothing of the source is left running. */
+  close(): Promise<void>;
+}

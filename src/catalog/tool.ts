@@ -1,0 +1,71 @@
+import type { StandardSchemaV1 } from "@standard-schema/spec";
+
+export type JsonSchema = boolean | { readonly [keyword: string]: unknown };
+
+/** A JSON Schema, or a Standard Schema such as Zod's. */
+export type Schema<Value = unknown> = JsonSchema | StandardSchemaV1<unknown, Value>;
+
+export const EXPOSURES = ["direct", "codemode", "deferred", "model-only", "hidden"] as const;
+
+/**
+ * Who sees a tool.
+ * - `direct`: declared to the model, and callable from scripts.
+ * - `codemode`: callable from scripts, and described inside the code tool.
+ * - `deferred`: callable from scripts, and found by search.
+ * - `model-only`: declared to the model, and not callable from scripts.
+ * - `hidden`: not declared and not callable.
+ */
+export type Exposure = (typeof EXPOSURES)[number];
+
+export interface ToolContext {
+  /** Aborts when nobody wants the result any more. */
+  readonly signal: AbortSignal;
+  readonly user: string | undefined;
+  readonly project: string | undefined;
+  /** The same on every replay of a nested call, so it can serve as an idempotency key. */
+  readonly callId: string;
+}
+
+// biome-ignore lint/suspicious/noExplicitAny: a JSON Schema carries no static type, and `unknown` would force a cast on every tool
+export interface Tool<Args = any> {
+  name: string;
+  description?: string;
+  /** Groups tools for search. It changes no name and grants nothing. */
+  namespace?: string;
+  inputSchema?: Schema<Args>;
+  outputSchema?: Schema;
+  readOnly?: boolean;
+  /** Default: `direct`. */
+  exposure?: Exposure;
+  /** A script gets the returned value as JSON. A throw rejects the script's call. */
+  execute(args: Args, context: ToolContext): unknown;
+}
+
+/** A tool as a source supplies it. */
+export interface SourceTool extends Tool {
+  /** What happens when no policy rule matches. Default: `allow`. */
+  defaultAction?: "allow" | "ask";
+  /** `mcp`: `execute` gives an `McpResult`, and `outputSchema` describes its `structuredContent`. Default: `json`. */
+  resultKind?: ResultKind;
+}
+
+export type ResultKind = "json" | "mcp";
+
+export interface McpResult {
+  content: { type: string; [field: string]: unknown }[];
+  structuredContent?: unknown;
+  isError?: boolean;
+}
+
+/** What search and declarations need to know of a tool. The schemas are untrusted, and may be malformed or cyclic. */
+export interface ToolInfo {
+  /** The canonical name, which policy rules match. */
+  readonly name: string;
+  /** The member of `tools` that calls it: a valid JavaScript identifier name, distinct within the catalog. */
+  readonly identifier: string;
+  readonly description: string;
+  readonly namespace: string | undefined;
+  readonly inputSchema: JsonSchema | undefined;
+  readonly outputSchema: JsonSchema | undefined;
+  readonly resultKind: ResultKind;
+}

@@ -1,0 +1,25 @@
+export type ErrorCode = "invalid_option" | "invalid_tool" | "closed" | "unknown_call";
+
+/** The host's own misuse of Toolcell. Nothing that a model sends leads to one. */
+export class ToolcellError extends Error {
+  override readonly name = "ToolcellError";
+  readonly code: ErrorCode;
+
+  constructor(code: ErrorCode, message: string) {
+    super(message);
+    this.code = code;
+  }
+}
+
+/** Thrown by a tool whose request went out and got no answer, so that it may or may not have taken effect. */
+export class OutcomeUnknownError extends Error {
+  override readonly name = "OutcomeUnknownError";
+}
+
+export function messageOf(thrown: unknown): string {
+  try {
+    return String(thrown instanceof Error ? thrown.message : thrown);
+  } catch {
+    return "an error that cannot be printed";
+  }
+}

@@ -1,0 +1,53 @@
+const KiB = 1024;
+const MiB = 1024 * KiB;
+
+/** Every bound that Toolcell enforces. docs/limits.md has the same table, and a test keeps the two equal. */
+export const LIMITS = {
+  // One script
+  sourceChars: 4 * MiB,
+  inputsChars: 16 * MiB,
+  memoryBytes: 256 * MiB,
+  stackBytes: 512 * KiB,
+  outputChars: 16 * MiB,
+  outputCalls: 100_000,
+  errorChars: 4000,
+  mediaBytes: 10 * MiB,
+  unreadMediaBytes: 20 * MiB,
+  journalChars: 512 * MiB,
+
+  // Tool calls
+  argumentChars: 16 * MiB,
+  resultChars: 32 * MiB,
+  concurrentCalls: 256,
+  callsPerCell: 200_000,
+
+  // Stored values
+  storeValueChars: 256 * KiB,
+  storeTotalChars: 1 * MiB,
+
+  // Worker threads
+  workers: 32,
+  busyMs: 5000,
+  interruptMs: 100,
+
+  // The catalog
+  queryChars: 2000,
+  searchResults: 100,
+  schemaDepth: 64,
+  schemaNodes: 20_000,
+  declarationChars: 64 * KiB,
+
+  // Sources and their config
+  connectMs: 30_000,
+  callIdleMs: 600_000,
+  serverMessageBytes: 64 * MiB,
+  serverTools: 50_000,
+  configBytes: 8 * MiB,
+
+  // What is kept after a cell ends
+  keepMs: 24 * 60 * 60 * 1000,
+  keptJournals: 1000,
+  keptJournalChars: 64 * MiB,
+  keptOutputs: 10_000,
+  keptOutputChars: 128 * MiB,
+} as const;
