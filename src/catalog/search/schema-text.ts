@@ -1,0 +1,82 @@
+import { unescape as unescapeUri } from "node:querystring";
+import { LIMITS } from "../../limits.ts";
+
+const TEXT_KEYWORDS = ["title", "description", "const"];
+const SCHEMA_KEYWORDS = new Set([
+  "items",
+  "prefixItems",
+  "additionalProperties",
+  "anyOf",
+  "oneOf",
+  "allOf",
+  "then",
+  "else",
+]);
+
+type Node = Readonly<Record<string, unknown>>;
+
+/**
+ * The parameter names, descriptions and allowed values of an untrusted schema. The walk is breadth first, so a limit
+ * cuts the deepest parts, and it reads each node once, however many references lead to it.
+ */
+export function schemaText(root: unknown): string {
+  let text = "";
+  let nodesLeft: number = LIMITS.schemaNodes;
+  const seen = new Set<Node>();
+  let next: Node[] = [];
+
+  const spent = (): boolean => nodesLeft <= 0 || text.length >= LIMITS.declarationChars;
+  const read = (value: unknown): void => {
+    if (typeof value === "string") text += `${value.slice(0, LIMITS.declarationChars - text.length)} `;
+  };
+  const enqueue = (value: unknown): void => {
+    nodesLeft--;
+    if (!isNode(value) || seen.has(value)) return;
+    seen.add(value);
+    next.push(value);
+  };
+
+  enqueue(root);
+  for (let depth = 0; depth < LIMITS.schemaDepth && next.length > 0; depth++) {
+    const level = next;
+    next = [];
+    for (const node of level) {
+      if (spent()) return text;
+      for (const keyword of TEXT_KEYWORDS) if (!spent()) read(node[keyword]);
+      if (typeof node.$ref === "string") enqueue(resolve(root, node.$ref));
+      if (isNode(node.properties)) {
+        for (const name of Object.keys(node.properties)) {
+          if (spent()) return text;
+          read(name);
+          enqueue(node.properties[name]);
+        }
+      }
+      for (const value of Array.isArray(node.enum) ? node.enum : []) {
+        if (spent()) return text;
+        nodesLeft--;
+        read(value);
+      }
+      for (const keyword of SCHEMA_KEYWORDS) {
+        const value = node[keyword];
+        if (Array.isArray(value)) value.slice(0, Math.max(nodesLeft, 0)).forEach(enqueue);
+        else if (value !== undefined) enqueue(value);
+      }
+    }
+  }
+  return text;
+}
+
+function isNode(value: unknown): value is Node {
+  return typeof value === "object" && value !== null;
+}
+
+function resolve(root: unknown, ref: string): unknown {
+  if (!ref.startsWith("#/")) return undefined;
+  let node = root;
+  for (const step of unescapeUri(ref).split("/").slice(1)) {
+    const key = step.replaceAll("~1", "/").replaceAll("~0", "~");
+    if (!isNode(node) || !Object.hasOwn(node, key)) return undefined;
+    node = node[key];
+  }
+  return node;
+}

@@ -1,0 +1,92 @@
+import { stemmer } from "stemmer";
+import { STOP_WORDS } from "./english.ts";
+
+/** Anything longer is a hash or a payload. The cut keeps stemming and spelling checks cheap. */
+const LONGEST_WORD = 48;
+
+const CHUNK = /[a-zA-Z0-9\u0080-\uffff]+/g;
+const DICTIONARY_SCRIPTS = String.raw`\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}`;
+const RUN = new RegExp(
+  [
+    String.raw`(?<han>\p{sc=Han}{1,200})`,
+    String.raw`(?<hangul>\p{sc=Hangul}{1,200})`,
+    // The segmenter's time grows with the square of its input, so it gets short pieces.
+    String.raw`(?<unspaced>[\p{sc=Katakana}ー]{1,200}|\p{sc=Hiragana}{1,200}|[${DICTIONARY_SCRIPTS}]{1,200})`,
+    String.raw`(?:(?![\p{sc=Han}\p{sc=Hangul}\p{sc=Katakana}\p{sc=Hiragana}${DICTIONARY_SCRIPTS}])[\p{L}\p{M}\p{N}]){1,200}`,
+  ].join("|"),
+  "gu",
+);
+// An acronym keeps its plural: `listURLs` is `list` and `URLs`, while `HTTPServer` is `HTTP` and `Server`.
+const HUMP =
+  /(?<=\p{Ll})(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}(?!s(?!\p{Ll}))\p{Ll})|(?<=\p{L})(?=\p{N})|(?<=\p{N})(?=\p{L})/u;
+// Latin, Greek and Cyrillic accents, and the optional vowel marks of Hebrew and Arabic. Other marks are letters.
+const ACCENTS = /[\u0300-\u036f]|[\u0591-\u05c7]|[\u064b-\u065f]/g;
+const KOREAN_ENDING =
+  /(?<=.)(?:합니다|됩니다|입니다|습니다|해주세요|하세요|해줘|하기|하는|하고|하여|한다|에서|에게|으로|부터|까지|[을를은는이가의에와과로도])$/;
+const JAPANESE_GRAMMAR = /^\p{sc=Hiragana}{1,2}$|^(?:ください|ません|できる)$/u;
+
+const segmenter = new Intl.Segmenter("und", { granularity: "word" });
+
+/** Splits at ASCII spaces and punctuation. It is the only step that sees all of a catalog's text, so it is minimal. */
+export function chunks(text: string): string[] {
+  return text.match(CHUNK) ?? [];
+}
+
+/**
+ * The words of a text, in order, without case, accents or stop words.
+ * A word with humps also counts whole, so `GitHub` meets both `github` and `git`.
+ */
+export function words(text: string): string[] {
+  const found: string[] = [];
+  for (const { 0: run, groups } of text.normalize("NFKC").matchAll(RUN)) {
+    if (groups?.han) found.push(...hanWords(run));
+    else if (groups?.hangul) found.push(...koreanWords(run));
+    else if (groups?.unspaced) found.push(...segments(run).filter((word) => !JAPANESE_GRAMMAR.test(word)));
+    else {
+      const parts = run.split(HUMP);
+      if (parts.length > 1) parts.push(run);
+      for (const part of parts) found.push(fold(part).slice(0, LONGEST_WORD));
+    }
+  }
+  return found.filter((word) => word !== "" && !STOP_WORDS.has(word));
+}
+
+/** What the forms of a word have in common. */
+export function stem(word: string): string {
+  return stemmer(word);
+}
+
+/** A name without case, accents or punctuation: `read_file`, `readFile` and `Read File` are one. */
+export function squash(name: string): string {
+  return fold(name).replace(/[^\p{L}\p{M}\p{N}]/gu, "");
+}
+
+/** A name without the server or path before it. */
+export function localName(name: string): string {
+  return name.split(/__|[./:]/).findLast((part) => part !== "") ?? name;
+}
+
+function fold(text: string): string {
+  return text.normalize("NFKD").toLowerCase().replace(ACCENTS, "").replaceAll("ß", "ss").normalize("NFC");
+}
+
+function segments(run: string): string[] {
+  return Array.from(segmenter.segment(run), ({ segment }) => segment);
+}
+
+/** Most words have two characters, and overlapping pairs find them wherever a dictionary would have cut. */
+function hanWords(run: string): string[] {
+  return [...run, ...pairs(run)];
+}
+
+/** Particles attach to a noun, and nouns to each other. The last syllable may belong to the noun, so its pair stays. */
+function koreanWords(run: string): string[] {
+  const bare = run.replace(KOREAN_ENDING, "");
+  const found = pairs(run.length - bare.length > 1 ? bare : run);
+  return bare.length === 1 ? [bare, ...found] : found;
+}
+
+function pairs(run: string): string[] {
+  const characters = [...run];
+  return characters.slice(1).map((character, index) => characters[index] + character);
+}
