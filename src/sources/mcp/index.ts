@@ -1,0 +1,21 @@
+import type { Source } from "../../catalog/source.ts";
+import { ToolcellError } from "../../errors.ts";
+import { isRecord, type McpServer, planServer } from "./plan.ts";
+import { serverSource } from "./source.ts";
+
+export type { McpServer };
+
+/**
+ * The tools of MCP servers, named `mcp__<server>__<tool>`. Each runtime that gets the source starts its own servers.
+ *
+ * @example
+ * const runtime = await createRuntime({
+ *   sources: [mcp({ files: { command: "mcp-server-filesystem", args: ["."] } })],
+ * });
+ */
+export function mcp(servers: Readonly<Record<string, McpServer>>): Source {
+  if (!isRecord(servers) || typeof servers.command === "string") {
+    throw new ToolcellError("invalid_option", 'mcp() takes servers by name: mcp({ files: { command: "..." } }).');
+  }
+  return serverSource(Object.entries(servers).map(([name, server]) => planServer(name, server)));
+}

@@ -1,0 +1,27 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { Redactor } from "./redactor.ts";
+
+test("no part of a secret shows, wherever the text is cut and however secrets overlap", () => {
+  const secret = fc.stringMatching(/^[xyz]{4,12}$/);
+  const filler = fc.stringMatching(/^[ 0-9]{0,9}$/);
+  fc.assert(
+    fc.property(
+      secret,
+      secret,
+      fc.array(fc.tuple(filler, fc.boolean())),
+      fc.integer({ min: 1, max: 80 }),
+      (A, B, parts, chars) => {
+        const text = parts.map(([gap, first]) => gap + (first ? A : B)).join("");
+        const redactor = new Redactor({ A, B });
+        expect(redactor.head(text, chars) + redactor.tail(text, chars)).not.toMatch(/[xyz]/);
+      },
+    ),
+    { seed: 1 },
+  );
+});
+
+test("a secret is also hidden as JSON and line by line, and a short setting is left alone", () => {
+  const redactor = new Redactor({ KEY: 'first"line\nsecond line', DEBUG: "1" });
+  expect(redactor.head('1: "first\\"line\\nsecond line", 2: second line', 100)).toBe('1: "[KEY]", 2: [KEY]');
+});

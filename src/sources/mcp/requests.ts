@@ -1,0 +1,55 @@
+// The SDK's listTools and callTool refuse a whole list for one odd schema, and a finished call for a result that
+// misses its output schema. These send the same requests and check only what Toolcell relies on.
+import type { Client } from "@modelcontextprotocol/client";
+import type { StandardSchemaV1 } from "@standard-schema/spec";
+import type { McpResult } from "../../catalog/tool.ts";
+import { LIMITS } from "../../limits.ts";
+import { isRecord } from "./plan.ts";
+
+export interface ListedTool {
+  name: string;
+  [field: string]: unknown;
+}
+
+const ANY_RESULT: StandardSchemaV1<unknown, Record<string, unknown>> = {
+  "~standard": { version: 1, vendor: "toolcell", validate: (value) => ({ value: isRecord(value) ? value : {} }) },
+};
+
+export async function listTools(client: Client, deadline: AbortSignal): Promise<ListedTool[]> {
+  if (!client.getServerCapabilities()?.tools) return [];
+  const tools = new Map<string, ListedTool>();
+  const cursors = new Set<string>();
+  for (let params = {}; ; ) {
+    const options = { signal: deadline, timeout: 2 * LIMITS.connectMs };
+    const { tools: page, nextCursor } = await client.request({ method: "tools/list", params }, ANY_RESULT, options);
+    if (!Array.isArray(page)) throw new Error('the answer has no "tools" list');
+    for (const tool of page) if (isListedTool(tool) && !tools.has(tool.name)) tools.set(tool.name, tool);
+    if (tools.size > LIMITS.serverTools) throw new Error(`it lists more than ${LIMITS.serverTools} tools`);
+    // A cursor that comes a second time leads to nothing new.
+    if (typeof nextCursor !== "string" || nextCursor === "" || cursors.has(nextCursor)) return [...tools.values()];
+    if (cursors.add(nextCursor).size > LIMITS.serverTools) throw new Error("its pages of tools do not end");
+    params = { cursor: nextCursor };
+  }
+}
+
+export async function callTool(client: Client, name: string, args: unknown, signal: AbortSignal): Promise<McpResult> {
+  const { content, structuredContent, isError } = await client.request(
+    { method: "tools/call", params: { name, arguments: args ?? {} } },
+    ANY_RESULT,
+    // The SDK asks a server for progress only when it has a listener.
+    { signal, timeout: LIMITS.callIdleMs, resetTimeoutOnProgress: true, onprogress() {} },
+  );
+  const blocks = content ?? [];
+  if (!Array.isArray(blocks) || !blocks.every((block) => isRecord(block) && typeof block.type === "string")) {
+    throw new Error('The server answered, but its "content" is not a list of content blocks.');
+  }
+  return {
+    content: blocks,
+    ...(structuredContent != null && { structuredContent }),
+    ...(isError != null && { isError: Boolean(isError) }),
+  };
+}
+
+function isListedTool(tool: unknown): tool is ListedTool {
+  return isRecord(tool) && typeof tool.name === "string" && tool.name !== "";
+}

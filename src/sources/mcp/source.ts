@@ -1,0 +1,39 @@
+import type { Source } from "../../catalog/source.ts";
+import { Connection } from "./connection.ts";
+import type { ServerPlan } from "./plan.ts";
+import { Redactor } from "./redactor.ts";
+import { StdioLink } from "./stdio/link.ts";
+import { namespaceOf, sourceTool } from "./tools.ts";
+
+export function serverSource(plans: readonly ServerPlan[]): Source {
+  return {
+    open(publish) {
+      const connections = plans.flatMap((plan) => {
+        const group = { name: plan.name, namespace: namespaceOf(plan.name) };
+        if (plan.kind === "unusable") {
+          publish({ ...group, state: { kind: "failed", reason: plan.reason }, tools: [] });
+          return [];
+        }
+        publish({ ...group, state: { kind: "connecting" }, tools: [] });
+        const redactor = new Redactor(plan.secrets);
+        const connection: Connection = new Connection({
+          name: plan.name,
+          link: new StdioLink(plan.server, redactor),
+          redactor,
+          onChange: ({ tools, ...rest }) =>
+            publish({
+              ...group,
+              ...rest,
+              tools: tools.map((tool) => sourceTool(plan.name, plan.server, tool, connection)),
+            }),
+        });
+        return [connection];
+      });
+      return {
+        async close() {
+          await Promise.all(connections.map((connection) => connection.close()));
+        },
+      };
+    },
+  };
+}

@@ -1,0 +1,73 @@
+import { type ChildProcess, type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import type { Socket } from "node:net";
+import { setTimeout as sleep } from "node:timers/promises";
+
+const AFTER_STDIN_MS = 200;
+const AFTER_SIGTERM_MS = 400;
+const AFTER_SIGKILL_MS = 200;
+const POLL_MS = 5;
+
+/** Windows has no process groups. There, Node ends its children when it exits. */
+const GROUPS = process.platform !== "win32";
+
+// No handler runs in a host that is killed, but its pipes close. The guard waits for that, then ends the group.
+const GUARD = 'read _; kill -s TERM -- "-$1" || exit; sleep 0.3; kill -s KILL -- "-$1"';
+
+/** A child process with all that it starts. None of them keeps the host alive, and none is left when the host goes. */
+export class ProcessGroup {
+  readonly leader: ChildProcessWithoutNullStreams;
+  readonly #guard: ChildProcess | undefined;
+
+  constructor(command: string, args: readonly string[], options: { env: NodeJS.ProcessEnv; cwd: string | undefined }) {
+    this.leader = spawn(command, args, { ...options, detached: GROUPS, windowsHide: true });
+    release(this.leader);
+    if (!GROUPS || this.leader.pid === undefined) return;
+    this.#guard = spawn("/bin/sh", ["-c", GUARD, "toolcell-guard", String(this.leader.pid)], {
+      detached: true,
+      stdio: ["pipe", "ignore", "ignore"],
+      cwd: "/",
+      env: { PATH: process.env.PATH },
+    });
+    // Where there is no shell the server still works, and `end` still ends it.
+    this.#guard.on("error", () => {});
+    release(this.#guard);
+  }
+
+  /** Takes the protocol's steps in turn until the group is gone: the end of stdin, SIGTERM, SIGKILL. */
+  async end(): Promise<void> {
+    const { leader } = this;
+    if (leader.pid === undefined) return;
+    const gone = () => hasExited(leader) && !this.#signal(0);
+    leader.stdin.end();
+    await until(() => hasExited(leader), AFTER_STDIN_MS);
+    if (this.#signal("SIGTERM")) await until(gone, AFTER_SIGTERM_MS);
+    // This wait has a bound too, since an orphan that has ended stays in the group until init collects it.
+    if (this.#signal("SIGKILL")) await until(gone, AFTER_SIGKILL_MS);
+    // The group's number is free for reuse now, so the guard must not signal it later.
+    const guard = this.#guard;
+    if (guard?.kill("SIGKILL")) await until(() => hasExited(guard), AFTER_SIGKILL_MS);
+  }
+
+  /** Whether any process was there to take it. */
+  #signal(signal: NodeJS.Signals | 0): boolean {
+    if (!GROUPS) return this.leader.kill(signal);
+    try {
+      return process.kill(-Number(this.leader.pid), signal);
+    } catch {
+      return false;
+    }
+  }
+}
+
+function release(child: ChildProcess): void {
+  child.unref();
+  for (const stream of [child.stdin, child.stdout, child.stderr]) (stream as Socket | null)?.unref();
+}
+
+function hasExited(child: ChildProcess): boolean {
+  return child.exitCode !== null || child.signalCode !== null;
+}
+
+async function until(done: () => boolean, limitMs: number): Promise<void> {
+  for (const deadline = performance.now() + limitMs; !done() && performance.now() < deadline; ) await sleep(POLL_MS);
+}

@@ -1,0 +1,100 @@
+// The SDK's own stdio transport ends only the process that it started, keeps the host alive, and hides the exit code.
+import { once } from "node:events";
+import { existsSync } from "node:fs";
+import { type JSONRPCMessage, serializeMessage } from "@modelcontextprotocol/client";
+import { getDefaultEnvironment } from "@modelcontextprotocol/client/stdio";
+import { messageOf } from "../../../errors.ts";
+import { LIMITS } from "../../../limits.ts";
+import type { Link } from "../link.ts";
+import type { McpServer } from "../plan.ts";
+import type { Redactor } from "../redactor.ts";
+import { ProcessGroup } from "./group.ts";
+import { MessageReader } from "./reader.ts";
+
+const TAIL_CHARS = LIMITS.errorChars / 4;
+/** An exit, the end of stdout and the end of stderr come in any order. This is how long the first waits for the rest. */
+const SETTLE_MS = 200;
+
+export class StdioLink implements Link {
+  onclose: Link["onclose"];
+  onmessage: Link["onmessage"];
+  failure: string | undefined;
+  readonly #server: McpServer;
+  readonly #redactor: Redactor;
+  #group: ProcessGroup | undefined;
+  #ended: Promise<void> | undefined;
+  #stderr = "";
+  #noise = "";
+
+  constructor(server: McpServer, redactor: Redactor) {
+    this.#server = server;
+    this.#redactor = redactor;
+  }
+
+  async start(): Promise<void> {
+    if (this.#ended) throw new Error("The link is closed.");
+    const { command, args = [], env, cwd } = this.#server;
+    try {
+      this.#group = new ProcessGroup(command, args, { env: { ...getDefaultEnvironment(), ...env }, cwd });
+      await once(this.#group.leader, "spawn");
+    } catch (error) {
+      this.failure = this.#redactor.head(explain(error, this.#server), TAIL_CHARS);
+      throw error;
+    }
+    this.#watch(this.#group);
+  }
+
+  async send(message: JSONRPCMessage): Promise<void> {
+    this.#group?.leader.stdin.write(serializeMessage(message));
+  }
+
+  close(): Promise<void> {
+    // The microtask lets `onclose` call back into `close`.
+    this.#ended ??= Promise.resolve().then(async () => {
+      this.onclose?.();
+      await this.#group?.end();
+      for (const stream of this.#group?.leader.stdio ?? []) stream?.destroy();
+    });
+    return this.#ended;
+  }
+
+  diagnostics(): string | undefined {
+    const stderr = this.#redactor.tail(this.#stderr, TAIL_CHARS).trim();
+    if (stderr) return `its stderr ends: ${stderr}`;
+    return this.#noise ? `its stdout holds text that is not MCP: ${this.#noise}` : undefined;
+  }
+
+  #watch({ leader }: ProcessGroup): void {
+    const reader = new MessageReader();
+    leader.stdout.on("data", (chunk: Buffer) => {
+      if (this.#ended) return;
+      for (const line of reader.read(chunk)) {
+        if (line.kind === "message") this.onmessage?.(line.message);
+        else this.#noise ||= this.#redactor.head(line.text, TAIL_CHARS);
+      }
+    });
+    leader.stderr.setEncoding("utf8").on("data", (text: string) => {
+      this.#stderr = (this.#stderr + text).slice(-(TAIL_CHARS + this.#redactor.margin + 1));
+    });
+
+    const lost = () => {
+      if (this.#ended) return;
+      if (leader.signalCode !== null) this.failure = `it was ended by ${leader.signalCode}`;
+      else if (leader.exitCode !== null) this.failure = `it exited with code ${leader.exitCode}`;
+      void this.close();
+    };
+    const lostSoon = () => void setTimeout(lost, SETTLE_MS).unref();
+    leader.on("close", lost).on("exit", lostSoon).on("error", lostSoon);
+    leader.stdout.on("end", lostSoon);
+    for (const stream of [leader.stdin, leader.stdout, leader.stderr]) stream.on("error", lostSoon);
+  }
+}
+
+function explain(error: unknown, { command, cwd }: McpServer): string {
+  const { code } = error as NodeJS.ErrnoException;
+  // A missing folder gives the same code as a missing program.
+  if (cwd && (code === "ENOTDIR" || !existsSync(cwd))) return `its "cwd" is not a folder: ${cwd}`;
+  if (code === "EACCES") return `command not executable: ${command}`;
+  if (code !== "ENOENT") return `it could not be started: ${messageOf(error)}`;
+  return `command not found: ${command}${/\s/.test(command) ? ' (arguments belong in "args")' : ""}`;
+}

@@ -1,0 +1,43 @@
+import fc from "fast-check";
+import { expect, onTestFinished, test } from "vitest";
+import { LIMITS } from "../../../limits.ts";
+import { MessageReader } from "./reader.ts";
+
+function read(text, chunkBytes) {
+  const bytes = Buffer.from(text);
+  const reader = new MessageReader();
+  const lines = [];
+  for (let at = 0; at < bytes.length; at += chunkBytes) lines.push(...reader.read(bytes.subarray(at, at + chunkBytes)));
+  return lines.map((line) => line.message);
+}
+
+test("messages come out the same however their bytes are split", () => {
+  const texts = fc.array(fc.string({ unit: "grapheme" }));
+  fc.assert(
+    fc.property(texts, fc.integer({ min: 1, max: 200 }), fc.constantFrom("\n", "\r\n"), (values, chunkBytes, eol) => {
+      const messages = values.map((value, id) => ({ jsonrpc: "2.0", id, result: { value } }));
+      expect(read(messages.map((message) => JSON.stringify(message) + eol).join(""), chunkBytes)).toEqual(messages);
+    }),
+    { seed: 1 },
+  );
+});
+
+test.each([1, 7, 5000])("an oversized answer fails the request with its id, in chunks of %i", (chunkBytes) => {
+  const stated = { ...LIMITS };
+  onTestFinished(() => void Object.assign(LIMITS, stated));
+  Object.assign(LIMITS, { serverMessageBytes: 300 });
+  const result = { text: "x".repeat(1000), id: 99 };
+  const lines = [
+    { jsonrpc: "2.0", id: 1, result },
+    { result, jsonrpc: "2.0", id: 2 },
+    { jsonrpc: "2.0", method: "notifications/message", params: result },
+    { jsonrpc: "2.0", id: 3, result: {} },
+  ];
+  const error = { message: expect.stringContaining("the limit is 300") };
+  expect(read(lines.map((line) => `${JSON.stringify(line)}\n`).join(""), chunkBytes)).toMatchObject([
+    { id: 1, error },
+    { id: 2, error },
+    undefined,
+    { id: 3, result: {} },
+  ]);
+});
