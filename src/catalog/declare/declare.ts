@@ -1,0 +1,141 @@
+import { LIMITS } from "../../limits.ts";
+import { clip } from "../schema/json-schema.ts";
+import type { ToolInfo } from "../tool.ts";
+import { Printer, type Style } from "./print.ts";
+import { type Detail, Document, read } from "./read.ts";
+import { commentLines, docComment, methodName } from "./text.ts";
+import { type Noted, plain, type Type, TypeTable, UNKNOWN } from "./types.ts";
+
+export const MCP_RESULT_TYPE = `type McpResult<T = unknown> = {
+ content: { type: string; [key: string]: any }[]; structuredContent?: T; isError?: boolean;
+ /** The text blocks, joined. Throws if isError. */
+ text: string;
+ /** structuredContent, else the text parsed as JSON, else the text. Throws if isError. */
+ data: T;
+};`;
+
+/** TypeScript for a model to read: the named types that the tools need, each once, and then `tools`. */
+export function declareTools(tools: readonly ToolInfo[]): string {
+  return declare(tools, "model");
+}
+
+/** An ambient `.d.ts` file, for completion and hover docs in an editor. */
+export function typesFile(tools: readonly ToolInfo[]): string {
+  return `${MCP_RESULT_TYPE.replaceAll("\n ", "\n  ")}\n\n${declare(tools, "editor")}\n`;
+}
+
+/** One line without descriptions, for an error message: `tools.read(args: { path: string }): Promise<string>`. */
+export function signatureOf(tool: ToolInfo): string {
+  const table = new TypeTable();
+  const input = inputOf(tool, table, "line", SIGNATURE_ARGS_CHARS);
+  const args = new Printer(table, [input.type], "line").print(input.type, "");
+  return `tools.${clip(tool.identifier, 200)}(${parameter(input.type, table)}: ${args}): Promise<${resultTypeOf(tool)}>`;
+}
+
+/** What a call resolves to, on one line. */
+export function resultTypeOf(tool: ToolInfo): string {
+  const table = new TypeTable();
+  const { type } = readToFit(new Document(tool.outputSchema, "Result"), table, "line", SIGNATURE_RESULT_CHARS);
+  return resultOf(tool, new Printer(table, [type], "line").print(type, ""));
+}
+
+// A signature shares an error's room with the problems and the failing line.
+const SIGNATURE_ARGS_CHARS = LIMITS.errorChars / 4;
+const SIGNATURE_RESULT_CHARS = LIMITS.errorChars / 10;
+
+/** A schema is shown in the first of these that fits. Long descriptions and lists go first, the top fields last. */
+const DETAILS: readonly Detail[] = [
+  {
+    depth: LIMITS.schemaDepth,
+    width: LIMITS.schemaNodes,
+    fields: LIMITS.schemaNodes,
+    noteChars: LIMITS.declarationChars,
+  },
+  { depth: LIMITS.schemaDepth, width: 250, fields: 2000, noteChars: 2000 },
+  { depth: LIMITS.schemaDepth, width: 100, fields: 2000, noteChars: 100 },
+  { depth: 8, width: 50, fields: 1000, noteChars: 100 },
+  { depth: 4, width: 25, fields: 500, noteChars: 100 },
+  { depth: 2, width: 12, fields: 250, noteChars: 60 },
+  { depth: 1, width: 6, fields: 100, noteChars: 60 },
+  { depth: 0, width: 4, fields: 40, noteChars: 60 },
+  { depth: 0, width: 4, fields: 12, noteChars: 60 },
+];
+
+function declare(tools: readonly ToolInfo[], style: "model" | "editor"): string {
+  const table = new TypeTable();
+  const indent = style === "editor" ? "  " : "";
+  const entries = tools.map((tool) => {
+    const description = descriptionLines(tool, indent);
+    const room = LIMITS.declarationChars - docComment(description, indent).length - tool.identifier.length - 200;
+    const output = readToFit(new Document(tool.outputSchema, "Result"), table, style, room / 2);
+    return { tool, description, output, input: inputOf(tool, table, style, room - output.chars) };
+  });
+  const roots = entries.flatMap(({ input, output }) => [input.type, output.type]);
+  const printer = new Printer(table, roots, style);
+  const members = entries.map(({ tool, description, input, output }) => {
+    const doc = [...description, ...tagged("@param args", input.note), ...tagged("@returns", output.note)];
+    const args = `${parameter(input.type, table)}: ${printer.print(input.type, indent)}`;
+    const result = resultOf(tool, printer.print(output.type, indent));
+    return `${docComment(doc, indent)}${indent}${methodName(tool.identifier)}(${args}): Promise<${result}>;\n`;
+  });
+  return `${printer.aliases()}declare const tools: {\n${members.join("")}};`;
+}
+
+/** The lines of a tool's description. It may take three quarters of the declaration. */
+function descriptionLines({ description }: ToolInfo, indent: string): string[] {
+  const maxChars = LIMITS.declarationChars * 0.75;
+  for (let chars = maxChars; ; chars /= 2) {
+    const lines = commentLines(description.length > chars ? `${clip(description, chars)} (cut)` : description);
+    if (docComment(lines, indent).length <= maxChars + 100) return lines;
+  }
+}
+
+function tagged(tag: string, note: string): string[] {
+  return note ? commentLines(`${tag} ${note}`) : [];
+}
+
+function inputOf(tool: ToolInfo, table: TypeTable, style: Style, maxChars: number): Noted {
+  const input = readToFit(new Document(tool.inputSchema, "Args"), table, style, maxChars);
+  return input.type === UNKNOWN ? { ...input, type: table.record(plain(UNKNOWN)) } : input;
+}
+
+function readToFit(document: Document, table: TypeTable, style: Style, maxChars: number): Noted & { chars: number } {
+  for (const detail of DETAILS) {
+    try {
+      const { type, note } = read(document, style === "line" ? { ...detail, noteChars: 0 } : detail, table);
+      // With nothing named, a shared part is written out at each use, which can be exponential.
+      if (style === "line" && type.size > 4 * maxChars) continue;
+      const printer = new Printer(table, [type], style);
+      const remark =
+        detail === DETAILS[0] ? note : `${note} (cut to fit: the schema is too large to show in full)`.trim();
+      const beside = style === "line" ? "" : printer.aliases() + docComment(commentLines(remark), "  ");
+      const chars = printer.print(type, "  ").length + beside.length;
+      if (chars <= maxChars) return { type, note: remark, chars };
+    } catch {
+      // Past the limits in this detail.
+    }
+  }
+  return { type: UNKNOWN, note: "(cut: the schema cannot be shown)", chars: 50 };
+}
+
+function resultOf({ resultKind }: ToolInfo, type: string): string {
+  if (resultKind === "json") return type;
+  return type === "unknown" ? "McpResult" : `McpResult<${type}>`;
+}
+
+function parameter(input: Type, table: TypeTable): "args" | "args?" {
+  const known = new Map<Type, boolean>();
+  const takesEmpty = (type: Type, depth: number): boolean => {
+    if (depth > LIMITS.schemaDepth) return false;
+    let answer = known.get(type);
+    if (answer !== undefined) return answer;
+    if (type.kind === "object") answer = type.fields.every(({ optional }) => optional);
+    else if (type.kind === "union") answer = type.members.some((member) => takesEmpty(member.type, depth + 1));
+    else if (type.kind === "intersection") answer = type.members.every((member) => takesEmpty(member.type, depth + 1));
+    else if (type.kind === "name") answer = takesEmpty(table.definitions.get(type.key) ?? UNKNOWN, depth + 1);
+    else answer = type === UNKNOWN;
+    known.set(type, answer);
+    return answer;
+  };
+  return takesEmpty(input, 0) ? "args?" : "args";
+}

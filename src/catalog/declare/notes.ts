@@ -1,0 +1,44 @@
+import { clip, isObject, type JsonObject, shortJson } from "../schema/json-schema.ts";
+
+const TAG_CHARS = 1000;
+const FLAGS = ["deprecated", "readOnly", "writeOnly", "uniqueItems"];
+const VALUES = [
+  ...["minimum", "exclusiveMinimum", "maximum", "exclusiveMaximum", "multipleOf", "minLength", "maxLength"],
+  ...["minItems", "maxItems", "minProperties", "maxProperties", "contains", "minContains", "maxContains"],
+  ...["format", "pattern", "contentEncoding", "contentMediaType", "propertyNames", "not", "if", "then", "else"],
+  ...["dependencies", "dependentRequired", "dependentSchemas", "default", "example", "examples"],
+];
+const UNQUOTED = new Set(["format", "pattern", "contentEncoding", "contentMediaType"]);
+/** Zod spells these out as patterns of up to several hundred characters, which add nothing to the format's name. */
+const PLAIN_FORMATS = new Set<unknown>(["uuid", "email", "date", "time", "date-time", "duration", "ipv4", "ipv6"]);
+
+/** The description of a schema. A title stands in for it, unless it only repeats the name. */
+export function descriptionOf({ description, title }: JsonObject, name: string | undefined, maxChars: number): string {
+  if (typeof description === "string") return clip(description, maxChars).trim();
+  if (typeof title !== "string" || name === undefined) return "";
+  const fold = (text: string): string => text.toLowerCase().replace(/[-_ ]/g, "");
+  const text = clip(title, maxChars).trim();
+  return fold(text) === fold(name) ? "" : text;
+}
+
+/** What a schema says that no TypeScript type can, such as `@integer @minimum 1 @default 20`. */
+export function tagsOf(schema: JsonObject, types: readonly string[] | undefined, maxChars: number): string {
+  const tags = types?.includes("integer") && !types.includes("number") ? ["@integer"] : [];
+  for (const keyword of FLAGS) if (schema[keyword] === true) tags.push(`@${keyword}`);
+  for (const keyword of VALUES) {
+    const value = schema[keyword];
+    if (value === undefined || saysNothing(keyword, value, schema)) continue;
+    const json = shortJson(value, Math.min(maxChars, TAG_CHARS));
+    const bare = json && UNQUOTED.has(keyword) && typeof value === "string" && /^\S+$/.test(value);
+    tags.push(`@${keyword} ${bare ? value : (json ?? "(cut)")}`);
+  }
+  return tags.join(" ");
+}
+
+function saysNothing(keyword: string, value: unknown, schema: JsonObject): boolean {
+  if (keyword === "pattern") return PLAIN_FORMATS.has(schema.format);
+  if (keyword === "propertyNames") return isObject(value) && shortJson(value, 20) === '{"type":"string"}';
+  if (keyword === "minimum") return value === Number.MIN_SAFE_INTEGER;
+  if (keyword === "maximum") return value === Number.MAX_SAFE_INTEGER;
+  return keyword.startsWith("min") && keyword !== "minContains" && value === 0;
+}

@@ -1,0 +1,297 @@
+// Reads one JSON Schema into types. A part that is malformed, dangling or beyond the detail asked for becomes `unknown`.
+import { LIMITS } from "../../limits.ts";
+import { clip, isObject, itemsOf, type JsonObject, shortJson, typesOf } from "../schema/json-schema.ts";
+import { type Resolve, referenceOf, resolverFor } from "../schema/references.ts";
+import { breakLoops } from "./loops.ts";
+import { descriptionOf, tagsOf } from "./notes.ts";
+import { literal } from "./text.ts";
+import {
+  BOOLEAN,
+  type Field,
+  joinNotes,
+  NEVER,
+  type Noted,
+  NULL,
+  NUMBER,
+  plain,
+  STRING,
+  type Type,
+  type TypeTable,
+  UNDEFINED,
+  UNKNOWN,
+} from "./types.ts";
+
+/** How much of a schema to keep. */
+export interface Detail {
+  depth: number;
+  /** Fields of an object, or members of a union, enum or tuple. The fields at the top have `fields` instead. */
+  width: number;
+  fields: number;
+  /** For each description and tag. Zero leaves them out. */
+  noteChars: number;
+}
+
+/** A schema that is ready to be read several times, in less and less detail. */
+export class Document {
+  readonly root: unknown;
+  readonly hint: string;
+  readonly resolve: Resolve;
+  readonly #keys = new Map<object, string[]>();
+
+  constructor(root: unknown, hint: string) {
+    this.root = root;
+    this.hint = hint;
+    this.resolve = resolverFor(root);
+  }
+
+  keysOf(object: JsonObject): string[] {
+    const keys = this.#keys.get(object) ?? Object.keys(object);
+    this.#keys.set(object, keys);
+    return keys;
+  }
+}
+
+/** Throws if the schema, in this detail, is past the limits. */
+export function read(document: Document, detail: Detail, table: TypeTable): Noted {
+  // Tools share a recursive type if they agree on its name and its body. Otherwise this one gets names of its own.
+  let reader = new Reader(document, detail, table, "");
+  let result = reader.run();
+  if ([...reader.definitions].some(([key, body]) => (table.definitions.get(key) ?? body) !== body)) {
+    reader = new Reader(document, detail, table, String(table.definitions.size));
+    result = reader.run();
+  }
+  for (const [key, body] of reader.definitions) table.definitions.set(key, body);
+  return result;
+}
+
+/** From this depth on, a reference gets a name, so that a long chain of them does not count as deep nesting. */
+const INLINE_DEPTH = LIMITS.schemaDepth / 4;
+const TOO_DEEP: Noted = { type: UNKNOWN, note: "(cut: nested too deeply)" };
+const PRIMITIVES: Record<string, Type> = {
+  string: STRING,
+  number: NUMBER,
+  integer: NUMBER,
+  boolean: BOOLEAN,
+  null: NULL,
+};
+const OBJECT_KEYWORDS = ["properties", "additionalProperties", "patternProperties"];
+
+class Reader {
+  readonly definitions = new Map<string, Type>();
+  readonly #document: Document;
+  readonly #detail: Detail;
+  readonly #table: TypeTable;
+  readonly #scope: string;
+  /** The schemas that are being read, with their hints. Meeting one again is recursion, by `$ref` or by identity. */
+  readonly #open = new Map<JsonObject, string>();
+  /** `depth` is the least at which the result may be reused: one that was cut is read again from higher up. */
+  readonly #known = new Map<JsonObject, { result: Noted; depth: number }>();
+  readonly #names = new Map<JsonObject, { key: string; type: Type }>();
+  readonly #hintCounts = new Map<string, number>();
+  #cuts = 0;
+  #nodes = 0;
+  #chars = 0;
+
+  constructor(document: Document, detail: Detail, table: TypeTable, scope: string) {
+    this.#document = document;
+    this.#detail = detail;
+    this.#table = table;
+    this.#scope = scope;
+  }
+
+  run(): Noted {
+    const result = this.#read(this.#document.root, this.#document.hint, 0);
+    for (const [schema, name] of this.#names) {
+      if (this.definitions.has(name.key)) continue;
+      this.#known.delete(schema);
+      this.#read(schema, this.#table.hints.get(name.type) ?? "", 1);
+    }
+    breakLoops(this.definitions, this.#table);
+    return result;
+  }
+
+  #spend(nodes: number, chars: number): void {
+    this.#nodes += nodes;
+    this.#chars += chars;
+    // Repeated text is printed once, so more of it may be read than would fit.
+    if (this.#nodes > LIMITS.schemaNodes || this.#chars > 8 * LIMITS.declarationChars)
+      throw new RangeError("too large");
+  }
+
+  #read(schema: unknown, hint: string, depth: number): Noted {
+    this.#spend(1, 0);
+    if (!isObject(schema)) return plain(schema === false ? NEVER : UNKNOWN);
+    const openAs = this.#open.get(schema);
+    if (openAs !== undefined) return plain(this.#name(schema, openAs));
+    const known = this.#known.get(schema);
+    if (known && known.depth <= depth) {
+      if (known.depth > 0) this.#cuts++;
+      this.#spend(0, known.result.note.length);
+      return known.result.type.height > INLINE_DEPTH
+        ? { ...known.result, type: this.#name(schema, hint) }
+        : known.result;
+    }
+    const isLeaf = typeof schema.type === "string" && Object.hasOwn(PRIMITIVES, schema.type);
+    if (depth > this.#detail.depth + (isLeaf ? 1 : 0)) {
+      this.#cuts++;
+      return TOO_DEEP;
+    }
+
+    const cuts = this.#cuts;
+    this.#open.set(schema, hint);
+    let result = this.#compose(schema, hint, depth);
+    this.#open.delete(schema);
+    this.#spend(0, result.note.length);
+    if (!this.#table.hints.has(result.type)) this.#table.hints.set(result.type, hint);
+    const name = this.#names.get(schema);
+    if (name) {
+      this.definitions.set(name.key, result.type);
+      result = { ...result, type: name.type };
+    }
+    this.#known.set(schema, { result, depth: this.#cuts > cuts ? depth : 0 });
+    return result;
+  }
+
+  #name(schema: JsonObject, hint: string): Type {
+    const known = this.#names.get(schema);
+    if (known) return known.type;
+    const count = this.#hintCounts.get(hint) ?? 0;
+    this.#hintCounts.set(hint, count + 1);
+    const key = `${this.#scope}/${count}/${hint}`;
+    const type = this.#table.make({ kind: "name", key });
+    this.#names.set(schema, { key, type });
+    this.#table.hints.set(type, hint);
+    return type;
+  }
+
+  #compose(schema: JsonObject, hint: string, depth: number): Noted {
+    const table = this.#table;
+    const types = typesOf(schema);
+    const each = (parts: readonly unknown[]): Noted[] => this.#some(parts, (part) => this.#read(part, hint, depth + 1));
+    const parts = [this.#own(schema, types, hint, depth)];
+    const reference = referenceOf(schema);
+    if (reference !== undefined) parts.push(this.#follow(reference, schema, depth));
+    if (Array.isArray(schema.allOf)) parts.push(...each(schema.allOf));
+    for (const branches of [schema.oneOf, schema.anyOf]) {
+      if (Array.isArray(branches) && branches.length > 0) parts.push(table.union(each(branches)));
+    }
+    let whole = parts.length > 1 ? table.intersection(parts) : (parts[0] as Noted);
+    if (schema.nullable === true) whole = { ...whole, type: table.union([plain(whole.type), plain(NULL)]).type };
+
+    const { noteChars } = this.#detail;
+    if (noteChars === 0) return whole;
+    const description = descriptionOf(schema, depth > 0 ? hint : undefined, noteChars);
+    return { type: whole.type, note: joinNotes([description, tagsOf(schema, types, noteChars), whole.note]) };
+  }
+
+  #follow(reference: string, from: JsonObject, depth: number): Noted {
+    const target = this.#document.resolve(reference, from);
+    if (target === undefined) return { type: UNKNOWN, note: `(unresolved $ref ${clip(reference, 100)})` };
+    const hint = reference.slice(reference.search(/[^/#]*$/)) || this.#document.hint;
+    if (depth < INLINE_DEPTH || this.#detail.depth < LIMITS.schemaDepth || !isObject(target))
+      return this.#read(target, hint, depth + 1);
+    const note = this.#detail.noteChars > 0 ? descriptionOf(target, hint, this.#detail.noteChars) : "";
+    const tags = this.#detail.noteChars > 0 ? tagsOf(target, typesOf(target), this.#detail.noteChars) : "";
+    return { type: this.#name(target, hint), note: joinNotes([note, tags]) };
+  }
+
+  /** Reads as many parts as the detail allows. One last part stands for the others. */
+  #some(parts: readonly unknown[], readPart: (part: unknown) => Noted, others = UNKNOWN): Noted[] {
+    const kept = Array.from(parts.slice(0, this.#detail.width), readPart);
+    return kept.length < parts.length
+      ? [...kept, { type: others, note: `(cut: ${parts.length - kept.length} more)` }]
+      : kept;
+  }
+
+  #own(schema: JsonObject, types: readonly string[] | undefined, hint: string, depth: number): Noted {
+    const values = schema.const !== undefined ? [schema.const] : schema.enum;
+    if (Array.isArray(values) && values.length > 0) {
+      const wider = (types?.length === 1 && PRIMITIVES[types[0] as string]) || UNKNOWN;
+      return this.#table.union(this.#some(values, (value) => this.#literal(value), wider));
+    }
+    const implied: string[] = [];
+    if (OBJECT_KEYWORDS.some((keyword) => schema[keyword] !== undefined) || Array.isArray(schema.required))
+      implied.push("object");
+    else if (schema.items !== undefined || schema.prefixItems !== undefined) implied.push("array");
+    const members = (types ?? implied).map((type) => {
+      if (type === "object") return plain(this.#object(schema, hint, depth));
+      return type === "array" ? this.#array(schema, hint, depth) : plain(PRIMITIVES[type] ?? UNKNOWN);
+    });
+    return members.length > 1 ? this.#table.union(members) : (members[0] ?? plain(UNKNOWN));
+  }
+
+  #literal(value: unknown): Noted {
+    if (value === null) return plain(NULL);
+    const maxChars = Math.max(this.#detail.noteChars / 16, 200);
+    const json = shortJson(value, maxChars);
+    this.#spend(1, json?.length ?? maxChars);
+    if (json === undefined) return { type: typeof value === "string" ? STRING : UNKNOWN, note: "(cut: a long value)" };
+    return plain(this.#table.make({ kind: "literal", text: literal(json), primitive: typeof value }));
+  }
+
+  #array(schema: JsonObject, hint: string, depth: number): Noted {
+    const { first, rest: restSchema } = itemsOf(schema);
+    const rest = this.#read(restSchema ?? schema.unevaluatedItems, `${hint} item`, depth + 1);
+    const note = rest.note && `@each ${rest.note}`;
+    if (!first?.length) return { type: this.#table.make({ kind: "array", item: rest.type }), note };
+
+    const items = this.#some(first, (part) => this.#read(part, `${hint} item`, depth + 1));
+    const isCut = first.length > this.#detail.width;
+    const isClosed = rest.type === NEVER || (typeof schema.maxItems === "number" && schema.maxItems <= first.length);
+    const required = typeof schema.minItems === "number" ? schema.minItems : 0;
+    const others = isCut ? UNKNOWN : isClosed ? undefined : rest.type;
+    return { type: this.#table.make({ kind: "tuple", items, required, rest: others }), note };
+  }
+
+  #object(schema: JsonObject, hint: string, depth: number): Type {
+    const table = this.#table;
+    const width = depth === 0 ? this.#detail.fields : this.#detail.width;
+    const properties = isObject(schema.properties) ? schema.properties : {};
+    const listed = Array.isArray(schema.required) ? schema.required.slice(0, width + 1) : [];
+    const required = new Set(listed.filter((key) => typeof key === "string"));
+    const declared = this.#document.keysOf(properties);
+    this.#spend(0, listed.length);
+
+    let keys = [...new Set([...declared.slice(0, width + 1), ...required])];
+    const isCut = keys.length > width;
+    if (isCut) keys = [...new Set([...required, ...keys])].slice(0, width);
+    const fields = keys.map((key): Field => {
+      this.#spend(0, key.length);
+      const part = Object.hasOwn(properties, key) ? properties[key] : true;
+      return { key, optional: !required.has(key), ...this.#read(part, key, depth + 1) };
+    });
+    if (isCut) return table.make({ kind: "object", fields, others: { type: UNKNOWN, note: "(cut: more fields)" } });
+
+    const patterns = isObject(schema.patternProperties) ? schema.patternProperties : {};
+    const others = this.#some(this.#document.keysOf(patterns), (pattern) => {
+      const { type, note } = this.#read(patterns[pattern as string], `${hint} value`, depth + 1);
+      return { type, note: joinNotes([note, `@keys ${clip(pattern as string, 200)}`]) };
+    });
+    const additional = schema.additionalProperties ?? schema.unevaluatedProperties;
+    // An object that lists no field takes any. At the top, an empty list is how a tool says that it has no arguments.
+    const isOpen = declared.length + others.length === 0 && fields.length === 0 && !(depth === 0 && schema.properties);
+    if (
+      additional !== false &&
+      (additional !== undefined || isOpen || (schema.type === "object" && !schema.properties && others.length === 0))
+    ) {
+      others.push(this.#read(additional, `${hint} value`, depth + 1));
+    }
+    return table.make({
+      kind: "object",
+      fields,
+      others: others.length > 0 ? this.#widen(table.union(others), fields) : undefined,
+    });
+  }
+
+  /** TypeScript wants an index signature to admit the named fields too. */
+  #widen(others: Noted, fields: readonly Field[]): Noted {
+    if (others.type === UNKNOWN || fields.length === 0) return others;
+    const named = fields.flatMap(({ type, optional }) => (optional ? [type, UNDEFINED] : [type]));
+    const { type } = this.#table.union([others.type, ...named].map(plain));
+    if (type === others.type || this.#detail.noteChars === 0) return { type, note: others.note };
+    if (others.type.kind === "word")
+      return { type, note: joinNotes([`Other keys: ${others.type.text}.`, others.note]) };
+    const members = [{ type: others.type, note: "for other keys" }, ...named.map(plain)];
+    return { type: this.#table.union(members).type, note: others.note };
+  }
+}

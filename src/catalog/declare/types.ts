@@ -1,0 +1,138 @@
+// TypeScript types as data. A table holds each distinct type once, so equal types are the same object, also across
+// tools, and a schema that would expand exponentially stays as small as it was written.
+
+/** A type with what its comment says at one place of use. */
+export interface Noted {
+  readonly type: Type;
+  readonly note: string;
+}
+
+export interface Field extends Noted {
+  readonly key: string;
+  readonly optional: boolean;
+}
+
+type Form =
+  | { kind: "word"; text: string }
+  /** `primitive` is the wider type that holds it. */
+  | { kind: "literal"; text: string; primitive: string }
+  /** Stands for an entry of `definitions`. Every cycle passes through one of these. */
+  | { kind: "name"; key: string }
+  | { kind: "array"; item: Type }
+  | { kind: "tuple"; items: readonly Noted[]; required: number; rest: Type | undefined }
+  | { kind: "object"; fields: readonly Field[]; others: Noted | undefined }
+  | { kind: "union" | "intersection"; members: readonly Noted[] };
+
+export type Type = Readonly<Form> & {
+  readonly id: number;
+  /** About how many characters it takes when written out in full. */
+  readonly size: number;
+  readonly height: number;
+};
+
+function word(text: string, id: number): Type {
+  return { kind: "word", text, id, size: text.length, height: 0 };
+}
+
+export const UNKNOWN = word("unknown", -1);
+export const NEVER = word("never", -2);
+export const NULL = word("null", -3);
+export const UNDEFINED = word("undefined", -4);
+export const STRING = word("string", -5);
+export const NUMBER = word("number", -6);
+export const BOOLEAN = word("boolean", -7);
+
+export function plain(type: Type): Noted {
+  return { type, note: "" };
+}
+
+export function partsOf(form: Form): readonly Noted[] {
+  switch (form.kind) {
+    case "array":
+      return [plain(form.item)];
+    case "tuple":
+      return form.rest ? [...form.items, plain(form.rest)] : form.items;
+    case "object":
+      return form.others ? [...form.fields, form.others] : form.fields;
+    case "union":
+    case "intersection":
+      return form.members;
+    default:
+      return [];
+  }
+}
+
+export class TypeTable {
+  readonly definitions = new Map<string, Type>();
+  /** What to call a type, should it get a name. */
+  readonly hints = new Map<Type, string>();
+  readonly #types = new Map<string, Type>();
+
+  make(form: Form): Type {
+    const signature = JSON.stringify(form, (_key, part) => (part?.id === undefined ? part : part.id));
+    let type = this.#types.get(signature);
+    if (!type) {
+      let size = "text" in form ? form.text.length : form.kind === "name" ? 10 : 2;
+      let height = 0;
+      for (const part of partsOf(form)) {
+        size += part.type.size + part.note.length + 3 + ("key" in part ? (part as Field).key.length : 0);
+        height = Math.max(height, part.type.height + 1);
+      }
+      type = { ...form, id: this.#types.size, size, height };
+      this.#types.set(signature, type);
+    }
+    return type;
+  }
+
+  record(value: Noted): Type {
+    return this.make({ kind: "object", fields: [], others: value });
+  }
+
+  union(parts: readonly Noted[]): Noted {
+    const members = flatten("union", parts, " Or: ").filter(({ type }) => type !== NEVER);
+    if (members.some(({ type }) => type === UNKNOWN) && members.every(({ note }) => !note)) return plain(UNKNOWN);
+    const [only, ...more] = members.filter(({ type, note }) => type !== NULL || note);
+    if (members.length < 2) return members[0] ?? plain(NEVER);
+    if (!only || more.length > 0) return plain(this.make({ kind: "union", members }));
+    // The note of `T | null` reads best as the note of the whole.
+    return { type: this.make({ kind: "union", members: [plain(only.type), plain(NULL)] }), note: only.note };
+  }
+
+  intersection(parts: readonly Noted[]): Noted {
+    const all = flatten("intersection", parts, " ");
+    const wide = all.filter(({ type }) => type.kind === "word" || isAnyObject(type));
+    const implied = new Set(
+      wide.filter((a) => a.type === UNKNOWN || all.some((b) => b !== a && isWithin(b.type, a.type))),
+    );
+    const members = all.filter((member) => !implied.has(member)).map(({ type }) => plain(type));
+    const type = members.length > 1 ? this.make({ kind: "intersection", members }) : (members[0]?.type ?? UNKNOWN);
+    return { type, note: joinNotes(all.map(({ note }) => note)) };
+  }
+}
+
+export function joinNotes(notes: readonly string[], separator = " "): string {
+  return [...new Set(notes)].filter(Boolean).join(separator);
+}
+
+function flatten(kind: "union" | "intersection", parts: readonly Noted[], separator: string): Noted[] {
+  const notes = new Map<Type, string[]>();
+  for (const part of parts) {
+    for (const { type, note } of part.type.kind === kind && !part.note ? part.type.members : [part]) {
+      if (!notes.get(type)?.push(note)) notes.set(type, [note]);
+    }
+  }
+  return Array.from(notes, ([type, texts]) => ({ type, note: joinNotes(texts, separator) }));
+}
+
+function isAnyObject(type: Type): boolean {
+  return type.kind === "object" && type.fields.length === 0 && type.others?.type === UNKNOWN;
+}
+
+/** Whether `wide` says nothing that `type` does not, as far as a look at the top few levels can tell. */
+function isWithin(type: Type, wide: Type, levels = 3): boolean {
+  if (type === wide) return true;
+  if (type.kind === "literal") return wide.kind === "word" && wide.text === type.primitive;
+  if (type.kind !== "union" && type.kind !== "intersection") return type.kind === "object" && isAnyObject(wide);
+  const within = (member: Noted): boolean => levels > 0 && isWithin(member.type, wide, levels - 1);
+  return type.kind === "union" ? type.members.every(within) : type.members.some(within);
+}

@@ -1,0 +1,189 @@
+// Finds the first few problems of a value. Ajv gives either one error or all of them, and all of them can be millions,
+// with every branch of every union among them.
+import { clip, isObject, type JsonObject } from "./json-schema.ts";
+import { compilePattern, type Normalized, type Rule } from "./normalize.ts";
+import { demand, MAX_PROBLEMS, mismatch, nearest, type Problem, quote, unknownField } from "./problem.ts";
+import { likeliest } from "./union.ts";
+import { canonical, firstDuplicate, hasType, isMultiple } from "./values.ts";
+
+/** Empty if the value passes. It leaves `unevaluatedProperties` and `unevaluatedItems` to Ajv. */
+export function explain({ root, targets }: Normalized, value: unknown): Problem[] {
+  return new Explainer(targets).check(root, value);
+}
+
+class Explainer {
+  readonly #targets: Normalized["targets"];
+  /** Each target meets each value once, or recursive unions would take exponential time. */
+  readonly #known = new Map<string, Map<unknown, Problem[]>>();
+  readonly #patterns = new Map<string, RegExp | undefined>();
+
+  constructor(targets: Normalized["targets"]) {
+    this.#targets = targets;
+  }
+
+  check(rule: Rule | false, value: unknown): Problem[] {
+    if (rule === false) return [demand(() => "must be left out")];
+    if (rule.enum && !isAmong(value, rule.enum)) return [mismatch(value, [], rule.enum)];
+    if (rule.type && !rule.type.some((type) => hasType(value, type))) return [mismatch(value, rule.type, [])];
+
+    const found: Problem[] = [];
+    if (typeof value === "number") checkNumber(rule, value, found);
+    else if (typeof value === "string") this.#string(rule, value, found);
+    else if (Array.isArray(value)) this.#array(rule, value, found);
+    else if (isObject(value)) this.#object(rule, value, found);
+
+    if (rule.$ref !== undefined) found.push(...this.#referred(rule.$ref, value));
+    for (const part of rule.allOf ?? []) if (!isFull(found)) found.push(...this.check(part, value));
+    if (rule.anyOf && !isFull(found)) found.push(...this.#union(rule.anyOf, value, false));
+    if (rule.oneOf && !isFull(found)) found.push(...this.#union(rule.oneOf, value, true));
+    if (rule.if !== undefined) {
+      found.push(...this.check((this.#passes(rule.if, value) ? rule.then : rule.else) ?? {}, value));
+    }
+    if (rule.not && this.#passes(rule.not, value)) found.push(forbidden(rule.not, value));
+    return found.length > MAX_PROBLEMS ? found.slice(0, MAX_PROBLEMS) : found;
+  }
+
+  #passes(rule: Rule | false, value: unknown): boolean {
+    return this.check(rule, value).length === 0;
+  }
+
+  #referred(reference: string, value: unknown): Problem[] {
+    const known = this.#known.get(reference) ?? new Map<unknown, Problem[]>();
+    this.#known.set(reference, known);
+    const found = known.get(value) ?? this.check(this.#targets.get(reference) ?? {}, value);
+    known.set(value, found);
+    return found;
+  }
+
+  #union(branches: readonly Rule[], value: unknown, exclusive: boolean): Problem[] {
+    const failures: Problem[][] = [];
+    for (const branch of branches) {
+      const found = this.check(branch, value);
+      if (found.length > 0) failures.push(found);
+      else if (!exclusive) return [];
+    }
+    const passed = branches.length - failures.length;
+    if (passed === 0) return likeliest(failures, value);
+    if (passed === 1) return [];
+    const keys = branches.map(({ required }) => (required?.length === 1 ? required[0] : undefined));
+    const choice = keys.every(Boolean) && new Set(keys).size === keys.length;
+    if (choice) return [demand(() => `must have only one of ${keys.map(quote).join(", ")}`)];
+    return [demand(() => `must match exactly one of the allowed forms, not ${passed}`)];
+  }
+
+  #matches(pattern: string, text: string): boolean {
+    if (!this.#patterns.has(pattern)) this.#patterns.set(pattern, compilePattern(pattern));
+    return this.#patterns.get(pattern)?.test(text) ?? true;
+  }
+
+  #string({ minLength, maxLength, pattern }: Rule, value: string, found: Problem[]): void {
+    if (minLength !== undefined || maxLength !== undefined) {
+      let length = 0;
+      for (const _codePoint of value) length++;
+      checkCount(length, minLength, maxLength, "character", found);
+    }
+    if (pattern !== undefined && !this.#matches(pattern, value)) {
+      found.push(demand(() => `must match /${clip(pattern, 160)}/, which ${quote(value)} does not`));
+    }
+  }
+
+  #array(rule: Rule, value: readonly unknown[], found: Problem[]): void {
+    const first = rule.prefixItems ?? [];
+    checkCount(value.length, rule.minItems, rule.items === false ? first.length : rule.maxItems, "item", found);
+    for (let index = 0; index < value.length && !isFull(found); index++) {
+      const item = first[index] ?? rule.items;
+      if (!item) break;
+      this.#inside(index, item, value[index], found);
+    }
+    const duplicate = rule.uniqueItems && !isFull(found) ? firstDuplicate(value) : -1;
+    if (duplicate >= 0) found.push(demand(() => `must have no duplicates, but [${duplicate}] repeats an earlier item`));
+    const { contains } = rule;
+    if (contains !== undefined && !isFull(found)) {
+      const count = value.filter((item) => this.#passes(contains, item)).length;
+      checkCount(count, rule.minContains ?? 1, rule.maxContains, "matching item", found);
+    }
+  }
+
+  #object(rule: Rule, value: JsonObject, found: Problem[]): void {
+    const { properties = {}, additionalProperties, propertyNames } = rule;
+    const has = (key: string): boolean => Object.hasOwn(value, key) && value[key] !== undefined;
+    const isNamed = (key: string): boolean => Object.hasOwn(properties, key);
+    // Tags come first among the properties, and the choice of a union's branch relies on their problems being kept.
+    for (const [key, part] of Object.entries(properties)) {
+      if (has(key) && !isFull(found)) this.#inside(key, part, value[key], found);
+    }
+    for (const key of rule.required ?? []) {
+      if (has(key) || isFull(found)) continue;
+      const say = (field: string): string => {
+        const strays = additionalProperties === false ? [] : Object.keys(value).filter((name) => !isNamed(name));
+        const slip = rule.properties && nearest(key, strays);
+        return `${field} is required${slip ? `; rename ${quote(slip)} to it` : ""}`;
+      };
+      found.push({ path: { key, rest: undefined }, kind: "missing", say });
+    }
+    for (const [key, part] of Object.entries(rule.dependentSchemas ?? {})) {
+      if (!has(key) || isFull(found)) continue;
+      for (const problem of this.check(part, value)) {
+        found.push({ ...problem, kind: "other", say: (field) => `${problem.say(field)} when ${quote(key)} is given` });
+      }
+    }
+
+    const patterns = Object.entries(rule.patternProperties ?? {});
+    const readsKeys = additionalProperties ?? propertyNames ?? patterns[0] ?? rule.minProperties ?? rule.maxProperties;
+    if (readsKeys === undefined || isFull(found)) return;
+    const keys = Object.keys(value);
+    checkCount(keys.length, rule.minProperties, rule.maxProperties, "field", found);
+    for (const key of keys) {
+      if (isFull(found)) return;
+      const [badName] = propertyNames === undefined ? [] : this.check(propertyNames, key);
+      if (badName)
+        found.push({ ...demand(() => ""), say: (field) => badName.say(`a key of ${field || "the arguments"}`) });
+      const matching = patterns.filter(([pattern]) => this.#matches(pattern, key));
+      for (const [, part] of matching) this.#inside(key, part, value[key], found);
+      if (matching.length > 0 || isNamed(key) || additionalProperties === undefined) continue;
+      const known = (): string[] => [...Object.keys(properties), ...patterns.map(([pattern]) => `/${pattern}/`)];
+      if (additionalProperties === false) found.push(unknownField(key, known, value));
+      else this.#inside(key, additionalProperties, value[key], found);
+    }
+  }
+
+  #inside(key: string | number, rule: Rule, value: unknown, found: Problem[]): void {
+    for (const problem of this.check(rule, value)) found.push({ ...problem, path: { key, rest: problem.path } });
+  }
+}
+
+function isFull(found: readonly Problem[]): boolean {
+  return found.length >= MAX_PROBLEMS;
+}
+
+function isAmong(value: unknown, values: readonly unknown[]): boolean {
+  if (typeof value !== "object" || value === null) return values.includes(value);
+  const objects = values.filter((allowed) => typeof allowed === "object" && allowed !== null);
+  return objects.length > 0 && objects.map(canonical).includes(canonical(value));
+}
+
+function checkNumber(rule: Rule, value: number, found: Problem[]): void {
+  const need = (bound: number | undefined, words: string, holds: (bound: number) => boolean): void => {
+    if (bound !== undefined && !holds(bound)) found.push(demand(() => `must be ${words} ${bound}, not ${value}`));
+  };
+  need(rule.exclusiveMinimum, "greater than", (bound) => value > bound);
+  need(rule.exclusiveMaximum, "less than", (bound) => value < bound);
+  if (found.length > 0) return;
+  need(rule.minimum, "at least", (bound) => value >= bound);
+  need(rule.maximum, "at most", (bound) => value <= bound);
+  need(rule.multipleOf, "a multiple of", (bound) => isMultiple(value, bound));
+}
+
+function checkCount(count: number, min = 0, max = Number.POSITIVE_INFINITY, unit: string, found: Problem[]): void {
+  if (count >= min && count <= max) return;
+  const bound = count < min ? min : max;
+  const side = min === max ? "exactly" : count < min ? "at least" : "at most";
+  found.push(demand(() => `must have ${side} ${bound} ${unit}${bound === 1 ? "" : "s"}, not ${count}`));
+}
+
+function forbidden(not: Rule, value: unknown): Problem {
+  if (Object.keys(not).length === 0) return demand(() => "must be left out");
+  const { required } = not;
+  if (required?.length && isObject(value)) return demand(() => `must not have ${required.map(quote).join(" with ")}`);
+  return demand(() => `must not be ${quote(value)}`);
+}

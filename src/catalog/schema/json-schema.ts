@@ -1,0 +1,67 @@
+import type { StandardJSONSchemaV1, StandardSchemaV1 } from "@standard-schema/spec";
+import type { JsonSchema, Schema } from "../tool.ts";
+
+type Standard = StandardSchemaV1.Props & Partial<StandardJSONSchemaV1.Props>;
+
+/** The Standard Schema side of a schema, which may be an object or a function. JSON can carry no `validate` function. */
+export function standardOf(schema: Schema | undefined): Standard | undefined {
+  const standard = (schema as { "~standard"?: Standard } | undefined)?.["~standard"];
+  return typeof standard?.validate === "function" ? standard : undefined;
+}
+
+/** A JSON Schema as it is, or what a Standard Schema converts to. Undefined where there is none. */
+export function toJsonSchema(schema: Schema | undefined, side: "input" | "output"): JsonSchema | undefined {
+  const standard = standardOf(schema);
+  if (!standard) return typeof schema === "boolean" || isObject(schema) ? (schema as JsonSchema) : undefined;
+  // Without this option, one date or transform costs a Zod type its whole schema.
+  const options = standard.vendor === "zod" ? { libraryOptions: { unrepresentable: "any" } } : {};
+  for (const target of ["draft-2020-12", "draft-07"]) {
+    try {
+      return standard.jsonSchema?.[side]({ target, ...options });
+    } catch {
+      // A converter throws for a draft that it does not support.
+    }
+  }
+  return undefined;
+}
+
+export type JsonObject = { readonly [key: string]: unknown };
+
+export function isObject(value: unknown): value is JsonObject {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+/** The two drafts' ways to write a tuple, as one: the schemas of the first items, and that of the rest. */
+export function itemsOf(schema: JsonObject): { first: readonly unknown[] | undefined; rest: unknown } {
+  if (Array.isArray(schema.items)) return { first: schema.items, rest: schema.additionalItems };
+  return { first: Array.isArray(schema.prefixItems) ? schema.prefixItems : undefined, rest: schema.items };
+}
+
+const TYPE_NAMES = new Set<unknown>(["string", "number", "integer", "boolean", "null", "array", "object"]);
+
+/** The types that `type` allows. Undefined if it is absent or holds anything but type names. */
+export function typesOf({ type }: JsonObject): string[] | undefined {
+  const names = Array.isArray(type) ? type : [type];
+  const valid = names.length > 0 && names.length <= TYPE_NAMES.size && names.every((name) => TYPE_NAMES.has(name));
+  return valid ? [...new Set<string>(names)] : undefined;
+}
+
+/** The JSON of a value, or undefined if it has none or more than `maxChars` of it. The work stops at that bound. */
+export function shortJson(value: unknown, maxChars: number): string | undefined {
+  let left = maxChars;
+  try {
+    const json: string | undefined = JSON.stringify(value, function (this: unknown, key, part) {
+      left -= 1 + (Array.isArray(this) ? 0 : key.length) + (typeof part === "string" ? part.length : 0);
+      if (left < 0) throw new RangeError("too long");
+      return part;
+    });
+    return json !== undefined && json.length <= maxChars ? json : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** The start of a text, with an ellipsis if there was more. */
+export function clip(text: string, maxChars: number): string {
+  return text.length <= maxChars ? text : `${text.slice(0, maxChars - 1).replace(/[\ud800-\udbff]$/, "")}…`;
+}

@@ -1,0 +1,95 @@
+import { LIMITS } from "../../limits.ts";
+import { isObject, type JsonObject } from "./json-schema.ts";
+
+// Addresses only name parts of the document. Nothing is ever fetched.
+const ROOT = "schema://document/";
+const MAX_ADDRESS_CHARS = 2048;
+const HOLDS_VALUES = new Set(["const", "enum", "default", "example", "examples", "required"]);
+const HOLDS_NAMES = new Set(["properties", "patternProperties", "$defs", "definitions", "dependentSchemas"]);
+
+export function referenceOf(schema: JsonObject): string | undefined {
+  const reference = schema.$ref ?? schema.$dynamicRef ?? schema.$recursiveRef;
+  return typeof reference === "string" ? reference : undefined;
+}
+
+/** Finds what a reference in the schema `from` points to, within one document. Undefined if it dangles. */
+export type Resolve = (reference: string, from: JsonObject) => JsonObject | boolean | undefined;
+
+export function resolverFor(root: unknown): Resolve {
+  let index: Index | undefined;
+  return (reference, from) => {
+    index ??= indexOf(root);
+    const address = locate(reference, index.bases.get(from) ?? ROOT);
+    if (!address) return undefined;
+    const { base, fragment } = address;
+    let found: unknown;
+    if (fragment === "" || fragment.startsWith("/")) {
+      // Generators that nest one schema in another keep its `$id`, yet point from the outer root.
+      found = follow(index.named.get(base), fragment) ?? (reference[0] === "#" ? follow(root, fragment) : undefined);
+    } else {
+      found = index.named.get(`${base}#${fragment}`);
+    }
+    return isObject(found) || typeof found === "boolean" ? found : undefined;
+  };
+}
+
+interface Index {
+  /** The address that the references of each part are relative to. */
+  bases: Map<object, string>;
+  /** The parts with an id or an anchor, by address. */
+  named: Map<string, unknown>;
+}
+
+function indexOf(root: unknown): Index {
+  const bases = new Map<object, string>();
+  const named = new Map<string, unknown>([[ROOT, root]]);
+  let left: number = LIMITS.schemaNodes;
+  const add = (parts: readonly unknown[], base: string): void => {
+    for (const part of parts) {
+      if (left-- <= 0) return;
+      if (isObject(part) && !bases.has(part)) bases.set(part, base);
+    }
+  };
+  add([root], ROOT);
+  // A map's iteration takes in the entries that are added on the way.
+  for (const [part, outer] of bases as Map<JsonObject, string>) {
+    const id = part.$id ?? part.id;
+    const address = typeof id === "string" ? locate(id, outer) : undefined;
+    const base = address?.base ?? outer;
+    bases.set(part, base);
+    if (!named.has(base)) named.set(base, part);
+    for (const anchor of [address?.fragment, part.$anchor, part.$dynamicAnchor]) {
+      if (typeof anchor === "string" && anchor.length <= MAX_ADDRESS_CHARS) named.set(`${base}#${anchor}`, part);
+    }
+    if (left <= 0) continue;
+    for (const [keyword, value] of Object.entries(part)) {
+      if (typeof value !== "object" || value === null || HOLDS_VALUES.has(keyword)) continue;
+      add(Array.isArray(value) ? value : HOLDS_NAMES.has(keyword) ? Object.values(value) : [value], base);
+    }
+  }
+  return { bases, named };
+}
+
+function locate(reference: string, from: string): { base: string; fragment: string } | undefined {
+  if (reference.length > MAX_ADDRESS_CHARS) return undefined;
+  const hash = reference.includes("#") ? reference.indexOf("#") : reference.length;
+  const path = reference.slice(0, hash);
+  if (path && !URL.canParse(path, from)) return undefined;
+  const base = path ? new URL(path, from).href : from;
+  const fragment = reference.slice(hash + 1);
+  try {
+    return { base, fragment: decodeURIComponent(fragment) };
+  } catch {
+    return { base, fragment };
+  }
+}
+
+function follow(start: unknown, pointer: string): unknown {
+  let part = start;
+  for (const escaped of pointer.split("/").slice(1)) {
+    const key = escaped.replaceAll("~1", "/").replaceAll("~0", "~");
+    if (typeof part !== "object" || part === null || !Object.hasOwn(part, key)) return undefined;
+    part = (part as JsonObject)[key];
+  }
+  return part;
+}

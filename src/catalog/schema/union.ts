@@ -1,0 +1,55 @@
+import type { JsonObject } from "./json-schema.ts";
+import { demand, mismatch, type Problem, quote } from "./problem.ts";
+
+/** Given the problems of a value under each branch of a union, picks those of the branch that its writer meant. */
+export function likeliest(branches: readonly Problem[][], value: unknown): Problem[] {
+  const ofThisType = branches.filter((problems) => !problems.some(isMismatchHere));
+  if (ofThisType.length === 0) return [merged(branches.flat().filter(isMismatchHere), value)];
+
+  const tagged = ofThisType.filter((problems) => !problems.some(isWrongTag));
+  if (tagged.length === 0) {
+    const tags = ofThisType.map((problems) => problems.filter(isWrongTag));
+    // A field that is wrong for every branch is the union's tag, unless they all want the same value of it.
+    for (const { path } of tags[0] ?? []) {
+      const wrong = tags.flatMap((problems) => problems.filter((problem) => problem.path?.key === path?.key));
+      if (!path || wrong.length < tags.length) continue;
+      const problem = merged(wrong, (value as JsonObject)[path.key]);
+      if (problem.allowed?.values.length !== 1) return [{ ...problem, path }];
+    }
+  }
+
+  const candidates = tagged.length > 0 ? tagged : ofThisType;
+  const best = candidates.reduce((a, b) => (cost(b) < cost(a) ? b : a));
+  const lacking = new Set(candidates.filter((problems) => cost(problems) === cost(best)).map(onlyMissingKey));
+  if (lacking.size < 2 || lacking.has(undefined)) return best;
+  return [demand(() => `must have ${[...lacking].slice(0, 10).map(quote).join(" or ")}`)];
+}
+
+function isMismatchHere({ kind, path }: Problem): boolean {
+  return kind === "mismatch" && !path;
+}
+
+function isWrongTag({ path, allowed }: Problem): boolean {
+  return !!path && !path.rest && allowed?.values.length === 1 && allowed.types.length === 0;
+}
+
+function onlyMissingKey([first, second]: readonly Problem[]): string | number | undefined {
+  return first?.kind === "missing" && !second && !first.path?.rest ? first.path?.key : undefined;
+}
+
+/** The wrong set of fields speaks against a branch far more than a slip inside a field that it does have. */
+function cost(problems: readonly Problem[]): number {
+  let sum = 0;
+  for (const { kind, path } of problems) {
+    if (kind === "unknown" && !path) sum += 12;
+    else if (kind === "missing" && !path?.rest) sum += 8;
+    else sum += kind === "mismatch" && !path?.rest ? 2 : 1;
+  }
+  return sum;
+}
+
+function merged(problems: readonly Problem[], value: unknown): Problem {
+  const types = new Set(problems.flatMap(({ allowed }) => allowed?.types ?? []));
+  const values = new Set(problems.flatMap(({ allowed }) => allowed?.values ?? []));
+  return mismatch(value, [...types], [...values]);
+}
