@@ -2,16 +2,7 @@ import { unescape as unescapeUri } from "node:querystring";
 import { LIMITS } from "../../limits.ts";
 
 const TEXT_KEYWORDS = ["title", "description", "const"];
-const SCHEMA_KEYWORDS = new Set([
-  "items",
-  "prefixItems",
-  "additionalProperties",
-  "anyOf",
-  "oneOf",
-  "allOf",
-  "then",
-  "else",
-]);
+const SCHEMA_KEYWORDS = ["items", "prefixItems", "additionalProperties", "anyOf", "oneOf", "allOf", "then", "else"];
 
 type Node = Readonly<Record<string, unknown>>;
 
@@ -19,15 +10,15 @@ type Node = Readonly<Record<string, unknown>>;
  * The parameter names, descriptions and allowed values of an untrusted schema. The walk is breadth first, so a limit
  * cuts the deepest parts, and it reads each node once, however many references lead to it.
  */
-export function schemaText(root: unknown): string {
+export function schemaText(root: unknown, maxChars: number): string {
   let text = "";
   let nodesLeft: number = LIMITS.schemaNodes;
   const seen = new Set<Node>();
   let next: Node[] = [];
 
-  const spent = (): boolean => nodesLeft <= 0 || text.length >= LIMITS.declarationChars;
+  const spent = (): boolean => nodesLeft <= 0 || text.length >= maxChars;
   const read = (value: unknown): void => {
-    if (typeof value === "string") text += `${value.slice(0, LIMITS.declarationChars - text.length)} `;
+    if (typeof value === "string" && text.length < maxChars) text += `${value.slice(0, maxChars - text.length)} `;
   };
   const enqueue = (value: unknown): void => {
     nodesLeft--;
@@ -41,18 +32,18 @@ export function schemaText(root: unknown): string {
     const level = next;
     next = [];
     for (const node of level) {
-      if (spent()) return text;
-      for (const keyword of TEXT_KEYWORDS) if (!spent()) read(node[keyword]);
+      for (const keyword of TEXT_KEYWORDS) read(node[keyword]);
+      if (spent()) continue;
       if (typeof node.$ref === "string") enqueue(resolve(root, node.$ref));
       if (isNode(node.properties)) {
         for (const name of Object.keys(node.properties)) {
-          if (spent()) return text;
+          if (spent()) break;
           read(name);
           enqueue(node.properties[name]);
         }
       }
       for (const value of Array.isArray(node.enum) ? node.enum : []) {
-        if (spent()) return text;
+        if (spent()) break;
         nodesLeft--;
         read(value);
       }

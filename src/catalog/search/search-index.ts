@@ -1,86 +1,73 @@
 import { LIMITS } from "../../limits.ts";
 import type { ToolInfo } from "../tool.ts";
-import { schemaText } from "./schema-text.ts";
-import { chunks, localName, squash, stem, words } from "./words.ts";
+import { buildCorpus, type Corpus } from "./corpus.ts";
+import { type Concept, parseQuery } from "./query.ts";
+import { localName, squash } from "./words.ts";
 
-const FIELDS = [2, 1, 0.4, 0.5];
+/** The weighted mentions at which a word earns half of what it can (BM25's k1). */
+const SATURATION = 1.8;
+/** The gain of a tool whose name holds nothing but the query's words: `list_issues` beats `list_issue_types`. */
+const NAME_BONUS = 0.2;
 
-interface Term {
-  tools: number[];
-  counts: number[];
-}
-
-/** Ranks tools for a query with BM25F over names, descriptions, parameters and namespaces. */
+/**
+ * Ranks tools with BM25F over their names, descriptions, parameters and namespaces.
+ *
+ * @example new SearchIndex(tools).search("booking rooms", 8)
+ */
 export class SearchIndex<T extends ToolInfo> {
-  readonly #tools: readonly T[];
-  readonly #terms = new Map<string, Term>();
-  readonly #local: string[];
+  readonly #entries: readonly { tool: T; whole: string; local: string }[];
+  readonly #corpus: Corpus;
 
-  constructor(tools: readonly T[], namespaceText?: (namespace: string) => string | undefined) {
-    this.#tools = tools;
-    this.#local = tools.map((tool) => squash(localName(tool.name)));
-    const known = new Map<string, Term[]>();
-    const termsOf = (chunk: string): Term[] => {
-      let terms = known.get(chunk);
-      if (!terms) {
-        terms = words(chunk)
-          .map(stem)
-          .map((key) => {
-            const term = this.#terms.get(key) ?? { tools: [], counts: [] };
-            this.#terms.set(key, term);
-            return term;
-          });
-        known.set(chunk, terms);
-      }
-      return terms;
-    };
-    const documents = tools.map(({ name, description, inputSchema, namespace }) =>
-      [
-        name,
-        description,
-        schemaText(inputSchema),
-        namespace ? `${namespace} ${namespaceText?.(namespace) ?? ""}` : "",
-      ].map((text) => chunks(text.slice(0, LIMITS.declarationChars)).flatMap(termsOf)),
-    );
-    const means = FIELDS.map(
-      (_, field) => documents.reduce((sum, fields) => sum + (fields[field]?.length ?? 0), 0) / tools.length,
-    );
-    documents.forEach((fields, tool) => {
-      fields.forEach((terms, field) => {
-        const count = (FIELDS[field] ?? 0) / (0.25 + (0.75 * terms.length) / (means[field] ?? 1));
-        for (const term of terms) {
-          if (term.tools.at(-1) === tool) term.counts.push((term.counts.pop() ?? 0) + count);
-          else {
-            term.tools.push(tool);
-            term.counts.push(count);
-          }
-        }
-      });
-    });
+  constructor(tools: readonly T[], namespaceText: (namespace: string) => string | undefined = () => undefined) {
+    this.#entries = tools.map((tool) => ({ tool, whole: squash(tool.name), local: squash(localName(tool.name)) }));
+    this.#corpus = buildCorpus(tools, namespaceText);
   }
 
-  /** The best matches first. Tools that match no word are left out, and ties keep the catalog's order. */
+  /** A tool that the query names, then the best matches. Other tools are left out. Ties keep the catalog's order. */
   search(query: string, limit: number, accept: (tool: T) => boolean = () => true): T[] {
-    const text = query.slice(0, LIMITS.queryChars).trim();
-    const scores = new Float64Array(this.#tools.length);
-    for (const key of new Set(words(text).map(stem))) {
-      const { tools = [], counts = [] } = this.#terms.get(key) ?? {};
-      const rarity = Math.log(1 + (scores.length - tools.length + 0.5) / (tools.length + 0.5));
-      tools.forEach((tool, index) => {
-        const count = counts[index] ?? 0;
-        scores[tool] = (scores[tool] ?? 0) + (rarity * count) / (count + 1.2);
-      });
-    }
+    const text = query.slice(0, LIMITS.queryChars);
+    const scores = score(parseQuery(text, this.#corpus), this.#corpus);
     const loose = squash(text);
-    return this.#tools
-      .map((tool, index) => {
-        const named =
-          tool.identifier === text ? 3 : tool.name === text ? 2 : loose && this.#local[index] === loose ? 1 : 0;
-        return { tool, named, score: scores[index] ?? 0 };
-      })
-      .filter(({ tool, named, score }) => named + score > 0 && accept(tool))
-      .sort((a, b) => b.named - a.named || b.score - a.score)
+    const hits: { tool: T; naming: number; score: number }[] = [];
+    this.#entries.forEach(({ tool, whole, local }, position) => {
+      let naming = 0;
+      if (tool.identifier === query) naming = 3;
+      else if (tool.name === query) naming = 2;
+      // However it is punctuated, with any amount of its prefix: `get me`, `github.get_me`.
+      else if (local !== "" && loose.endsWith(local) && whole.endsWith(loose)) naming = 1;
+      const score = scores[position] ?? 0;
+      if (naming + score > 0 && accept(tool)) hits.push({ tool, naming, score });
+    });
+    return hits
+      .sort((a, b) => b.naming - a.naming || b.score - a.score)
       .slice(0, limit)
       .map(({ tool }) => tool);
   }
+}
+
+function score(concepts: readonly Concept[], { names }: Corpus): Float64Array {
+  const toolCount = names.length;
+  const totals = new Float64Array(toolCount);
+  const best = new Float64Array(toolCount);
+  for (const { weight, exact, readings } of concepts) {
+    best.fill(0);
+    for (const [{ tools, mentions }, worth] of readings) {
+      // A rare synonym of a common word is no better evidence than the word.
+      const spread = Math.max(tools.length, exact?.tools.length ?? 0);
+      const most = weight * worth * Math.log(1 + (toolCount - spread + 0.5) / (spread + 0.5));
+      tools.forEach((tool, entry) => {
+        const count = mentions[entry] ?? 0;
+        const gain = (most * count) / (count + SATURATION) - (best[tool] ?? 0);
+        if (gain <= 0) return;
+        best[tool] = (best[tool] ?? 0) + gain;
+        totals[tool] = (totals[tool] ?? 0) + gain;
+      });
+    }
+  }
+  const matched = new Set(concepts.flatMap(({ readings }) => [...readings.keys()]));
+  return totals.map((total, tool) => {
+    const name = total > 0 ? names[tool] : undefined;
+    if (!name?.length) return total;
+    return total * (1 + (NAME_BONUS * name.filter((term) => matched.has(term)).length) / name.length);
+  });
 }

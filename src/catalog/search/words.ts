@@ -1,16 +1,15 @@
-import { stemmer } from "stemmer";
-import { STOP_WORDS } from "./english.ts";
+import { STOP_WORDS } from "./lexicon.ts";
 
 /** Anything longer is a hash or a payload. The cut keeps stemming and spelling checks cheap. */
 const LONGEST_WORD = 48;
 
 const CHUNK = /[a-zA-Z0-9\u0080-\uffff]+/g;
 const DICTIONARY_SCRIPTS = String.raw`\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}`;
+// Runs are short because the segmenter's time grows with the square of its input.
 const RUN = new RegExp(
   [
     String.raw`(?<han>\p{sc=Han}{1,200})`,
     String.raw`(?<hangul>\p{sc=Hangul}{1,200})`,
-    // The segmenter's time grows with the square of its input, so it gets short pieces.
     String.raw`(?<unspaced>[\p{sc=Katakana}ー]{1,200}|\p{sc=Hiragana}{1,200}|[${DICTIONARY_SCRIPTS}]{1,200})`,
     String.raw`(?:(?![\p{sc=Han}\p{sc=Hangul}\p{sc=Katakana}\p{sc=Hiragana}${DICTIONARY_SCRIPTS}])[\p{L}\p{M}\p{N}]){1,200}`,
   ].join("|"),
@@ -36,10 +35,10 @@ export function chunks(text: string): string[] {
  * The words of a text, in order, without case, accents or stop words.
  * A word with humps also counts whole, so `GitHub` meets both `github` and `git`.
  */
-export function words(text: string): string[] {
+export function words(text: string, kind: "catalog" | "query"): string[] {
   const found: string[] = [];
   for (const { 0: run, groups } of text.normalize("NFKC").matchAll(RUN)) {
-    if (groups?.han) found.push(...hanWords(run));
+    if (groups?.han) found.push(...hanWords(run, kind));
     else if (groups?.hangul) found.push(...koreanWords(run));
     else if (groups?.unspaced) found.push(...segments(run).filter((word) => !JAPANESE_GRAMMAR.test(word)));
     else {
@@ -49,11 +48,6 @@ export function words(text: string): string[] {
     }
   }
   return found.filter((word) => word !== "" && !STOP_WORDS.has(word));
-}
-
-/** What the forms of a word have in common. */
-export function stem(word: string): string {
-  return stemmer(word);
 }
 
 /** A name without case, accents or punctuation: `read_file`, `readFile` and `Read File` are one. */
@@ -67,6 +61,7 @@ export function localName(name: string): string {
 }
 
 function fold(text: string): string {
+  if (!/\P{ASCII}/u.test(text)) return text.toLowerCase();
   return text.normalize("NFKD").toLowerCase().replace(ACCENTS, "").replaceAll("ß", "ss").normalize("NFC");
 }
 
@@ -74,9 +69,13 @@ function segments(run: string): string[] {
   return Array.from(segmenter.segment(run), ({ segment }) => segment);
 }
 
-/** Most words have two characters, and overlapping pairs find them wherever a dictionary would have cut. */
-function hanWords(run: string): string[] {
-  return [...run, ...pairs(run)];
+/**
+ * Most words have two characters, and overlapping pairs find them wherever a dictionary would have cut. A query looks
+ * for a lone character only where it is a word, so 斑马 (zebra) does not find 马上 (at once).
+ */
+function hanWords(run: string, kind: "catalog" | "query"): string[] {
+  const lone = kind === "catalog" ? [...run] : segments(run).filter((word) => [...word].length === 1);
+  return [...lone, ...pairs(run)];
 }
 
 /** Particles attach to a noun, and nouns to each other. The last syllable may belong to the noun, so its pair stays. */

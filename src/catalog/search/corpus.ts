@@ -1,0 +1,105 @@
+import { stemmer } from "stemmer";
+import type { ToolInfo } from "../tool.ts";
+import { schemaText } from "./schema-text.ts";
+import { splitCompound } from "./spelling.ts";
+import { chunks, words } from "./words.ts";
+
+/**
+ * `weight`: what a mention is worth. `dilution`: how far a longer text lowers that worth (BM25's b).
+ * `chars`: how much is read. Tools can share one schema or namespace text, so the cut bounds the index for each tool.
+ */
+const FIELDS = {
+  name: { weight: 2, dilution: 0.5, chars: 512 },
+  description: { weight: 1, dilution: 0.75, chars: 16_384 },
+  parameters: { weight: 0.4, dilution: 0.75, chars: 8192 },
+  namespace: { weight: 0.5, dilution: 0.5, chars: 2048 },
+} as const;
+
+type Field = keyof typeof FIELDS;
+
+/** The tools that mention a stem, by their position in the catalog, and the weighted mentions of each. */
+export interface Term {
+  readonly tools: number[];
+  readonly mentions: number[];
+}
+
+/** The catalog's text as an inverted index. */
+export interface Corpus {
+  readonly byStem: ReadonlyMap<string, Term>;
+  /** The same terms, under each form that the catalog spells out. */
+  readonly byWord: ReadonlyMap<string, Term>;
+  /** The terms of each tool's name. */
+  readonly names: readonly (readonly Term[])[];
+}
+
+export function buildCorpus(
+  tools: readonly ToolInfo[],
+  namespaceText: (namespace: string) => string | undefined,
+): Corpus {
+  const byStem = new Map<string, Term>();
+  const byWord = new Map<string, Term>();
+  const termOfStem = cached((): Term => ({ tools: [], mentions: [] }), byStem);
+  const termOfWord = cached((word) => termOfStem(stemmer(word)), byWord);
+  const termsOfChunk = cached((chunk) => words(chunk, "catalog").map(termOfWord));
+  const read = (field: Field, text: string): Term[] => {
+    const terms: Term[] = [];
+    for (const chunk of chunks(text.slice(0, FIELDS[field].chars))) {
+      for (const term of termsOfChunk(chunk)) terms.push(term);
+    }
+    return terms;
+  };
+  const readNamespace = cached((namespace) => read("namespace", `${namespace} ${namespaceText(namespace) ?? ""}`));
+
+  const documents = tools.map((tool) => ({
+    tool,
+    name: read("name", tool.name),
+    description: read("description", tool.description),
+    parameters: read("parameters", schemaText(tool.inputSchema, FIELDS.parameters.chars)),
+    namespace: tool.namespace === undefined ? [] : readNamespace(tool.namespace),
+  }));
+
+  // Only now are all words known that a name such as `airqualityforecast` may be made of.
+  const piecesOfChunk = cached((chunk) =>
+    words(chunk, "catalog")
+      .flatMap((word) => splitCompound(word, (piece) => byWord.has(piece)))
+      .map(termOfWord),
+  );
+  for (const { tool, name } of documents) {
+    for (const piece of chunks(tool.name.slice(0, FIELDS.name.chars)).flatMap(piecesOfChunk)) {
+      if (!name.includes(piece)) name.push(piece);
+    }
+  }
+
+  const fields = (Object.keys(FIELDS) as Field[]).map((field) => {
+    const lengths = documents.map((document) => document[field].length).filter((length) => length > 0);
+    return { field, ...FIELDS[field], meanLength: lengths.reduce((sum, length) => sum + length, 0) / lengths.length };
+  });
+  for (const [position, document] of documents.entries()) {
+    for (const { field, weight, dilution, meanLength } of fields) {
+      const worth = weight / (1 - dilution + (dilution * document[field].length) / meanLength);
+      for (const term of document[field]) mention(term, position, worth);
+    }
+  }
+  return { byStem, byWord, names: documents.map(({ name }) => name) };
+}
+
+/** Tools arrive in order, so an earlier mention by the same tool is the last entry. */
+function mention({ tools, mentions }: Term, tool: number, worth: number): void {
+  const last = tools.length - 1;
+  if (last >= 0 && tools[last] === tool) mentions[last] = (mentions[last] ?? 0) + worth;
+  else {
+    tools.push(tool);
+    mentions.push(worth);
+  }
+}
+
+function cached<Value>(compute: (key: string) => Value, values = new Map<string, Value>()): (key: string) => Value {
+  return (key) => {
+    let value = values.get(key);
+    if (value === undefined) {
+      value = compute(key);
+      values.set(key, value);
+    }
+    return value;
+  };
+}
