@@ -1,7 +1,23 @@
-import { defineConfig } from "tsdown";
+import { defineConfig, type UserConfig } from "tsdown";
 
-export default defineConfig({
-  entry: { errors: "src/errors.ts" },
-  fixedExtension: false,
-  logLevel: "warn",
-});
+const shared: UserConfig = { fixedExtension: false, logLevel: "warn" };
+
+/** Code that runs inside the VM, as one script with all that it imports. */
+function guest(name: string, entry: string): UserConfig {
+  return {
+    ...shared,
+    entry: { [name]: entry },
+    outDir: "dist/guest",
+    outputOptions: { entryFileNames: "[name].js", strict: true },
+    format: "iife",
+    platform: "neutral",
+    target: "es2023",
+    minify: true,
+    dts: false,
+  };
+}
+
+export default defineConfig([
+  { ...shared, entry: { mcp: "src/sources/mcp/index.ts" }, dts: true },
+  guest("main", "src/sandbox/guest/main.ts"),
+]);

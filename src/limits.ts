@@ -7,7 +7,7 @@ export const LIMITS = {
   sourceChars: 4 * MiB,
   inputsChars: 16 * MiB,
   memoryBytes: 256 * MiB,
-  stackBytes: 512 * KiB,
+  stackBytes: 896 * KiB,
   outputChars: 16 * MiB,
   outputCalls: 100_000,
   errorChars: 4000,

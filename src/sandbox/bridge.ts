@@ -1,0 +1,193 @@
+// The thread's side of the functions that the guest calls. The guest is not trusted, so limits are enforced here.
+import { readFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import { LIMITS } from "../limits.ts";
+import { checkMedia } from "./media.ts";
+import { NATIVES, type NativeState, runNative } from "./natives/index.ts";
+import type { Effect, Fault, Helper, Host, Outcome, Question, Script, ScriptRules, Tick } from "./protocol.ts";
+import { scriptFrames } from "./wrap.ts";
+
+/** The way from a sandbox to the cell that it runs. */
+export interface Link {
+  /** `chars` is the size of the effect's text. */
+  emit(effect: Effect, chars: number): void;
+  ask(question: Question, chars: number): string | undefined;
+  /** Whether the cell has ended, so that the turn is of no more use. */
+  stopped(): boolean;
+}
+
+/** All that a script has outside its VM's memory. It is parked with that memory. */
+export interface ScriptState extends NativeState {
+  readonly rules: ScriptRules;
+  readonly audio: boolean;
+  readonly startedAt: number;
+  clockMs: number;
+  outputChars: number;
+  outputCalls: number;
+}
+
+/** Thrown through the VM to end its script. It is no Error, which would capture a stack. */
+export class Ending {
+  constructor(readonly outcome: Outcome) {}
+}
+
+export const HOST_FUNCTIONS = [
+  ...(["print", "media", "call", "helper", "timer", "clearTimer", "yield", "note"] as const),
+  ...(["tool", "toolNames", "toolDoc", "inputs", "load", "store"] as const),
+  ...(["native", "library", "frames", "fault", "end"] as const),
+] satisfies (keyof Host)[];
+
+const MAX_DELAY_MS = 2 ** 31 - 1;
+
+const libraries = new Map<string, string>();
+
+/** A bundle of guest code, as the build made it. */
+export function guestCode(name: string): string {
+  const code = libraries.get(name) ?? readFileSync(createRequire(import.meta.url).resolve(`#guest/${name}`), "utf8");
+  libraries.set(name, code);
+  return code;
+}
+
+export function initialState({ rules, audio, seed, startedAt, locale, timeZone }: Script): ScriptState {
+  const counts = { draws: 0, outputChars: 0, outputCalls: 0 };
+  return { rules, audio, seed, startedAt, locale, timeZone, clockMs: startedAt, ...counts };
+}
+
+/** Serves one turn of one script. */
+export class Bridge implements Host {
+  private readings = 0;
+  private nextTick = 0;
+  private readonly faults: Fault[] = [];
+
+  constructor(
+    private readonly link: Link,
+    readonly state: ScriptState,
+    private readonly ticks: readonly Tick[] | undefined,
+  ) {}
+
+  /** The clock is recorded only when it has moved, so a loop that watches it adds one entry a millisecond. */
+  readClock(): number {
+    const reading = this.readings++;
+    if (this.ticks) {
+      const tick = this.ticks[this.nextTick];
+      if (tick?.reading !== reading) return this.state.clockMs;
+      this.nextTick++;
+      this.state.clockMs = tick.ms;
+    } else {
+      const ms = Date.now();
+      if (ms !== this.state.clockMs) this.link.emit({ kind: "tick", reading, ms }, 0);
+      this.state.clockMs = ms;
+    }
+    return this.state.clockMs;
+  }
+
+  print(kind: "text" | "console", text: string): void {
+    this.countOutput(text.length);
+    this.link.emit({ kind, text }, text.length);
+  }
+
+  media(kind: "image" | "audio", base64: string): string | undefined {
+    if (kind === "audio" && !this.state.audio) return "TypeError: audio() is not supported: this model takes no audio.";
+    let output: ReturnType<typeof checkMedia>;
+    try {
+      output = checkMedia(kind, base64);
+    } catch (error) {
+      return String(error);
+    }
+    const countsAsOutput = this.state.rules.mediaCap === "output";
+    if (!countsAsOutput && "data" in output) {
+      const refusal = this.link.ask({ topic: "mediaRoom", bytes: Buffer.byteLength(output.data, "base64") }, 0);
+      if (refusal) return `RangeError: ${refusal}`;
+    }
+    this.countOutput(countsAsOutput ? base64.length : 0);
+    this.link.emit(output, base64.length);
+    return undefined;
+  }
+
+  call(id: number, tool: string, args: string): void {
+    this.link.emit({ kind: "call", id, tool, args }, tool.length + args.length);
+  }
+
+  helper(id: number, helper: Helper, args: string): void {
+    this.link.emit({ kind: "helper", id, helper, args }, args.length);
+  }
+
+  timer(id: number, delayMs: number): void {
+    this.link.emit({ kind: "timer", id, delayMs: Math.max(0, Math.min(delayMs, MAX_DELAY_MS)) }, 0);
+  }
+
+  clearTimer(id: number): void {
+    this.link.emit({ kind: "clearTimer", id }, 0);
+  }
+
+  yield(): void {
+    this.link.emit({ kind: "yield" }, 0);
+  }
+
+  note(text: string): void {
+    this.countOutput(text.length);
+    this.link.emit({ kind: "note", text }, text.length);
+  }
+
+  tool(name: string, stack?: string): string | undefined {
+    const line = stack === undefined ? undefined : scriptFrames(stack, this.state.rules).line;
+    return this.link.ask({ topic: "tool", name, line }, name.length);
+  }
+
+  toolNames(): string {
+    return this.link.ask({ topic: "toolNames" }, 0) ?? "[]";
+  }
+
+  toolDoc(name: string): string {
+    return this.link.ask({ topic: "toolDoc", name }, name.length) ?? "";
+  }
+
+  inputs(): string | undefined {
+    return this.link.ask({ topic: "inputs" }, 0);
+  }
+
+  load(key: string): string | undefined {
+    return this.link.ask({ topic: "load", key }, key.length);
+  }
+
+  store(key: string, value: string | undefined): string | undefined {
+    return this.link.ask({ topic: "store", key, value }, key.length + (value?.length ?? 0));
+  }
+
+  native(name: string, args: string): string {
+    const native = NATIVES.get(name);
+    if (!native) throw new Error(`there is no native function ${name}`);
+    if (native.recorded && this.ticks) return this.link.ask({ topic: "native" }, 0) ?? "[]";
+    const text = runNative(native, this.state, args);
+    if (native.recorded) this.link.emit({ kind: "answer", text }, text.length);
+    return text;
+  }
+
+  library(name: string): string {
+    return guestCode(name.replace(/[^a-z-]/g, ""));
+  }
+
+  frames(stack: string): string {
+    return scriptFrames(stack, this.state.rules).frames;
+  }
+
+  fault(label: string, headline: string, stack: string): void {
+    this.faults.push({ label, headline, ...scriptFrames(stack, this.state.rules) });
+  }
+
+  end(kind: "completed" | "threw", unhandled: number): never {
+    const { faults } = this;
+    throw new Ending(kind === "completed" ? { kind, unhandled, faults } : { kind, faults });
+  }
+
+  private countOutput(chars: number): void {
+    const { state } = this;
+    state.outputChars += chars;
+    state.outputCalls++;
+    if (state.outputChars <= LIMITS.outputChars && state.outputCalls <= LIMITS.outputCalls) return;
+    const limit =
+      state.outputChars > LIMITS.outputChars ? `${LIMITS.outputChars} characters` : `${LIMITS.outputCalls} calls`;
+    const reason = `RangeError: the script went past the output limit of ${limit}. Print a summary instead.`;
+    throw new Ending({ kind: "aborted", reason });
+  }
+}

@@ -1,0 +1,69 @@
+// Describes thrown values. Any of them may throw again when it is read.
+import { LIMITS } from "../../limits.ts";
+import { toText } from "./encode.ts";
+import { $Error, $Map, $String, host, isArray, mapDelete, mapEach, mapSet, slice } from "./intrinsics.ts";
+
+const MAX_RELATED = 8;
+const MAX_MEMBERS = 5;
+const MAX_UNHANDLED = 3;
+
+const unhandled = new $Map<object, unknown>();
+
+export function attempt<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch {
+    return undefined;
+  }
+}
+
+export function isError(value: unknown): value is Error {
+  return attempt(() => value instanceof $Error) === true;
+}
+
+export function headlineOf(thrown: unknown): string {
+  const text = attempt(() => {
+    if (!isError(thrown)) return toText(thrown);
+    return thrown.message === "" ? $String(thrown.name) : `${thrown.name}: ${thrown.message}`;
+  });
+  return text ?? attempt(() => $String(thrown)) ?? "(a value that cannot be printed)";
+}
+
+export function stackOf(thrown: unknown): string {
+  return (isError(thrown) && attempt(() => slice($String(thrown.stack), 0, LIMITS.errorChars))) || "";
+}
+
+function report(label: string, thrown: unknown): void {
+  // One more character than is ever shown lets the host see that there was more.
+  host.fault(label, slice(headlineOf(thrown), 0, LIMITS.errorChars + 1), stackOf(thrown));
+}
+
+export function fail(thrown: unknown): never {
+  let room = MAX_RELATED;
+  const visit = (label: string, value: unknown): void => {
+    if (room-- < 0) return;
+    report(label, value);
+    if (!isError(value)) return;
+    attempt(() => {
+      const { cause, errors } = value as AggregateError;
+      if (cause !== undefined && cause !== value) visit("Caused by", cause);
+      if (!isArray(errors)) return;
+      for (let i = 0; i < errors.length && i < MAX_MEMBERS; i++) visit(`Error ${i + 1} of ${errors.length}`, errors[i]);
+    });
+  };
+  visit("", thrown);
+  return host.end("threw", 0);
+}
+
+export function succeed(): never {
+  let count = 0;
+  mapEach(unhandled, (reason) => {
+    if (count++ < MAX_UNHANDLED) report("", reason);
+  });
+  return host.end("completed", count);
+}
+
+export function rejection(promise: object, reason: unknown, handled: number): void {
+  if (handled) mapDelete(unhandled, promise);
+  else mapSet(unhandled, promise, reason);
+}

@@ -1,0 +1,42 @@
+// Runs once, at boot. What it leaves is the image that every script starts from.
+import type { Guest } from "../protocol.ts";
+import { fail, rejection, succeed } from "./faults.ts";
+import { define, defineLazy, host, parse, scope, sourceOf } from "./intrinsics.ts";
+import { audio, console, image, notify, text } from "./output.ts";
+import { clearTimeout, deliver, setTimeout } from "./pending.ts";
+import { load, setStoreRule, store } from "./store.ts";
+import { allTools, helper, tools } from "./tools.ts";
+import { installWebGlobals } from "./web/install.ts";
+
+for (const [name, value] of Object.entries({ tools, text, image, console, store, load, exit: () => succeed() })) {
+  define(scope, name, value);
+}
+for (const name of ["searchTools", "describeTool", "describeNamespace", "loadOutput"] as const) {
+  define(scope, name, helper(name));
+}
+defineLazy(scope, "ALL_TOOLS", allTools);
+defineLazy(scope, "inputs", () => parse(host.inputs() ?? "{}"));
+installWebGlobals();
+
+const guest: Guest = {
+  start(main, length, background, storeNeverDeletes) {
+    if (sourceOf(main).length !== length) return undefined;
+    setStoreRule(storeNeverDeletes === 1);
+    if (background) {
+      define(scope, "setTimeout", setTimeout);
+      define(scope, "clearTimeout", clearTimeout);
+      define(scope, "yield_control", () => host.yield());
+      define(scope, "notify", notify);
+      define(scope, "audio", audio);
+    }
+    return main();
+  },
+  complete(value) {
+    if (value !== undefined) text(value);
+    succeed();
+  },
+  deliver,
+  rejection,
+  fail,
+};
+Object.assign(host, guest);

@@ -1,0 +1,56 @@
+import { toText } from "./encode.ts";
+import { attempt, headlineOf, isError, stackOf } from "./faults.ts";
+import { $TypeError, errorNamed, host, indexOf, slice, toLowerCase, trim } from "./intrinsics.ts";
+
+export function text(value: unknown): void {
+  host.print("text", toText(value));
+}
+
+export function notify(value: unknown): void {
+  const note = value === undefined ? "" : toText(value);
+  if (trim(note) === "") throw new $TypeError("notify() needs a text that is not blank.");
+  host.note(note);
+}
+
+function logged(value: unknown): string {
+  if (!isError(value)) return attempt(() => toText(value)) ?? headlineOf(value);
+  const frames = host.frames(stackOf(value));
+  return frames ? `${headlineOf(value)}\n${frames}` : headlineOf(value);
+}
+
+function log(...values: unknown[]): void {
+  let line = "";
+  for (let i = 0; i < values.length; i++) line += (i > 0 ? " " : "") + logged(values[i]);
+  host.print("console", line);
+}
+
+export const console = { log, info: log, warn: log, error: log, debug: log, dir: log, table: log, trace: log };
+
+function base64Of(kind: "image" | "audio", value: unknown): string {
+  const block = (value ?? {}) as Record<string, unknown>;
+  if (block.type === kind && typeof block.data === "string") return block.data;
+  const url = typeof value === "string" ? value : block[`${kind}_url`];
+  if (typeof url === "string") {
+    const comma = indexOf(url, ",");
+    const header = toLowerCase(slice(url, 0, comma + 1));
+    if (slice(header, 0, 5) === "data:" && slice(header, -8) === ";base64,") return slice(url, comma + 1);
+  }
+  throw new $TypeError(
+    `${kind}() takes a base64 data: URL, {${kind}_url} with one, or {type: "${kind}", data, mimeType}. Remote URLs are not fetched.`,
+  );
+}
+
+function media(kind: "image" | "audio", value: unknown): void {
+  const refusal = host.media(kind, base64Of(kind, value));
+  if (refusal === undefined) return;
+  const colon = indexOf(refusal, ": ");
+  throw errorNamed(slice(refusal, 0, colon), slice(refusal, colon + 2));
+}
+
+export function image(value: unknown): void {
+  media("image", value);
+}
+
+export function audio(value: unknown): void {
+  media("audio", value);
+}

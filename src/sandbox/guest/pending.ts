@@ -1,0 +1,77 @@
+// What the script is waiting for: calls, helpers and timers, by the id under which the host will deliver them.
+import type { Input, Rejection } from "../protocol.ts";
+import {
+  $Error,
+  $Promise,
+  $TypeError,
+  create,
+  define,
+  errorNamed,
+  getPrototypeOf,
+  host,
+  parse,
+  setPrototypeOf,
+} from "./intrinsics.ts";
+import { withMcpAccessors } from "./mcp-result.ts";
+
+interface Request {
+  resolve(value: unknown): void;
+  reject(reason: unknown): void;
+  /** Made when the request is, so that its stack has the line of the call. */
+  error: Error;
+}
+
+const requests: Record<number, Request | undefined> = create(null);
+const timers: Record<number, (() => void) | undefined> = create(null);
+let lastId = 0;
+
+/** `send` passes the id to the host. If it throws, the promise rejects. */
+export function request(send: (id: number) => void): Promise<unknown> {
+  const error = new $Error();
+  return new $Promise((resolve, reject) => {
+    const id = ++lastId;
+    send(id);
+    requests[id] = { resolve, reject, error };
+  });
+}
+
+export function setTimeout(callback: unknown, delayMs?: unknown): number {
+  if (typeof callback !== "function") throw new $TypeError("setTimeout() needs a function.");
+  const delay = +(delayMs as number) || 0;
+  const id = ++lastId;
+  timers[id] = callback as () => void;
+  host.timer(id, delay);
+  return id;
+}
+
+export function clearTimeout(id: unknown): void {
+  if (typeof id !== "number" || !timers[id]) return;
+  delete timers[id];
+  host.clearTimer(id);
+}
+
+export function deliver(id: number, kind: Input["kind"], text: string | undefined): void {
+  if (kind === "timer") {
+    const callback = timers[id];
+    delete timers[id];
+    callback?.();
+    return;
+  }
+  const { resolve, reject, error } = requests[id] as Request;
+  delete requests[id];
+  try {
+    const value = text === undefined ? undefined : parse(text);
+    if (kind === "error") reject(describe(error, value));
+    else resolve(kind === "mcp" ? withMcpAccessors(value) : value);
+  } catch (cause) {
+    reject(describe(error, { name: "RangeError", message: `the result could not be read: ${cause}` }));
+  }
+}
+
+function describe(error: Error, { name, message, tool, code }: Rejection): Error {
+  setPrototypeOf(error, getPrototypeOf(errorNamed(name, "")));
+  define(error, "message", message);
+  if (tool !== undefined) define(error, "tool", tool);
+  if (code !== undefined) define(error, "code", code);
+  return error;
+}

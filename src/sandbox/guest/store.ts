@@ -1,0 +1,36 @@
+import { LIMITS } from "../../limits.ts";
+import { encode } from "./encode.ts";
+import { $RangeError, $String, $TypeError, host, parse, stringify } from "./intrinsics.ts";
+
+let neverDeletes = false;
+
+export function setStoreRule(storeNeverDeletes: boolean): void {
+  neverDeletes = storeNeverDeletes;
+}
+
+function encodeKey(callee: string, key: unknown): string {
+  if (typeof key !== "string" && !neverDeletes) throw new $TypeError(`${callee}() needs a string as its key.`);
+  const text = $String(key);
+  if (text.length <= LIMITS.storeTotalChars) return stringify(text);
+  throw new $RangeError(`${callee}() got a key of ${text.length} characters; the limit is ${LIMITS.storeTotalChars}.`);
+}
+
+export function store(key: unknown, value: unknown): void {
+  const name = encodeKey("store", key);
+  const json = encode(value, "data");
+  if (json === undefined && (neverDeletes || value !== undefined)) {
+    throw new $TypeError(`store() needs a JSON value, not ${value === undefined ? "undefined" : `a ${typeof value}`}.`);
+  }
+  if (json !== undefined && json.length > LIMITS.storeValueChars) {
+    throw new $RangeError(
+      `store() got ${json.length} characters of JSON; the limit for one value is ${LIMITS.storeValueChars}.`,
+    );
+  }
+  const refusal = host.store(name, json);
+  if (refusal !== undefined) throw new $RangeError(refusal);
+}
+
+export function load(key: unknown): unknown {
+  const json = host.load(encodeKey("load", key));
+  return json === undefined ? undefined : parse(json);
+}

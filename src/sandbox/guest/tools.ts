@@ -1,0 +1,62 @@
+// The catalog stays with the host, and is asked about one name at a time, so its size costs a script nothing.
+import { LIMITS } from "../../limits.ts";
+import type { Helper } from "../protocol.ts";
+import { encode } from "./encode.ts";
+import { stackOf } from "./faults.ts";
+import { $Error, $Proxy, $RangeError, $TypeError, create, defineLazy, host, parse, slice } from "./intrinsics.ts";
+import { request } from "./pending.ts";
+
+type ToolFunction = (args?: unknown) => Promise<unknown>;
+
+function encodeArguments(callee: string, args: unknown): string {
+  const json = encode(args, "data");
+  if (json === undefined) throw new $TypeError(`the argument of ${callee} must be JSON, not a ${typeof args}.`);
+  if (json.length <= LIMITS.argumentChars) return json;
+  throw new $RangeError(
+    `the argument of ${callee} has ${json.length} characters as JSON; the limit is ${LIMITS.argumentChars}.`,
+  );
+}
+
+function toolFunction(name: string): ToolFunction {
+  const callee = `tools.${name}`;
+  return (args = {}) => request((id) => host.call(id, name, encodeArguments(callee, args)));
+}
+
+function find(known: Record<string | symbol, unknown>, name: string | symbol): unknown {
+  if (known[name] === undefined && typeof name === "string" && host.tool(name)) known[name] = toolFunction(name);
+  return known[name];
+}
+
+export const tools: object = new $Proxy(create(null), {
+  __proto__: null,
+  get(known, name) {
+    const tool = find(known, name);
+    if (tool !== undefined || typeof name !== "string") return tool;
+    // `typeof tools.nope` must stay "undefined", and `tools.nope()` deserves more than "not a function". The host can
+    // tell them apart by the line.
+    const refusal = host.tool(name, stackOf(new $Error()));
+    if (refusal) throw new $TypeError(slice(refusal, 1));
+    return undefined;
+  },
+  has: (known, name) => find(known, name) !== undefined,
+  ownKeys: () => parse(host.toolNames()),
+  getOwnPropertyDescriptor(known, name) {
+    const value = find(known, name);
+    return value === undefined ? undefined : { value, writable: true, enumerable: true, configurable: true };
+  },
+} as ProxyHandler<Record<string | symbol, unknown>>);
+
+export function allTools(): unknown[] {
+  const list: unknown[] = parse(host.toolNames());
+  for (let i = 0; i < list.length; i++) {
+    const name = list[i] as string;
+    const entry = { name };
+    defineLazy(entry, "description", () => host.toolDoc(name), true);
+    list[i] = entry;
+  }
+  return list;
+}
+
+export function helper(name: Helper): (...args: unknown[]) => Promise<unknown> {
+  return (...args) => request((id) => host.helper(id, name, encodeArguments(name, args)));
+}

@@ -1,0 +1,5 @@
+import { installRandom } from "./random.ts";
+
+export function installWebGlobals(): void {
+  installRandom();
+}

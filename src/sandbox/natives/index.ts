@@ -1,0 +1,29 @@
+// What the thread's own JavaScript does for the guest, because QuickJS lacks it.
+import { messageOf } from "../../errors.ts";
+import { randomBytes } from "./random.ts";
+
+/** The part of a script's state that natives may read and change. It is parked with the script. */
+export interface NativeState {
+  readonly seed: string;
+  readonly locale: string;
+  readonly timeZone: string;
+  /** How often the script has drawn random bytes. */
+  draws: number;
+}
+
+export interface Native {
+  /** Whether the answer can change with the version of Node or its locale data, and so belongs in the journal. */
+  recorded: boolean;
+  /** The arguments come from the guest as JSON, and can be anything. */
+  run(state: NativeState, ...args: never[]): unknown;
+}
+
+export const NATIVES: ReadonlyMap<string, Native> = new Map(Object.entries({ randomBytes }));
+
+export function runNative(native: Native, state: NativeState, args: string): string {
+  try {
+    return JSON.stringify([native.run(state, ...(JSON.parse(args) as never[]))]);
+  } catch (error) {
+    return JSON.stringify([null, error instanceof Error ? error.name : "Error", messageOf(error)]);
+  }
+}

@@ -1,0 +1,142 @@
+// What goes into a VM and what comes out. Every value of a script crosses as JSON text, serialised once.
+
+/** The points on which the dialects' scripts differ. */
+export interface ScriptRules {
+  /** The script's name in stack frames. */
+  filename: string;
+  strict: boolean;
+  /** Whether the script has `setTimeout`, `clearTimeout`, `yield_control`, `notify` and `audio`. */
+  background: boolean;
+  /** Whether `store` coerces keys and refuses `undefined`, where it would else refuse other keys and delete. */
+  storeNeverDeletes: boolean;
+  /** Whether base64 media counts toward the cap on output, or toward the cap on unread media. */
+  mediaCap: "output" | "unread";
+}
+
+/** With the inputs, clock readings and answers that follow, this decides all that a script does. */
+export interface Script {
+  source: string;
+  rules: ScriptRules;
+  /** Whether the model takes audio. */
+  audio: boolean;
+  seed: string;
+  startedAt: number;
+  locale: string;
+  timeZone: string;
+}
+
+/** What wakes a waiting script. `text` is JSON, and is absent for `undefined` and for a timer. */
+export interface Input {
+  id: number;
+  kind: "value" | "mcp" | "error" | "timer";
+  text?: string | undefined;
+}
+
+/** The JSON in an `error` input. */
+export interface Rejection {
+  name: "Error" | "TypeError" | "RangeError";
+  message: string;
+  tool?: string;
+  code?: string;
+}
+
+/** From its `reading`-th reading in a turn, the clock shows `ms`. */
+export interface Tick {
+  kind: "tick";
+  reading: number;
+  ms: number;
+}
+
+/** One run of a VM, from an input until the script waits or ends. */
+export type Turn = ({ kind: "start"; script: Script } | { kind: "resume"; inputs: Input[] }) & {
+  /** Present on a replay: the clock then shows only these, and native helpers are asked of the host. */
+  ticks?: Tick[];
+};
+
+export type Output =
+  { kind: "text" | "console"; text: string } | { kind: "image" | "audio"; data: string; mimeType: string };
+
+export type Helper = "searchTools" | "describeTool" | "describeNamespace" | "loadOutput";
+
+/** What a script does, reported as it happens, so that none of it is lost when its thread is killed. */
+export type Effect =
+  | Output
+  | Tick
+  | { kind: "call"; id: number; tool: string; args: string }
+  | { kind: "helper"; id: number; helper: Helper; args: string }
+  | { kind: "timer"; id: number; delayMs: number }
+  | { kind: "clearTimer"; id: number }
+  | { kind: "yield" }
+  | { kind: "note"; text: string }
+  | { kind: "answer"; text: string };
+
+/** What a script asks without awaiting. Its thread blocks until the host has answered, with a text or with nothing. */
+export type Question =
+  /** Answered if the script can name the tool. If it cannot and `line` plainly uses it, answered with "!" and why. */
+  | { topic: "tool"; name: string; line?: number | undefined }
+  | { topic: "toolNames" }
+  | { topic: "toolDoc"; name: string }
+  | { topic: "inputs" }
+  | { topic: "load"; key: string }
+  /** This and `mediaRoom` are answered only to refuse, with the reason. */
+  | { topic: "store"; key: string; value: string | undefined }
+  | { topic: "mediaRoom"; bytes: number }
+  | { topic: "native" };
+
+/** A thrown value, or one that hangs off it under a `label` such as "Caused by". */
+export interface Fault {
+  label: string;
+  headline: string;
+  /** The script's own frames, a line each. */
+  frames: string;
+  line: number | undefined;
+}
+
+export type Outcome =
+  | { kind: "completed"; unhandled: number; faults: Fault[] }
+  | { kind: "threw"; faults: Fault[] }
+  /** Ended by a limit, a deadline or a crash. */
+  | { kind: "aborted"; reason: string }
+  | { kind: "terminated" };
+
+export type TurnEnd = { kind: "waiting"; heapBytes: number } | { kind: "ended"; outcome: Outcome };
+
+/** The functions that the guest can call. Only strings, numbers and `undefined` cross. */
+export interface Host {
+  print(kind: "text" | "console", text: string): void;
+  /** Returns "TypeError: ..." or "RangeError: ..." to refuse. */
+  media(kind: "image" | "audio", base64: string): string | undefined;
+  call(id: number, tool: string, args: string): void;
+  helper(id: number, helper: Helper, args: string): void;
+  timer(id: number, delayMs: number): void;
+  clearTimer(id: number): void;
+  yield(): void;
+  note(text: string): void;
+  /** `stack` is given on a second try, after the name was not found. */
+  tool(name: string, stack?: string): string | undefined;
+  toolNames(): string;
+  toolDoc(name: string): string;
+  inputs(): string | undefined;
+  /** Keys cross as JSON, which keeps lone surrogates. */
+  load(key: string): string | undefined;
+  store(key: string, value: string | undefined): string | undefined;
+  /** Runs a function of natives/ on a JSON array of arguments. Returns `[value]` or `[null, name, message]` as JSON. */
+  native(name: string, args: string): string;
+  /** The code of a part of the guest that is loaded on first use. */
+  library(name: string): string;
+  /** Drops all but the script's own frames from a stack. */
+  frames(stack: string): string;
+  fault(label: string, headline: string, stack: string): void;
+  /** Ends the script with the faults reported so far. No guest code runs after it. */
+  end(kind: "completed" | "threw", unhandled: number): never;
+}
+
+/** The functions that the guest exports. */
+export interface Guest {
+  /** Returns the script's promise, or nothing if the function's source is not `length` characters long. */
+  start(main: () => Promise<unknown>, length: number, background: number, storeNeverDeletes: number): unknown;
+  deliver(id: number, kind: Input["kind"], text: string | undefined): void;
+  rejection(promise: object, reason: unknown, handled: number): void;
+  complete(value: unknown): void;
+  fail(thrown: unknown): void;
+}

@@ -1,0 +1,108 @@
+// Accepts what models write besides a plain function body: TypeScript, exports, a script that is only a function.
+// None of this runs, or is loaded, for a script that compiles and does something. Every rewrite keeps the lines.
+import { createRequire } from "node:module";
+import type { AnyNode, Program } from "acorn";
+
+const require = createRequire(import.meta.url);
+
+export interface SyntaxProblem {
+  message: string;
+  line: number;
+  column: number;
+}
+
+const COMMENTS = String.raw`(?:\s|//[^\n]*\n|/\*(?:[^*]|\*(?!/))*\*/)*`;
+const ANONYMOUS_FUNCTION = new RegExp(String.raw`^(${COMMENTS})(?=(?:async\s+)?function\s*[(<])`);
+const MAY_BE_FUNCTION = new RegExp(String.raw`^${COMMENTS}(?:async\b|function\b|\(|[\w$]+\s*=>)`);
+
+/** Rewrites a script that QuickJS refused into a function body, or says what is wrong with it. */
+export function repair(refused: string): string | SyntaxProblem {
+  let source = refused.replace(/^#!/, "//").replace(ANONYMOUS_FUNCTION, "$1export default ");
+  let program = parse(source);
+  if ("message" in program) {
+    const stripped = stripTypes(source);
+    // Whichever reading gets further is the language that the script was written in.
+    if (typeof stripped !== "string") return stripped.line > program.line ? stripped : program;
+    source = stripped;
+    program = parse(source);
+    if ("message" in program) return program;
+  }
+  return removeExports(source, program);
+}
+
+/** If the script is one function and nothing else, a script that calls it and returns its result. */
+export function callLoneFunction(source: string): string | undefined {
+  if (!MAY_BE_FUNCTION.test(source)) return undefined;
+  const program = parse(source);
+  return "message" in program ? undefined : callIfLone(source, program);
+}
+
+function callIfLone(source: string, program: Program): string | undefined {
+  const [only, ...others] = program.body.filter(({ type }) => type !== "EmptyStatement");
+  if (!only || others.length > 0) return undefined;
+  let inner: AnyNode = only;
+  if (only.type === "ExpressionStatement") inner = only.expression;
+  if (only.type === "ExportDefaultDeclaration" || only.type === "ExportNamedDeclaration")
+    inner = only.declaration ?? only;
+  if (!inner.type.includes("Function")) return undefined;
+  return `${blank(source.slice(0, inner.start))}return (${source.slice(inner.start, inner.end)})();`;
+}
+
+function removeExports(source: string, program: Program): string | SyntaxProblem {
+  const lone = callIfLone(source, program);
+  if (lone) return lone;
+  let result = "";
+  let copied = 0;
+  const replace = (from: number, to: number, text: string): void => {
+    result += source.slice(copied, from) + text + blank(source.slice(from, to)).slice(text.length);
+    copied = to;
+  };
+  for (const node of program.body) {
+    if (node.type === "ImportDeclaration" || ("source" in node && node.source)) {
+      const message = "a script cannot import modules. Its tools are in the global `tools`.";
+      return { message, line: node.loc?.start.line ?? 1, column: (node.loc?.start.column ?? 0) + 1 };
+    }
+    if (node.type === "ExportNamedDeclaration") replace(node.start, node.declaration?.start ?? node.end, ";");
+    if (node.type !== "ExportDefaultDeclaration") continue;
+    const { declaration } = node;
+    const isDeclaration = declaration.type.endsWith("Declaration");
+    const keywordsEnd = source.indexOf("default", node.start) + "default".length;
+    const isNamed = isDeclaration && "id" in declaration && declaration.id;
+    replace(node.start, keywordsEnd, isNamed ? ";" : ";0,");
+    if (isDeclaration && !isNamed) replace(node.end, node.end, ";");
+  }
+  return result + source.slice(copied);
+}
+
+function blank(text: string): string {
+  return text.replace(/[^\n]/g, " ");
+}
+
+function parse(source: string): Program | SyntaxProblem {
+  const acorn: typeof import("acorn") = require("acorn");
+  try {
+    return acorn.parse(source, {
+      ecmaVersion: "latest",
+      locations: true,
+      allowReturnOutsideFunction: true,
+      allowAwaitOutsideFunction: true,
+      allowImportExportEverywhere: true,
+    });
+  } catch (error) {
+    return problemOf(error, 1);
+  }
+}
+
+function stripTypes(source: string): string | SyntaxProblem {
+  const sucrase: typeof import("sucrase") = require("sucrase");
+  try {
+    return sucrase.transform(source, { transforms: ["typescript"], disableESTransforms: true }).code;
+  } catch (error) {
+    return problemOf(error, 0);
+  }
+}
+
+function problemOf(error: unknown, columnShift: number): SyntaxProblem {
+  const { message, loc = { line: 1, column: 0 } } = error as Error & { loc?: { line: number; column: number } };
+  return { message: message.replace(/ \(\d+:\d+\)$/, ""), line: loc.line, column: loc.column + columnShift };
+}

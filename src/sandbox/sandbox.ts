@@ -1,0 +1,204 @@
+// One VM, used by one script after another. It boots once; from then on every script starts from a copy of the boot
+// image. The boot reads no clock and no random source, so the image is the same on every thread, and a script that was
+// parked on one can wake on any other.
+import { createHash } from "node:crypto";
+import { messageOf } from "../errors.ts";
+import { LIMITS } from "../limits.ts";
+import { Bridge, Ending, guestCode, HOST_FUNCTIONS, initialState, type Link, type ScriptState } from "./bridge.ts";
+import { ImageMemory, type MemoryDiff } from "./image.ts";
+import type { Guest, Input, Outcome, Script, Tick, Turn, TurnEnd } from "./protocol.ts";
+import {
+  compileQuickJs,
+  GuestThrow,
+  type Handle,
+  type Hooks,
+  OutOfMemory,
+  type Primitive,
+  QuickJs,
+} from "./quickjs.ts";
+import { callLoneFunction, repair, type SyntaxProblem } from "./repair.ts";
+import { zoneOffset } from "./time-zone.ts";
+import { scriptFrames, wrap } from "./wrap.ts";
+
+interface Resident {
+  state: ScriptState;
+  /** The promise of the script's result. */
+  promise: Handle;
+}
+
+/** A waiting script as plain data. */
+export interface Parked extends Resident {
+  memory: MemoryDiff;
+}
+
+const SPARE_HEAP_BYTES = 192 * 1024;
+// An instance whose memory has grown past this is replaced, which is the only way to give the memory back.
+const REUSE_BYTES = 16 << 20;
+const OUT_OF_MEMORY = `InternalError: out of memory. A script has ${LIMITS.memoryBytes >> 20} MiB; keep less data at once.`;
+
+export class Sandbox {
+  /** Equal for two sandboxes exactly when their boot images are. */
+  readonly imageHash: string;
+  private readonly module = compileQuickJs();
+  private readonly guest: Record<keyof Guest, Handle>;
+  private readonly image: Uint8Array;
+  private vm: QuickJs;
+  private memory: ImageMemory;
+  private bridge: Bridge | undefined;
+  private resident: Resident | undefined;
+
+  private readonly hooks: Hooks = {
+    call: (index, args) => {
+      const bridge = this.bridge as unknown as Record<string, (...args: Primitive[]) => Primitive>;
+      return bridge[HOST_FUNCTIONS[index] as string]?.(...args);
+    },
+    poll: () => {
+      if (this.link.stopped()) throw new Ending({ kind: "terminated" });
+    },
+    rejection: (promise, reason, handled) =>
+      this.vm.free(this.vm.call(this.guest.rejection, [promise, reason], handled)),
+    clockMs: (monotonic) => (this.bridge ? this.bridge.readClock() - (monotonic ? this.bridge.state.startedAt : 0) : 0),
+    zoneOffset: (seconds) => (this.bridge ? zoneOffset(this.bridge.state.timeZone, seconds) : 0),
+  };
+
+  constructor(private readonly link: Link) {
+    const vm = new QuickJs(this.module, this.hooks);
+    this.vm = vm;
+    vm.boot(LIMITS.memoryBytes, LIMITS.stackBytes);
+    // The guest takes this object off the global scope, and adds its own functions to it.
+    const shared = vm.newObject();
+    for (const [index, name] of HOST_FUNCTIONS.entries()) vm.set(shared, name, vm.newFunction(index));
+    vm.set(vm.global(), "$host", shared);
+    const thrown = vm.evaluate(guestCode("main"), "toolcell");
+    if (thrown) throw new Error(`the guest did not boot: ${vm.read(vm.get(thrown, "message"))}`);
+    this.guest = {
+      start: vm.get(shared, "start"),
+      deliver: vm.get(shared, "deliver"),
+      rejection: vm.get(shared, "rejection"),
+      complete: vm.get(shared, "complete"),
+      fail: vm.get(shared, "fail"),
+    };
+    vm.finishBoot(SPARE_HEAP_BYTES);
+    this.image = new Uint8Array(vm.bytes().subarray(vm.stackTop));
+    this.imageHash = createHash("sha1").update(this.image).digest("hex");
+    this.memory = new ImageMemory(vm, this.image);
+  }
+
+  /** Whether `reset` will drop the instance, whose memory then stays in use until this thread collects garbage. */
+  get oversized(): boolean {
+    return this.vm.bytes().length > REUSE_BYTES;
+  }
+
+  /** The VM's memory, for tests of what a script leaves behind. */
+  bytes(): Buffer {
+    return this.vm.bytes();
+  }
+
+  /** Runs a turn. Once it has ended the script, the sandbox needs a `reset`. */
+  run(turn: Turn): TurnEnd {
+    let outcome: Outcome | undefined;
+    if (turn.kind === "start") outcome = this.start(turn.script, turn.ticks);
+    else outcome = this.guard(() => this.resume(turn.inputs, turn.ticks));
+    return outcome ? { kind: "ended", outcome } : { kind: "waiting", heapBytes: this.memory.heapBytes() };
+  }
+
+  /** Takes the waiting script out. The sandbox then needs a `reset`. */
+  park(): Parked {
+    return { ...this.waiting(), memory: this.memory.diff() };
+  }
+
+  wake({ state, promise, memory }: Parked): void {
+    this.memory.apply(memory);
+    this.resident = { state, promise };
+  }
+
+  reset(): void {
+    this.resident = undefined;
+    this.bridge = undefined;
+    if (this.oversized) {
+      this.vm = new QuickJs(this.module, this.hooks, this.vm.scratch);
+      this.memory = new ImageMemory(this.vm, this.image);
+    } else {
+      this.memory.reset();
+    }
+  }
+
+  private start(script: Script, ticks: Tick[] | undefined): Outcome | undefined {
+    const bridge = new Bridge(this.link, initialState(script), ticks);
+    this.bridge = bridge;
+    let { source } = script;
+    const outcome = this.guard(() => {
+      const refusal = this.launch(source, bridge.state);
+      if (refusal) {
+        const repaired = repair(source);
+        if (typeof repaired !== "string")
+          throw syntaxError(repaired.line === refusal.line ? refusal : repaired, script);
+        source = repaired;
+        const problem = this.launch(source, bridge.state);
+        if (problem) throw syntaxError(problem, script);
+      }
+      this.settle();
+    });
+    // A script that is only a function has done nothing so far, so it is safe to find that out afterwards.
+    const called = outcome?.kind === "completed" && bridge.state.outputCalls === 0 && callLoneFunction(source);
+    if (!called) return outcome;
+    this.reset();
+    return this.start({ ...script, source: called }, ticks);
+  }
+
+  /** Compiles a script and runs it up to its first `await`. Returns the problem if it does not compile. */
+  private launch(source: string, state: ScriptState): SyntaxProblem | undefined {
+    const { vm } = this;
+    const { rules } = state;
+    const { code, functionLength } = wrap(source, rules);
+    const thrown = vm.evaluate(code, rules.filename) as Handle;
+    if (!vm.isFunction(thrown)) {
+      const { frames, line = 1 } = scriptFrames(String(vm.read(vm.get(thrown, "stack"))), rules);
+      const column = Number(/\d+$/.exec(frames)?.[0] ?? 1);
+      return { message: String(vm.read(vm.get(thrown, "message"))), line, column };
+    }
+    const flags = [Number(rules.background), Number(rules.storeNeverDeletes)];
+    const promise = vm.call(this.guest.start, [thrown], functionLength, ...flags);
+    if (!vm.adopt(promise)) return { message: "unmatched '}'", line: 0, column: 0 };
+    this.resident = { state, promise };
+    return undefined;
+  }
+
+  private resume(inputs: readonly Input[], ticks: Tick[] | undefined): void {
+    this.bridge = new Bridge(this.link, this.waiting().state, ticks);
+    for (const { id, kind, text } of inputs) {
+      this.vm.free(this.vm.call(this.guest.deliver, [], id, kind, text));
+      this.settle();
+    }
+  }
+
+  /** Runs the queued jobs, and ends the script if its promise has settled. */
+  private settle(): void {
+    this.vm.runJobs();
+    const settlement = this.vm.settlement(this.waiting().promise);
+    if (settlement) this.vm.call(settlement.fulfilled ? this.guest.complete : this.guest.fail, [settlement.value]);
+  }
+
+  /** Runs guest code. Returns the outcome if that ends the script, in whatever way. */
+  private guard(work: () => unknown): Outcome | undefined {
+    try {
+      work();
+      return undefined;
+    } catch (thrown) {
+      if (thrown instanceof Ending) return thrown.outcome;
+      if (thrown instanceof OutOfMemory) return { kind: "aborted", reason: OUT_OF_MEMORY };
+      if (thrown instanceof GuestThrow) return this.guard(() => this.vm.call(this.guest.fail, [thrown.value]));
+      return { kind: "aborted", reason: `InternalError: the sandbox crashed (${messageOf(thrown)}).` };
+    }
+  }
+
+  private waiting(): Resident {
+    if (!this.resident) throw new Error("no script is waiting in this sandbox");
+    return this.resident;
+  }
+}
+
+function syntaxError({ message, line, column }: SyntaxProblem, { rules }: Script): Ending {
+  const frames = `    at ${rules.filename}:${line}:${column}`;
+  return new Ending({ kind: "threw", faults: [{ label: "", headline: `SyntaxError: ${message}`, frames, line }] });
+}

@@ -1,0 +1,32 @@
+// A script is the body of an async function. The wrapper throws the hoisted function before any other statement can
+// run, so a script that closes the wrapper early runs nothing, and is found out by the length of the function's source.
+import type { ScriptRules } from "./protocol.ts";
+
+const NAME = "$script";
+const THROW = `{throw ${NAME};`;
+const MAX_FRAMES = 6;
+
+function opening({ strict }: ScriptRules): string {
+  return `async function ${NAME}(){${strict ? '"use strict";' : ""}`;
+}
+
+/** The wrapper adds no line before the script, so line numbers hold. */
+export function wrap(source: string, rules: ScriptRules): { code: string; functionLength: number } {
+  const code = `${THROW}${opening(rules)}${source}\n}}`;
+  return { code, functionLength: code.length - THROW.length - 1 };
+}
+
+/** The script's own frames in a QuickJS stack, and the line of the innermost. */
+export function scriptFrames(stack: string, rules: ScriptRules): { frames: string; line: number | undefined } {
+  const frames = new Set<string>();
+  let innermost: number | undefined;
+  for (const frame of stack.split("\n", 64)) {
+    const [, name, file, line, column] = /^ +at (?:(.{0,80}) \()?([\w.]+):(\d+):(\d+)\)?$/.exec(frame) ?? [];
+    if (file !== rules.filename || frames.size === MAX_FRAMES) continue;
+    innermost ??= Number(line);
+    const shift = line === "1" ? THROW.length + opening(rules).length : 0;
+    const place = `${file}:${line}:${Math.max(1, Number(column) - shift)}`;
+    frames.add(name && name !== NAME && name !== "<anonymous>" ? `    at ${name} (${place})` : `    at ${place}`);
+  }
+  return { frames: [...frames].join("\n"), line: innermost };
+}
