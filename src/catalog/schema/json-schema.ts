@@ -31,6 +31,16 @@ export function isObject(value: unknown): value is JsonObject {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
+/** `Object.keys` for one reading of a schema, in which many parts may share one huge object. */
+export function keyLister(): (object: JsonObject) => string[] {
+  const known = new Map<JsonObject, string[]>();
+  return (object) => {
+    const keys = known.get(object) ?? Object.keys(object);
+    known.set(object, keys);
+    return keys;
+  };
+}
+
 /** The two drafts' ways to write a tuple, as one: the schemas of the first items, and that of the rest. */
 export function itemsOf(schema: JsonObject): { first: readonly unknown[] | undefined; rest: unknown } {
   if (Array.isArray(schema.items)) return { first: schema.items, rest: schema.additionalItems };
@@ -44,6 +54,25 @@ export function typesOf({ type }: JsonObject): string[] | undefined {
   const names = Array.isArray(type) ? type : [type];
   const valid = names.length > 0 && names.length <= TYPE_NAMES.size && names.every((name) => TYPE_NAMES.has(name));
   return valid ? [...new Set<string>(names)] : undefined;
+}
+
+export function hasType(value: unknown, type: string): boolean {
+  if (type === "integer") return Number.isInteger(value);
+  if (type === "number") return Number.isFinite(value);
+  if (type === "array") return Array.isArray(value);
+  if (type === "object") return isObject(value);
+  return type === "null" ? value === null : typeof value === type;
+}
+
+/**
+ * The values that `const` or `enum` allows. A list that starts with no value of the schema's own type is a mistake,
+ * such as the values of an array's items put on the array. It would refuse every call, so it counts as absent.
+ */
+export function valuesOf(schema: JsonObject): readonly unknown[] | undefined {
+  const values = schema.const !== undefined ? [schema.const] : schema.enum;
+  const types = typesOf(schema);
+  const fits = (value: unknown): boolean => types?.some((type) => hasType(value, type)) ?? true;
+  return Array.isArray(values) && values.slice(0, 100).some(fits) ? values : undefined;
 }
 
 /** The JSON of a value, or undefined if it has none or more than `maxChars` of it. The work stops at that bound. */

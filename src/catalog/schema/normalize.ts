@@ -1,7 +1,7 @@
 // Rewrites any schema as a well-formed, finite one in draft 2020-12.
 // Invariant: the result accepts every value that the original accepts. What cannot be checked is left out.
 import { LIMITS } from "../../limits.ts";
-import { isObject, itemsOf, type JsonObject, shortJson, typesOf } from "./json-schema.ts";
+import { isObject, itemsOf, type JsonObject, keyLister, shortJson, typesOf, valuesOf } from "./json-schema.ts";
 import { type Resolve, referenceOf, resolverFor } from "./references.ts";
 
 const BOUNDS = ["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"] as const;
@@ -29,7 +29,7 @@ export interface Normalized {
   root: Rule;
   /** What each `$ref` points to. */
   targets: Map<string, Rule>;
-  size: number;
+  patterns: Map<string, RegExp>;
 }
 
 export function normalize(schema: unknown): Normalized {
@@ -37,7 +37,7 @@ export function normalize(schema: unknown): Normalized {
 }
 
 /** Patterns are meant for Unicode mode, but many real ones, such as `[\w-.]`, are valid only outside it. */
-export function compilePattern(pattern: string): RegExp | undefined {
+function compilePattern(pattern: string): RegExp | undefined {
   if (pattern.length > LIMITS.declarationChars) return undefined;
   for (const flags of ["u", ""]) {
     try {
@@ -55,7 +55,9 @@ class Normalizer {
   readonly #schema: unknown;
   readonly #resolve: Resolve;
   readonly #targets = new Map<string, Rule>();
+  readonly #patterns = new Map<string, RegExp>();
   readonly #references = new Map<unknown, string>();
+  readonly #keysOf = keyLister();
   readonly #seen = new Set<unknown>();
   /** Filled breadth first, so that a limit costs the deepest parts and not the later fields. */
   readonly #queue: { from: unknown; rule: Rule; depth: number }[] = [];
@@ -82,7 +84,7 @@ class Normalizer {
     for (const target of this.#targets.values()) this.#breakLoops(target, visits, 0);
     for (const rule of this.#lax) for (const user of this.#users.get(rule) ?? []) this.#lax.add(user);
     for (const rule of this.#lax) this.#loosen(rule);
-    return { root, targets: this.#targets, size: this.#size };
+    return { root, targets: this.#targets, patterns: this.#patterns };
   }
 
   #child(from: unknown, user: Rule, depth: number): Rule {
@@ -109,6 +111,13 @@ class Normalizer {
     this.#users.get(this.#targets.get(rule.$ref) as Rule)?.push(rule);
   }
 
+  #compile(pattern: string): boolean {
+    const compiled = this.#patterns.get(pattern) ?? compilePattern(pattern);
+    if (compiled) this.#patterns.set(pattern, compiled);
+    this.#size += pattern.length >> 6;
+    return compiled !== undefined;
+  }
+
   #fill(rule: Rule, from: JsonObject, depth: number): void {
     const lose = (): undefined => void this.#lax.add(rule);
     const fits = (count: number): boolean => this.#size + count <= LIMITS.schemaNodes || (lose() ?? false);
@@ -131,12 +140,12 @@ class Normalizer {
     const types = typesOf(from);
     if (types) rule.type = nullable ? [...new Set([...types, "null"])] : types;
     else if (from.type !== undefined) lose();
-    const values = from.const !== undefined ? [from.const] : from.enum;
-    if (values !== undefined) {
-      const json = Array.isArray(values) && values.length > 0 && shortJson(values, LIMITS.declarationChars);
-      if (json) rule.enum = [...JSON.parse(json), ...(nullable && !values.includes(null) ? [null] : [])];
+    if (from.const !== undefined || from.enum !== undefined) {
+      const values = valuesOf(from);
+      const json = values && shortJson(values, LIMITS.declarationChars);
+      if (json && values) rule.enum = [...JSON.parse(json), ...(nullable && !values.includes(null) ? [null] : [])];
       else lose();
-      this.#size += json ? json.length >> 6 : 0;
+      this.#size += values ? (json?.length ?? LIMITS.declarationChars) >> 6 : 0;
     }
 
     for (const keyword of NUMBERS) if (Number.isFinite(from[keyword])) rule[keyword] = from[keyword] as number;
@@ -144,7 +153,7 @@ class Normalizer {
     if (from.exclusiveMinimum === true) rule.exclusiveMinimum = rule.minimum;
     if (from.exclusiveMaximum === true) rule.exclusiveMaximum = rule.maximum;
     if (from.uniqueItems === true) rule.uniqueItems = true;
-    if (typeof from.pattern === "string") rule.pattern = compilePattern(from.pattern) ? from.pattern : lose();
+    if (typeof from.pattern === "string") rule.pattern = this.#compile(from.pattern) ? from.pattern : lose();
     // Formats go unchecked, though they may be all that tells the branches of a `oneOf` apart.
     if (from.format !== undefined || from.discriminator !== undefined) lose();
     if (Array.isArray(from.required) && fits(from.required.length)) {
@@ -166,24 +175,27 @@ class Normalizer {
     }
 
     // A field that is left out must not then count as an unknown one.
-    const named = (parts: unknown, usable: (key: string) => unknown): Record<string, Rule> | undefined => {
+    const named = (parts: unknown, usable: (key: string) => boolean): Record<string, Rule> | undefined => {
       if (parts === undefined) return undefined;
-      const keys = isObject(parts) ? Object.keys(parts) : [];
+      const keys = isObject(parts) ? this.#keysOf(parts) : [];
       const kept = keys.slice(0, Math.max(0, LIMITS.schemaNodes - this.#size)).filter(usable);
       if (!isObject(parts) || kept.length < keys.length) rule.additionalProperties = lose();
       return Object.fromEntries(
         tagsFirst(kept, parts as JsonObject).map((key) => [key, child((parts as JsonObject)[key])]),
       );
     };
-    rule.properties = named(from.properties, (key) => key !== "__proto__");
-    rule.patternProperties = named(from.patternProperties, compilePattern);
+    rule.properties = named(from.properties, () => true);
+    rule.patternProperties = named(from.patternProperties, (pattern) => this.#compile(pattern));
     for (const parts of [from.dependencies, from.dependentRequired, from.dependentSchemas]) {
-      const entries = isObject(parts) ? Object.entries(parts) : [];
-      if (entries.length === 0 || !fits(entries.length)) continue;
-      const rules = entries.map(([key, part]) => [key, child(Array.isArray(part) ? { required: part } : part)]);
+      if (!isObject(parts) || !fits(this.#keysOf(parts).length)) continue;
+      const rules = Object.entries(parts).map(([key, part]) => {
+        const needs = child(Array.isArray(part) ? { required: part } : part);
+        const earlier =
+          rule.dependentSchemas && Object.hasOwn(rule.dependentSchemas, key) && rule.dependentSchemas[key];
+        return [key, earlier ? { allOf: [earlier, needs] } : needs];
+      });
       rule.dependentSchemas = { ...rule.dependentSchemas, ...Object.fromEntries(rules) };
     }
-    for (const keyword of Object.keys(rule) as (keyof Rule)[]) if (rule[keyword] === undefined) delete rule[keyword];
   }
 
   /** Drops each reference that comes back to its own rule without moving into the value, since it would never end. */

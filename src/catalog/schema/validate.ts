@@ -1,9 +1,9 @@
+import { setImmediate } from "node:timers/promises";
 import type { StandardSchemaV1 } from "@standard-schema/spec";
 import { messageOf } from "../../errors.ts";
 import type { Schema } from "../tool.ts";
-import { compileCheck } from "./ajv.ts";
-import { explain } from "./explain.ts";
-import { standardOf, toJsonSchema } from "./json-schema.ts";
+import { findProblems } from "./check.ts";
+import { shortJson, standardOf, toJsonSchema } from "./json-schema.ts";
 import { type Normalized, normalize } from "./normalize.ts";
 import { demand, keysOf, MAX_PROBLEMS, type Problem, pathOf, sentenceOf } from "./problem.ts";
 
@@ -11,24 +11,44 @@ export type Validation = { ok: true; value: unknown } | { ok: false; problems: s
 
 type Validator = (args: unknown) => Validation | Promise<Validation>;
 
+/** A check that takes longer than this waits its turn, so that a burst of slow ones cannot hold the event loop. */
+const QUICK_CHECK_MS = 20;
+/** In its turn a check gets this long, and more for large arguments. */
+const CHECK_MS = 250;
+const CHECK_CHARS_PER_MS = 1000;
+const MAX_CHECK_MS = 5000;
+
 /**
- * Compiles a tool's check of its arguments. It is synchronous unless the schema is not, and neither throws nor
- * rejects. A part of a JSON Schema that is broken or past the limits accepts anything.
+ * Prepares a tool's check of its arguments. It neither throws nor rejects, and gives a promise only if the schema is
+ * asynchronous or the check is slow. A part of a JSON Schema that is broken or past the limits accepts anything.
  */
 export function compileValidator(schema: Schema | undefined): Validator {
   const standard = standardOf(schema);
   if (standard) return standardValidator(standard, schema);
   const rules = rulesOf(schema);
-  if (!rules) return (value) => ({ ok: true, value });
-  const check = compileCheck(rules);
+  return rules ? jsonValidator(rules) : (value) => ({ ok: true, value });
+}
+
+function jsonValidator(rules: Normalized): Validator {
+  const verdict = (value: unknown, problems: readonly Problem[]): Validation =>
+    problems.length > 0 ? refusal(problems) : { ok: true, value };
+  let lastInLine: Promise<Validation> | undefined;
   return (value) => {
-    const verdict = check(value);
-    if (verdict === "passes") return { ok: true, value };
-    const problems = tryToExplain(rules, value);
-    if (problems?.length) return refusal(problems);
-    if (verdict !== "undecided") return refusal([verdict]);
-    return problems ? { ok: true, value } : refusal([demand(() => "are nested too deeply to be checked")]);
+    const quick = lastInLine ? undefined : findProblems(rules, value, QUICK_CHECK_MS);
+    if (quick?.finished) return verdict(value, quick.problems);
+    const turn: Promise<Validation> = Promise.resolve(lastInLine).then(async () => {
+      await setImmediate();
+      if (lastInLine === turn) lastInLine = undefined;
+      return verdict(value, findProblems(rules, value, allowanceMs(value)).problems);
+    });
+    lastInLine = turn;
+    return turn;
   };
+}
+
+function allowanceMs(value: unknown): number {
+  const json = shortJson(value, (MAX_CHECK_MS - CHECK_MS) * CHECK_CHARS_PER_MS);
+  return json === undefined ? MAX_CHECK_MS : CHECK_MS + json.length / CHECK_CHARS_PER_MS;
 }
 
 function rulesOf(schema: Schema | undefined): Normalized | undefined {
@@ -37,15 +57,6 @@ function rulesOf(schema: Schema | undefined): Normalized | undefined {
     return json === undefined ? undefined : normalize(json);
   } catch {
     // A host's own schema object can have a getter that throws.
-    return undefined;
-  }
-}
-
-/** Undefined if the value is nested deeper than the stack allows. */
-function tryToExplain(rules: Normalized, value: unknown): Problem[] | undefined {
-  try {
-    return explain(rules, value);
-  } catch {
     return undefined;
   }
 }
@@ -62,7 +73,8 @@ function standardValidator(standard: StandardSchemaV1.Props, schema: Schema | un
   const settle = (result: StandardSchemaV1.Result<unknown>, args: unknown): Validation => {
     if (!result.issues) return { ok: true, value: result.value };
     rules ??= rulesOf(schema);
-    const explained = (rules && tryToExplain(rules, args)) ?? [];
+    const found = rules && findProblems(rules, args, CHECK_MS);
+    const explained = found?.finished ? found.problems : [];
     const problems = result.issues.slice(0, MAX_PROBLEMS).flatMap(({ message, path = [] }): Problem[] => {
       const steps = Array.from(path, (step) => (typeof step === "object" ? step.key : step));
       const keys = steps.map((key) => (typeof key === "number" ? key : String(key)));

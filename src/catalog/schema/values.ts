@@ -1,18 +1,14 @@
 import { isObject } from "./json-schema.ts";
 
-/** Decimal places to which a quotient must be whole, so that 0.07 counts as a multiple of 0.01. */
-export const MULTIPLE_PRECISION = 6;
-
+/** It forgives rounding, so that 0.07 counts as a multiple of 0.01. */
 export function isMultiple(value: number, step: number): boolean {
-  return !(Math.abs(Math.round(value / step) - value / step) > 10 ** -MULTIPLE_PRECISION);
+  if (Number.isInteger(step)) return value % step === 0;
+  const quotient = value / step;
+  return !(Math.abs(Math.round(quotient) - quotient) > Math.abs(quotient) * 1e-14);
 }
 
-export function hasType(value: unknown, type: string): boolean {
-  if (type === "integer") return Number.isInteger(value);
-  if (type === "number") return Number.isFinite(value);
-  if (type === "array") return Array.isArray(value);
-  if (type === "object") return isObject(value);
-  return type === "null" ? value === null : typeof value === type;
+export function codePoints(text: string): number {
+  return text.replace(/[\ud800-\udbff][\udc00-\udfff]/g, "_").length;
 }
 
 /** A text that two JSON values share exactly when they are equal. */
@@ -30,16 +26,4 @@ export function firstDuplicate(items: readonly unknown[]): number {
     const [seen, key] = typeof item === "object" ? [objects, canonical(item)] : [primitives, item];
     return seen.size === seen.add(key).size;
   });
-}
-
-export function countValues(value: unknown): number {
-  const objects = new Set<unknown>([value]);
-  let count = 1;
-  for (const object of objects) {
-    for (const part of Object.values(object ?? {})) {
-      count++;
-      if (typeof part === "object") objects.add(part);
-    }
-  }
-  return count;
 }

@@ -1,27 +1,59 @@
-// Finds the first few problems of a value. Ajv gives either one error or all of them, and all of them can be millions,
-// with every branch of every union among them.
-import { clip, isObject, type JsonObject } from "./json-schema.ts";
-import { compilePattern, type Normalized, type Rule } from "./normalize.ts";
-import { demand, MAX_PROBLEMS, mismatch, nearest, type Problem, quote, unknownField } from "./problem.ts";
+// Checks a value by walking its rules, and stops at the first few problems. Nothing is compiled, so a tool's first
+// call costs little more than its later ones. The tests hold every verdict to Ajv's.
+import { interruptAfter, OutOfTime } from "./deadline.ts";
+import { clip, hasType, isObject, type JsonObject } from "./json-schema.ts";
+import type { Normalized, Rule } from "./normalize.ts";
+import { demand, MAX_PROBLEMS, mismatch, nearest, type Problem, pathOf, quote, unknownField } from "./problem.ts";
 import { likeliest } from "./union.ts";
-import { canonical, firstDuplicate, hasType, isMultiple } from "./values.ts";
+import { canonical, codePoints, firstDuplicate, isMultiple } from "./values.ts";
 
-/** Empty if the value passes. It leaves `unevaluatedProperties` and `unevaluatedItems` to Ajv. */
-export function explain({ root, targets }: Normalized, value: unknown): Problem[] {
-  return new Explainer(targets).check(root, value);
+const STEPS_PER_CLOCK_READING = 1024;
+
+/** `finished` is false if time ran out. The one problem then says so. */
+export function findProblems(
+  rules: Normalized,
+  value: unknown,
+  ms: number,
+): { problems: Problem[]; finished: boolean } {
+  const checker = new Checker(rules, performance.now() + ms);
+  const run = (): Problem[] => checker.check(rules.root, value);
+  try {
+    return { problems: rules.patterns.size > 0 ? interruptAfter(ms, run) : run(), finished: true };
+  } catch (thrown) {
+    const isLate = thrown instanceof OutOfTime;
+    return { problems: [checker.obstacle(isLate)], finished: !isLate };
+  }
 }
 
-class Explainer {
-  readonly #targets: Normalized["targets"];
+class Checker {
+  readonly #rules: Normalized;
+  readonly #deadline: number;
   /** Each target meets each value once, or recursive unions would take exponential time. */
   readonly #known = new Map<string, Map<unknown, Problem[]>>();
-  readonly #patterns = new Map<string, RegExp | undefined>();
+  /** Where the check is, should it be stopped there. */
+  readonly #keys: (string | number)[] = [];
+  #pattern: string | undefined;
+  #steps = 0;
 
-  constructor(targets: Normalized["targets"]) {
-    this.#targets = targets;
+  constructor(rules: Normalized, deadline: number) {
+    this.#rules = rules;
+    this.#deadline = deadline;
+  }
+
+  /** Why the check stopped short: it ran out of time, or else out of stack. */
+  obstacle(isLate: boolean): Problem {
+    const pattern = this.#pattern;
+    if (pattern === undefined) {
+      return demand(() =>
+        isLate ? "took too long to check; send less in one call" : "are nested too deeply to check",
+      );
+    }
+    const words = `${isLate ? "took" : "is"} too long to match against /${clip(pattern, 160)}/; send a shorter text that matches`;
+    return { ...demand(() => words), path: pathOf(this.#keys) };
   }
 
   check(rule: Rule | false, value: unknown): Problem[] {
+    if (++this.#steps % STEPS_PER_CLOCK_READING === 0 && performance.now() > this.#deadline) throw new OutOfTime();
     if (rule === false) return [demand(() => "must be left out")];
     if (rule.enum && !isAmong(value, rule.enum)) return [mismatch(value, [], rule.enum)];
     if (rule.type && !rule.type.some((type) => hasType(value, type))) return [mismatch(value, rule.type, [])];
@@ -40,6 +72,7 @@ class Explainer {
       found.push(...this.check((this.#passes(rule.if, value) ? rule.then : rule.else) ?? {}, value));
     }
     if (rule.not && this.#passes(rule.not, value)) found.push(forbidden(rule.not, value));
+    if (found.length === 0) this.#unevaluated(rule, value, found);
     return found.length > MAX_PROBLEMS ? found.slice(0, MAX_PROBLEMS) : found;
   }
 
@@ -50,7 +83,7 @@ class Explainer {
   #referred(reference: string, value: unknown): Problem[] {
     const known = this.#known.get(reference) ?? new Map<unknown, Problem[]>();
     this.#known.set(reference, known);
-    const found = known.get(value) ?? this.check(this.#targets.get(reference) ?? {}, value);
+    const found = known.get(value) ?? this.check(this.#rules.targets.get(reference) ?? {}, value);
     known.set(value, found);
     return found;
   }
@@ -72,15 +105,15 @@ class Explainer {
   }
 
   #matches(pattern: string, text: string): boolean {
-    if (!this.#patterns.has(pattern)) this.#patterns.set(pattern, compilePattern(pattern));
-    return this.#patterns.get(pattern)?.test(text) ?? true;
+    this.#pattern = pattern;
+    const matches = this.#rules.patterns.get(pattern)?.test(text) ?? true;
+    this.#pattern = undefined;
+    return matches;
   }
 
   #string({ minLength, maxLength, pattern }: Rule, value: string, found: Problem[]): void {
     if (minLength !== undefined || maxLength !== undefined) {
-      let length = 0;
-      for (const _codePoint of value) length++;
-      checkCount(length, minLength, maxLength, "character", found);
+      checkCount(codePoints(value), minLength, maxLength, "character", found);
     }
     if (pattern !== undefined && !this.#matches(pattern, value)) {
       found.push(demand(() => `must match /${clip(pattern, 160)}/, which ${quote(value)} does not`));
@@ -89,7 +122,8 @@ class Explainer {
 
   #array(rule: Rule, value: readonly unknown[], found: Problem[]): void {
     const first = rule.prefixItems ?? [];
-    checkCount(value.length, rule.minItems, rule.items === false ? first.length : rule.maxItems, "item", found);
+    const room = rule.items === false ? first.length : Number.POSITIVE_INFINITY;
+    checkCount(value.length, rule.minItems, Math.min(room, rule.maxItems ?? room), "item", found);
     for (let index = 0; index < value.length && !isFull(found); index++) {
       const item = first[index] ?? rule.items;
       if (!item) break;
@@ -109,8 +143,8 @@ class Explainer {
     const has = (key: string): boolean => Object.hasOwn(value, key) && value[key] !== undefined;
     const isNamed = (key: string): boolean => Object.hasOwn(properties, key);
     // Tags come first among the properties, and the choice of a union's branch relies on their problems being kept.
-    for (const [key, part] of Object.entries(properties)) {
-      if (has(key) && !isFull(found)) this.#inside(key, part, value[key], found);
+    for (const key of Object.keys(properties)) {
+      if (has(key) && !isFull(found)) this.#inside(key, properties[key] as Rule, value[key], found);
     }
     for (const key of rule.required ?? []) {
       if (has(key) || isFull(found)) continue;
@@ -131,7 +165,7 @@ class Explainer {
     const patterns = Object.entries(rule.patternProperties ?? {});
     const readsKeys = additionalProperties ?? propertyNames ?? patterns[0] ?? rule.minProperties ?? rule.maxProperties;
     if (readsKeys === undefined || isFull(found)) return;
-    const keys = Object.keys(value);
+    const keys = Object.keys(value).filter(has);
     checkCount(keys.length, rule.minProperties, rule.maxProperties, "field", found);
     for (const key of keys) {
       if (isFull(found)) return;
@@ -147,8 +181,49 @@ class Explainer {
     }
   }
 
-  #inside(key: string | number, rule: Rule, value: unknown, found: Problem[]): void {
+  #unevaluated(rule: Rule, value: unknown, found: Problem[]): void {
+    const isArray = Array.isArray(value);
+    const rest = isArray ? rule.unevaluatedItems : rule.unevaluatedProperties;
+    if (rest === undefined || !(isArray || isObject(value))) return;
+    const parts = this.#inForce(rule, value);
+    if (parts.some((part) => part !== rule && (isArray ? part.unevaluatedItems : part.unevaluatedProperties))) return;
+    const known = (): string[] => [...new Set(parts.flatMap(({ properties = {} }) => Object.keys(properties)))];
+    for (const [key, item] of isArray ? value.entries() : Object.entries(value)) {
+      if (isFull(found)) return;
+      if (item === undefined || parts.some((part) => this.#covers(part, key, item))) continue;
+      if (rest === false && typeof key === "string") found.push(unknownField(key, known, value));
+      else this.#inside(key, rest, item, found);
+    }
+  }
+
+  /** A rule that the value passes, and all the rules within it that hold for the same value. */
+  #inForce(rule: Rule, value: object): Rule[] {
+    const parts = new Set([rule]);
+    for (const { $ref, allOf = [], anyOf = [], oneOf = [], dependentSchemas = {}, ...part } of parts) {
+      const inner = [
+        $ref === undefined ? undefined : this.#rules.targets.get($ref),
+        ...allOf,
+        ...[...anyOf, ...oneOf].filter((branch) => this.#passes(branch, value)),
+        ...(part.if === undefined ? [] : this.#passes(part.if, value) ? [part.if, part.then] : [part.else]),
+        ...Object.keys(dependentSchemas).map((key) => Object.hasOwn(value, key) && dependentSchemas[key]),
+      ];
+      for (const next of inner) if (next) parts.add(next);
+    }
+    return [...parts];
+  }
+
+  #covers(rule: Rule, key: string | number, item: unknown): boolean {
+    if (typeof key === "number") {
+      return key < (rule.prefixItems?.length ?? 0) || !!rule.items || this.#passes(rule.contains ?? false, item);
+    }
+    if (rule.additionalProperties || Object.hasOwn(rule.properties ?? {}, key)) return true;
+    return Object.keys(rule.patternProperties ?? {}).some((pattern) => this.#matches(pattern, key));
+  }
+
+  #inside(key: string | number, rule: Rule | false, value: unknown, found: Problem[]): void {
+    this.#keys.push(key);
     for (const problem of this.check(rule, value)) found.push({ ...problem, path: { key, rest: problem.path } });
+    this.#keys.pop();
   }
 }
 
@@ -182,7 +257,7 @@ function checkCount(count: number, min = 0, max = Number.POSITIVE_INFINITY, unit
 }
 
 function forbidden(not: Rule, value: unknown): Problem {
-  if (Object.keys(not).length === 0) return demand(() => "must be left out");
+  if (Object.values(not).every((part) => part === undefined)) return demand(() => "must be left out");
   const { required } = not;
   if (required?.length && isObject(value)) return demand(() => `must not have ${required.map(quote).join(" with ")}`);
   return demand(() => `must not be ${quote(value)}`);
