@@ -28,7 +28,7 @@ export function typesFile(tools: readonly ToolInfo[]): string {
 export function signatureOf(tool: ToolInfo): string {
   const table = new TypeTable();
   const input = inputOf(tool, table, "line", SIGNATURE_ARGS_CHARS);
-  const args = new Printer(table, [input.type], "line").print(input.type, "");
+  const args = new Printer(table, [input.type], "line").unfold(input.type);
   return `tools.${clip(tool.identifier, 200)}(${parameter(input.type, table)}: ${args}): Promise<${resultTypeOf(tool)}>`;
 }
 
@@ -36,7 +36,7 @@ export function signatureOf(tool: ToolInfo): string {
 export function resultTypeOf(tool: ToolInfo): string {
   const table = new TypeTable();
   const { type } = readToFit(new Document(tool.outputSchema, "Result"), table, "line", SIGNATURE_RESULT_CHARS);
-  return resultOf(tool, new Printer(table, [type], "line").print(type, ""));
+  return resultOf(tool, new Printer(table, [type], "line").unfold(type));
 }
 
 // A signature shares an error's room with the problems and the failing line.
@@ -104,13 +104,15 @@ function readToFit(document: Document, table: TypeTable, style: Style, maxChars:
     try {
       const { type, note } = read(document, style === "line" ? { ...detail, noteChars: 0 } : detail, table);
       // With nothing named, a shared part is written out at each use, which can be exponential.
-      if (style === "line" && type.size > 4 * maxChars) continue;
+      if (style === "line" && table.bodyOf(type).size > 4 * maxChars) continue;
       const printer = new Printer(table, [type], style);
       const remark =
         detail === DETAILS[0] ? note : `${note} (cut to fit: the schema is too large to show in full)`.trim();
-      const beside = style === "line" ? "" : printer.aliases() + docComment(commentLines(remark), "  ");
-      const chars = printer.print(type, "  ").length + beside.length;
-      if (chars <= maxChars) return { type, note: remark, chars };
+      const text =
+        style === "line"
+          ? printer.unfold(type)
+          : printer.aliases() + docComment(commentLines(remark), "  ") + printer.print(type, "  ");
+      if (text.length <= maxChars) return { type, note: remark, chars: text.length };
     } catch {
       // Past the limits in this detail.
     }
@@ -132,7 +134,7 @@ function parameter(input: Type, table: TypeTable): "args" | "args?" {
     if (type.kind === "object") answer = type.fields.every(({ optional }) => optional);
     else if (type.kind === "union") answer = type.members.some((member) => takesEmpty(member.type, depth + 1));
     else if (type.kind === "intersection") answer = type.members.every((member) => takesEmpty(member.type, depth + 1));
-    else if (type.kind === "name") answer = takesEmpty(table.definitions.get(type.key) ?? UNKNOWN, depth + 1);
+    else if (type.kind === "name") answer = takesEmpty(table.bodyOf(type), depth + 1);
     else answer = type === UNKNOWN;
     known.set(type, answer);
     return answer;

@@ -1,4 +1,4 @@
-import { clip, isObject, type JsonObject, shortJson } from "../schema/json-schema.ts";
+import { clip, type JsonObject, shortJson, typesOf } from "../schema/json-schema.ts";
 
 const TAG_CHARS = 1000;
 const FLAGS = ["deprecated", "readOnly", "writeOnly", "uniqueItems"];
@@ -9,7 +9,7 @@ const VALUES = [
   ...["dependencies", "dependentRequired", "dependentSchemas", "default", "example", "examples"],
 ];
 const UNQUOTED = new Set(["format", "pattern", "contentEncoding", "contentMediaType"]);
-/** Zod spells these out as patterns of up to several hundred characters, which add nothing to the format's name. */
+/** Zod spells these out as long patterns, which add nothing to the format's name. A short one is the author's own. */
 const PLAIN_FORMATS = new Set<unknown>(["uuid", "email", "date", "time", "date-time", "duration", "ipv4", "ipv6"]);
 
 /** The description of a schema. A title stands in for it, unless it only repeats the name. */
@@ -22,13 +22,16 @@ export function descriptionOf({ description, title }: JsonObject, name: string |
 }
 
 /** What a schema says that no TypeScript type can, such as `@integer @minimum 1 @default 20`. */
-export function tagsOf(schema: JsonObject, types: readonly string[] | undefined, maxChars: number): string {
+export function tagsOf(schema: JsonObject, maxChars: number, tooLong: Set<unknown>): string {
+  const types = typesOf(schema);
   const tags = types?.includes("integer") && !types.includes("number") ? ["@integer"] : [];
   for (const keyword of FLAGS) if (schema[keyword] === true) tags.push(`@${keyword}`);
   for (const keyword of VALUES) {
     const value = schema[keyword];
     if (value === undefined || saysNothing(keyword, value, schema)) continue;
-    const json = shortJson(value, Math.min(maxChars, TAG_CHARS));
+    const json = tooLong.has(value) ? undefined : shortJson(value, Math.min(maxChars, TAG_CHARS));
+    if (keyword === "propertyNames" && json === '{"type":"string"}') continue;
+    if (json === undefined) tooLong.add(value);
     const bare = json && UNQUOTED.has(keyword) && typeof value === "string" && /^\S+$/.test(value);
     tags.push(`@${keyword} ${bare ? value : (json ?? "(cut)")}`);
   }
@@ -36,8 +39,7 @@ export function tagsOf(schema: JsonObject, types: readonly string[] | undefined,
 }
 
 function saysNothing(keyword: string, value: unknown, schema: JsonObject): boolean {
-  if (keyword === "pattern") return PLAIN_FORMATS.has(schema.format);
-  if (keyword === "propertyNames") return isObject(value) && shortJson(value, 20) === '{"type":"string"}';
+  if (keyword === "pattern") return PLAIN_FORMATS.has(schema.format) && typeof value === "string" && value.length > 60;
   if (keyword === "minimum") return value === Number.MIN_SAFE_INTEGER;
   if (keyword === "maximum") return value === Number.MAX_SAFE_INTEGER;
   return keyword.startsWith("min") && keyword !== "minContains" && value === 0;

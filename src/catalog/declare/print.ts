@@ -1,5 +1,5 @@
 import { commentLines, docComment, inlineComment, propertyName, typeName } from "./text.ts";
-import { type Noted, partsOf, type Type, type TypeTable, UNKNOWN } from "./types.ts";
+import { type Noted, partsOf, type Type, type TypeTable } from "./types.ts";
 
 /**
  * - `model`: the fewest tokens. Comments trail their fields, and an indent of one space joins the next word's token.
@@ -26,7 +26,7 @@ export class Printer {
     const use = (type: Type): unknown => uses.set(type, (uses.get(type) ?? 0) + 1);
     for (const root of roots) use(root);
     for (const type of uses.keys()) {
-      if (type.kind === "name") use(this.#bodyOf(type));
+      if (type.kind === "name") use(table.bodyOf(type));
       for (const part of partsOf(type)) use(part.type);
     }
     const taken = new Set<string>();
@@ -49,7 +49,7 @@ export class Printer {
   /** The `type` statements for every name, each on lines of its own. */
   aliases(): string {
     return Array.from(this.#names, ([type, name]) => {
-      return `type ${name} = ${type.kind === "name" ? this.print(this.#bodyOf(type), "") : this.#spell(type, "")};\n`;
+      return `type ${name} = ${type.kind === "name" ? this.unfold(type) : this.#spell(type, "")};\n`;
     }).join("");
   }
 
@@ -57,8 +57,9 @@ export class Printer {
     return this.#names.get(type) ?? this.#spell(type, indent);
   }
 
-  #bodyOf({ key }: { key: string }): Type {
-    return this.#table.definitions.get(key) ?? UNKNOWN;
+  /** Spells out even a recursive type, whose name alone says nothing where no alias is shown. */
+  unfold(type: Type): string {
+    return this.print(this.#table.bodyOf(type), "");
   }
 
   #spell(type: Type, indent: string): string {

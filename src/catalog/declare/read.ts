@@ -1,6 +1,15 @@
 // Reads one JSON Schema into types. A part that is malformed, dangling or beyond the detail asked for becomes `unknown`.
 import { LIMITS } from "../../limits.ts";
-import { clip, isObject, itemsOf, type JsonObject, shortJson, typesOf } from "../schema/json-schema.ts";
+import {
+  clip,
+  isObject,
+  itemsOf,
+  type JsonObject,
+  keyLister,
+  shortJson,
+  typesOf,
+  valuesOf,
+} from "../schema/json-schema.ts";
 import { type Resolve, referenceOf, resolverFor } from "../schema/references.ts";
 import { breakLoops } from "./loops.ts";
 import { descriptionOf, tagsOf } from "./notes.ts";
@@ -36,18 +45,14 @@ export class Document {
   readonly root: unknown;
   readonly hint: string;
   readonly resolve: Resolve;
-  readonly #keys = new Map<object, string[]>();
+  readonly keysOf = keyLister();
+  /** The values of tags that proved too long. Even to start on a huge object takes time, and many parts may share it. */
+  readonly tooLong = new Set<unknown>();
 
   constructor(root: unknown, hint: string) {
     this.root = root;
     this.hint = hint;
     this.resolve = resolverFor(root);
-  }
-
-  keysOf(object: JsonObject): string[] {
-    const keys = this.#keys.get(object) ?? Object.keys(object);
-    this.#keys.set(object, keys);
-    return keys;
   }
 }
 
@@ -75,6 +80,12 @@ const PRIMITIVES: Record<string, Type> = {
   null: NULL,
 };
 const OBJECT_KEYWORDS = ["properties", "additionalProperties", "patternProperties"];
+const APPLIES_MORE = ["$ref", "allOf", "anyOf", "oneOf", "if", "dependentSchemas", "contains"];
+
+/** The schema, if no other adds to it. Only then does "unevaluated" mean "not listed here". */
+function alone(schema: JsonObject): JsonObject | undefined {
+  return APPLIES_MORE.some((keyword) => keyword in schema) ? undefined : schema;
+}
 
 class Reader {
   readonly definitions = new Map<string, Type>();
@@ -121,6 +132,8 @@ class Reader {
   #read(schema: unknown, hint: string, depth: number): Noted {
     this.#spend(1, 0);
     if (!isObject(schema)) return plain(schema === false ? NEVER : UNKNOWN);
+    // Generators write this for `undefined`, as one branch of an optional field.
+    if (isObject(schema.not) && this.#document.keysOf(schema.not).length === 0) return plain(NEVER);
     const openAs = this.#open.get(schema);
     if (openAs !== undefined) return plain(this.#name(schema, openAs));
     const known = this.#known.get(schema);
@@ -177,22 +190,26 @@ class Reader {
     }
     let whole = parts.length > 1 ? table.intersection(parts) : (parts[0] as Noted);
     if (schema.nullable === true) whole = { ...whole, type: table.union([plain(whole.type), plain(NULL)]).type };
+    return { type: whole.type, note: this.#noteOf(schema, depth > 0 ? hint : undefined, whole.note) };
+  }
 
+  #noteOf(schema: JsonObject, name: string | undefined, inner: string): string {
     const { noteChars } = this.#detail;
-    if (noteChars === 0) return whole;
-    const description = descriptionOf(schema, depth > 0 ? hint : undefined, noteChars);
-    return { type: whole.type, note: joinNotes([description, tagsOf(schema, types, noteChars), whole.note]) };
+    if (noteChars === 0) return inner;
+    return joinNotes([
+      descriptionOf(schema, name, noteChars),
+      tagsOf(schema, noteChars, this.#document.tooLong),
+      inner,
+    ]);
   }
 
   #follow(reference: string, from: JsonObject, depth: number): Noted {
     const target = this.#document.resolve(reference, from);
     if (target === undefined) return { type: UNKNOWN, note: `(unresolved $ref ${clip(reference, 100)})` };
-    const hint = reference.slice(reference.search(/[^/#]*$/)) || this.#document.hint;
+    const hint = reference.split(/[/#]/).at(-1) || this.#document.hint;
     if (depth < INLINE_DEPTH || this.#detail.depth < LIMITS.schemaDepth || !isObject(target))
       return this.#read(target, hint, depth + 1);
-    const note = this.#detail.noteChars > 0 ? descriptionOf(target, hint, this.#detail.noteChars) : "";
-    const tags = this.#detail.noteChars > 0 ? tagsOf(target, typesOf(target), this.#detail.noteChars) : "";
-    return { type: this.#name(target, hint), note: joinNotes([note, tags]) };
+    return { type: this.#name(target, hint), note: this.#noteOf(target, hint, "") };
   }
 
   /** Reads as many parts as the detail allows. One last part stands for the others. */
@@ -204,8 +221,8 @@ class Reader {
   }
 
   #own(schema: JsonObject, types: readonly string[] | undefined, hint: string, depth: number): Noted {
-    const values = schema.const !== undefined ? [schema.const] : schema.enum;
-    if (Array.isArray(values) && values.length > 0) {
+    const values = valuesOf(schema);
+    if (values) {
       const wider = (types?.length === 1 && PRIMITIVES[types[0] as string]) || UNKNOWN;
       return this.#table.union(this.#some(values, (value) => this.#literal(value), wider));
     }
@@ -231,7 +248,7 @@ class Reader {
 
   #array(schema: JsonObject, hint: string, depth: number): Noted {
     const { first, rest: restSchema } = itemsOf(schema);
-    const rest = this.#read(restSchema ?? schema.unevaluatedItems, `${hint} item`, depth + 1);
+    const rest = this.#read(restSchema ?? alone(schema)?.unevaluatedItems, `${hint} item`, depth + 1);
     const note = rest.note && `@each ${rest.note}`;
     if (!first?.length) return { type: this.#table.make({ kind: "array", item: rest.type }), note };
 
@@ -267,15 +284,12 @@ class Reader {
       const { type, note } = this.#read(patterns[pattern as string], `${hint} value`, depth + 1);
       return { type, note: joinNotes([note, `@keys ${clip(pattern as string, 200)}`]) };
     });
-    const additional = schema.additionalProperties ?? schema.unevaluatedProperties;
+    const additional = schema.additionalProperties ?? alone(schema)?.unevaluatedProperties;
     // An object that lists no field takes any. At the top, an empty list is how a tool says that it has no arguments.
-    const isOpen = declared.length + others.length === 0 && fields.length === 0 && !(depth === 0 && schema.properties);
-    if (
-      additional !== false &&
-      (additional !== undefined || isOpen || (schema.type === "object" && !schema.properties && others.length === 0))
-    ) {
-      others.push(this.#read(additional, `${hint} value`, depth + 1));
-    }
+    const listsNone = declared.length + others.length === 0 && !(depth === 0 && isObject(schema.properties));
+    // A bare `required`, as in the branch of a union, only adds to an object that is described elsewhere.
+    const isOpen = listsNone && (fields.length === 0 || schema.type !== undefined);
+    if (additional ?? isOpen) others.push(this.#read(additional, `${hint} value`, depth + 1));
     return table.make({
       kind: "object",
       fields,

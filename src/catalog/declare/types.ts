@@ -84,6 +84,11 @@ export class TypeTable {
     return type;
   }
 
+  /** What a name stands for. Any other type stands for itself. */
+  bodyOf(type: Type): Type {
+    return type.kind === "name" ? (this.definitions.get(type.key) ?? UNKNOWN) : type;
+  }
+
   record(value: Noted): Type {
     return this.make({ kind: "object", fields: [], others: value });
   }
@@ -100,11 +105,13 @@ export class TypeTable {
 
   intersection(parts: readonly Noted[]): Noted {
     const all = flatten("intersection", parts, " ");
-    const wide = all.filter(({ type }) => type.kind === "word" || isAnyObject(type));
-    const implied = new Set(
-      wide.filter((a) => a.type === UNKNOWN || all.some((b) => b !== a && isWithin(b.type, a.type))),
-    );
-    const members = all.filter((member) => !implied.has(member)).map(({ type }) => plain(type));
+    const kept = new Set(all.map(({ type }) => type));
+    for (const wide of kept) {
+      if (wide.kind !== "word" && !isAnyObject(wide)) continue;
+      if (wide === UNKNOWN || all.findLast(({ type }) => type !== wide && kept.has(type) && isWithin(type, wide)))
+        kept.delete(wide);
+    }
+    const members = Array.from(kept, plain);
     const type = members.length > 1 ? this.make({ kind: "intersection", members }) : (members[0]?.type ?? UNKNOWN);
     return { type, note: joinNotes(all.map(({ note }) => note)) };
   }
