@@ -33,6 +33,10 @@ export const LIMITS = {
   // The catalog
   queryChars: 2000,
   searchResults: 100,
+  indexedNameChars: 512,
+  indexedDescriptionChars: 16 * KiB,
+  indexedParameterChars: 8 * KiB,
+  indexedNamespaceChars: 2 * KiB,
   schemaDepth: 64,
   schemaNodes: 20_000,
   declarationChars: 64 * KiB,
@@ -50,4 +54,6 @@ export const LIMITS = {
   keptJournalChars: 64 * MiB,
   keptOutputs: 10_000,
   keptOutputChars: 128 * MiB,
+  keptCheckpoints: 10_000,
+  keptCheckpointChars: 256 * MiB,
 } as const;

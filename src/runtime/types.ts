@@ -1,7 +1,9 @@
 import type { Source } from "../catalog/source.ts";
-import type { JsonSchema, Tool } from "../catalog/tool.ts";
+import type { Tool } from "../catalog/tool.ts";
+import type { CallStatus } from "../dialects/calls.ts";
+import type { Content, DialectName, ToolDeclaration } from "../dialects/dialect.ts";
 
-export type DialectName = "codemode" | "exec";
+export type { CallStatus, Content, DialectName, ToolDeclaration };
 
 export interface PolicyRule {
   /** A canonical tool name. `*` stands for any run of characters. */
@@ -71,20 +73,6 @@ export interface CallOptions {
   /** The provider's id of the model's tool call. */
   callId?: string;
 }
-
-export interface ToolDeclaration {
-  name: string;
-  description: string;
-  inputSchema: Exclude<JsonSchema, boolean>;
-}
-
-export type Content =
-  | { type: "text"; text: string }
-  | { type: "image"; data: string; mimeType: string }
-  | { type: "audio"; data: string; mimeType: string };
-
-/** `cancelled`: never sent. `unknown`: sent, and no answer came, so it may have taken effect. */
-export type CallStatus = "queued" | "awaiting_approval" | "running" | "done" | "failed" | "cancelled" | "unknown";
 
 export interface ToolCall {
   id: string;

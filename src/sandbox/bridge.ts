@@ -22,6 +22,7 @@ export interface ScriptState extends NativeState {
   readonly audio: boolean;
   readonly startedAt: number;
   clockMs: number;
+  clockReadings: number;
   outputChars: number;
   outputCalls: number;
 }
@@ -49,13 +50,12 @@ export function guestCode(name: string): string {
 }
 
 export function initialState({ rules, audio, seed, startedAt, locale, timeZone }: Script): ScriptState {
-  const counts = { draws: 0, outputChars: 0, outputCalls: 0 };
+  const counts = { draws: 0, clockReadings: 0, outputChars: 0, outputCalls: 0 };
   return { rules, audio, seed, startedAt, locale, timeZone, clockMs: startedAt, ...counts };
 }
 
 /** Serves one turn of one script. */
 export class Bridge implements Host {
-  private readings = 0;
   private nextTick = 0;
   private readonly faults: Fault[] = [];
 
@@ -67,7 +67,7 @@ export class Bridge implements Host {
 
   /** The clock is recorded only when it has moved, so a loop that watches it adds one entry a millisecond. */
   readClock(): number {
-    const reading = this.readings++;
+    const reading = this.state.clockReadings++;
     if (this.ticks) {
       const tick = this.ticks[this.nextTick];
       if (tick?.reading !== reading) return this.state.clockMs;

@@ -40,30 +40,37 @@ export interface Rejection {
   code?: string;
 }
 
-/** From its `reading`-th reading in a turn, the clock shows `ms`. */
+/** From the script's `reading`-th reading on, the clock shows `ms`. */
 export interface Tick {
   kind: "tick";
   reading: number;
   ms: number;
 }
 
-/** One run of a VM, from an input until the script waits or ends. */
-export type Turn = ({ kind: "start"; script: Script } | { kind: "resume"; inputs: Input[] }) & {
-  /** Present on a replay: the clock then shows only these, and native helpers are asked of the host. */
-  ticks?: Tick[];
-};
+/** A script's past. While it is played back, the clock shows only its ticks, and natives are asked of the host. */
+export interface Playback {
+  inputs: Input[];
+  ticks: Tick[];
+}
+
+/** One run of a VM, until the script waits or ends. */
+export type Turn = { kind: "start"; script: Script; playback?: Playback } | { kind: "resume"; inputs: Input[] };
 
 export type Output =
   { kind: "text" | "console"; text: string } | { kind: "image" | "audio"; data: string; mimeType: string };
 
 export type Helper = "searchTools" | "describeTool" | "describeNamespace" | "loadOutput";
 
+/** Something that the script can await. `args` is JSON. */
+export type Request =
+  | { kind: "call"; id: number; tool: string; args: string }
+  | { kind: "helper"; id: number; helper: Helper; args: string };
+
 /** What a script does, reported as it happens, so that none of it is lost when its thread is killed. */
 export type Effect =
   | Output
   | Tick
-  | { kind: "call"; id: number; tool: string; args: string }
-  | { kind: "helper"; id: number; helper: Helper; args: string }
+  | Request
   | { kind: "timer"; id: number; delayMs: number }
   | { kind: "clearTimer"; id: number }
   | { kind: "yield" }

@@ -6,7 +6,7 @@ import { messageOf } from "../errors.ts";
 import { LIMITS } from "../limits.ts";
 import { Bridge, Ending, guestCode, HOST_FUNCTIONS, initialState, type Link, type ScriptState } from "./bridge.ts";
 import { ImageMemory, type MemoryDiff } from "./image.ts";
-import type { Guest, Input, Outcome, Script, Tick, Turn, TurnEnd } from "./protocol.ts";
+import type { Guest, Input, Outcome, Playback, Script, Turn, TurnEnd } from "./protocol.ts";
 import {
   compileQuickJs,
   GuestThrow,
@@ -97,8 +97,8 @@ export class Sandbox {
   /** Runs a turn. Once it has ended the script, the sandbox needs a `reset`. */
   run(turn: Turn): TurnEnd {
     let outcome: Outcome | undefined;
-    if (turn.kind === "start") outcome = this.start(turn.script, turn.ticks);
-    else outcome = this.guard(() => this.resume(turn.inputs, turn.ticks));
+    if (turn.kind === "start") outcome = this.start(turn.script, turn.playback);
+    else outcome = this.guard(() => this.resume(turn.inputs));
     return outcome ? { kind: "ended", outcome } : { kind: "waiting", heapBytes: this.memory.heapBytes() };
   }
 
@@ -123,8 +123,8 @@ export class Sandbox {
     }
   }
 
-  private start(script: Script, ticks: Tick[] | undefined): Outcome | undefined {
-    const bridge = new Bridge(this.link, initialState(script), ticks);
+  private start(script: Script, playback: Playback | undefined): Outcome | undefined {
+    const bridge = new Bridge(this.link, initialState(script), playback?.ticks);
     this.bridge = bridge;
     let { source } = script;
     const outcome = this.guard(() => {
@@ -138,12 +138,13 @@ export class Sandbox {
         if (problem) throw syntaxError(problem, script);
       }
       this.settle();
+      if (playback) this.deliver(playback.inputs);
     });
     // A script that is only a function has done nothing so far, so it is safe to find that out afterwards.
     const called = outcome?.kind === "completed" && bridge.state.outputCalls === 0 && callLoneFunction(source);
     if (!called) return outcome;
     this.reset();
-    return this.start({ ...script, source: called }, ticks);
+    return this.start({ ...script, source: called }, playback);
   }
 
   /** Compiles a script and runs it up to its first `await`. Returns the problem if it does not compile. */
@@ -164,8 +165,12 @@ export class Sandbox {
     return undefined;
   }
 
-  private resume(inputs: readonly Input[], ticks: Tick[] | undefined): void {
-    this.bridge = new Bridge(this.link, this.waiting().state, ticks);
+  private resume(inputs: readonly Input[]): void {
+    this.bridge = new Bridge(this.link, this.waiting().state, undefined);
+    this.deliver(inputs);
+  }
+
+  private deliver(inputs: readonly Input[]): void {
     for (const { id, kind, text } of inputs) {
       this.vm.free(this.vm.call(this.guest.deliver, [], id, kind, text));
       this.settle();

@@ -1,4 +1,5 @@
 import { stemmer } from "stemmer";
+import { LIMITS } from "../../limits.ts";
 import type { ToolInfo } from "../tool.ts";
 import { schemaText } from "./schema-text.ts";
 import { splitCompound } from "./spelling.ts";
@@ -9,10 +10,10 @@ import { chunks, words } from "./words.ts";
  * `chars`: how much is read. Tools can share one schema or namespace text, so the cut bounds the index for each tool.
  */
 const FIELDS = {
-  name: { weight: 2, dilution: 0.5, chars: 512 },
-  description: { weight: 1, dilution: 0.75, chars: 16_384 },
-  parameters: { weight: 0.4, dilution: 0.75, chars: 8192 },
-  namespace: { weight: 0.5, dilution: 0.5, chars: 2048 },
+  name: { weight: 2, dilution: 0.5, chars: LIMITS.indexedNameChars },
+  description: { weight: 1, dilution: 0.75, chars: LIMITS.indexedDescriptionChars },
+  parameters: { weight: 0.4, dilution: 0.75, chars: LIMITS.indexedParameterChars },
+  namespace: { weight: 0.5, dilution: 0.5, chars: LIMITS.indexedNamespaceChars },
 } as const;
 
 type Field = keyof typeof FIELDS;

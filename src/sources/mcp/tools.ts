@@ -1,3 +1,4 @@
+import { matches } from "../../catalog/pattern.ts";
 import type { Exposure, SourceTool } from "../../catalog/tool.ts";
 import type { Connection } from "./connection.ts";
 import { isRecord, type McpServer } from "./plan.ts";
@@ -36,17 +37,4 @@ function exposureOf(tool: string, { exposure = "deferred", toolExposure = {} }: 
   const rules = Object.entries(toolExposure);
   const rule = rules.find(([name]) => name === tool) ?? rules.find(([pattern]) => matches(pattern, tool));
   return rule?.[1] ?? exposure;
-}
-
-function matches(pattern: string, name: string): boolean {
-  const [first = "", ...middle] = pattern.split("*");
-  const last = middle.pop();
-  if (last === undefined || !name.startsWith(first)) return false;
-  let position = first.length;
-  for (const part of middle) {
-    const found = name.indexOf(part, position);
-    if (found < 0) return false;
-    position = found + part.length;
-  }
-  return name.slice(position).endsWith(last);
 }

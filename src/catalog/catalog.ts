@@ -1,0 +1,110 @@
+import { CatalogTool } from "./entry.ts";
+import { distinctNames, identifierOf, wireNameOf } from "./names.ts";
+import { SearchIndex } from "./search/search-index.ts";
+import type { ToolGroup } from "./source.ts";
+import type { SourceTool } from "./tool.ts";
+
+export interface Namespace {
+  name: string;
+  /** Absent for a namespace of the host's own tools. */
+  group: ToolGroup | undefined;
+  /** Those that scripts can call. */
+  tools: CatalogTool[];
+}
+
+/** The tools at one moment. It never changes, so a cell that holds one sees the same tools to its end. */
+export class Catalog {
+  /** The tools that a model may learn of: not those that are hidden, nor those that the policy denies. */
+  readonly offered: readonly CatalogTool[];
+  /** The offered tools that scripts can call. */
+  readonly callable: readonly CatalogTool[];
+  /** In order of name. */
+  readonly namespaces: readonly Namespace[];
+  readonly #byName = new Map<string, CatalogTool>();
+  readonly #byWireName = new Map<string, CatalogTool>();
+  #index: SearchIndex<CatalogTool> | undefined;
+  #identifiers: string | undefined;
+
+  constructor(
+    own: readonly SourceTool[],
+    readonly groups: readonly ToolGroup[] = [],
+    isDenied: (tool: SourceTool) => boolean = () => false,
+  ) {
+    const sources = withoutRepeats([...own, ...groups.flatMap(({ tools }) => tools)]);
+    // Hidden tools take part in naming, so that the name of one can never run another.
+    const identifiers = distinctNames(sources, identifierOf);
+    const wireNames = distinctNames(sources, wireNameOf, 64);
+    const all = sources.map((tool, i) => new CatalogTool(tool, identifiers[i] as string, wireNames[i] as string));
+    const ambiguous: string[] = [];
+    for (const tool of all) {
+      if (this.#byName.has(tool.name)) ambiguous.push(tool.name);
+      this.#byName.set(tool.name, tool);
+    }
+    for (const name of ambiguous) this.#byName.delete(name);
+    for (const tool of all) {
+      this.#byName.set(tool.identifier, tool);
+      this.#byWireName.set(tool.wireName, tool);
+    }
+    this.offered = all.filter((tool) => tool.exposure !== "hidden" && !isDenied(tool.source));
+    this.callable = this.offered.filter((tool) => tool.scriptable);
+    this.namespaces = namespacesOf(this.callable, groups);
+  }
+
+  /** By identifier or canonical name. A tool that the policy denies is found, so that its call can say why it fails. */
+  find(name: string): CatalogTool | undefined {
+    const tool = this.#byName.get(name);
+    return tool?.exposure === "hidden" ? undefined : tool;
+  }
+
+  /** As `find`, for a name that a model has called directly. */
+  findDirect(name: string): CatalogTool | undefined {
+    const tool = this.#byWireName.get(name) ?? this.#byName.get(name);
+    return tool?.exposure === "hidden" ? undefined : tool;
+  }
+
+  /** By its name or its server's. Case and punctuation count only where they tell two namespaces apart. */
+  namespace(name: string): Namespace | undefined {
+    const namesOf = ({ name, group }: Namespace): string[] => (group ? [name, group.name] : [name]);
+    const loose = (text: string): string => identifierOf(text).toLowerCase();
+    const alike = this.namespaces.filter((namespace) => namesOf(namespace).map(loose).includes(loose(name)));
+    if (alike.length === 1) return alike[0];
+    return alike.find((namespace) => namespace.name === name) ?? alike.find(({ group }) => group?.name === name);
+  }
+
+  /** The identifiers of the callable tools, as JSON. */
+  get identifiers(): string {
+    this.#identifiers ??= JSON.stringify(this.callable.map(({ identifier }) => identifier));
+    return this.#identifiers;
+  }
+
+  search(query: string, limit: number, accept?: (tool: CatalogTool) => boolean): CatalogTool[] {
+    this.#index ??= new SearchIndex(this.callable, (namespace) => {
+      const group = this.groups.find((candidate) => candidate.namespace === namespace);
+      return group && [group.description, group.instructions].filter(Boolean).join("\n");
+    });
+    return this.#index.search(query, limit, accept);
+  }
+}
+
+/** A server may list a tool twice. */
+function withoutRepeats(tools: readonly SourceTool[]): SourceTool[] {
+  const seen = new Set<string>();
+  return tools.filter(({ name, namespace }) => seen.size < seen.add(JSON.stringify([name, namespace])).size);
+}
+
+function namespacesOf(tools: readonly CatalogTool[], groups: readonly ToolGroup[]): Namespace[] {
+  const namespaces = new Map<string, Namespace>();
+  for (const tool of tools) {
+    const name = tool.namespace;
+    if (name === undefined) continue;
+    if (!namespaces.has(name)) namespaces.set(name, { name, group: undefined, tools: [] });
+    namespaces.get(name)?.tools.push(tool);
+  }
+  for (const group of groups) {
+    const { namespace: name, state } = group;
+    const listed = namespaces.get(name)?.tools ?? [];
+    // A server with nothing to offer is left out, unless that is because it is down.
+    if (listed.length > 0 || state.kind !== "ready") namespaces.set(name, { name, group, tools: listed });
+  }
+  return [...namespaces.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
+}

@@ -1,0 +1,64 @@
+import { LIMITS } from "../limits.ts";
+import { declareTools } from "./declare/declare.ts";
+import { clip, toJsonSchema } from "./schema/json-schema.ts";
+import { compileValidator, type Validation } from "./schema/validate.ts";
+import type { Exposure, JsonSchema, ResultKind, SourceTool, ToolInfo } from "./tool.ts";
+
+/** One tool in a catalog. What is costly is worked out on first use, so that a large catalog costs little. */
+export class CatalogTool implements ToolInfo {
+  readonly name: string;
+  readonly description: string;
+  readonly namespace: string | undefined;
+  readonly exposure: Exposure;
+  readonly resultKind: ResultKind;
+  #schemas: { input: JsonSchema | undefined; output: JsonSchema | undefined } | undefined;
+  #validator: ReturnType<typeof compileValidator> | undefined;
+  #doc: string | undefined;
+
+  /** `wireName` is the tool's name in a model's request. */
+  constructor(
+    readonly source: SourceTool,
+    readonly identifier: string,
+    readonly wireName: string,
+  ) {
+    this.name = source.name;
+    this.description = source.description ?? "";
+    this.namespace = source.namespace;
+    this.exposure = source.exposure ?? "direct";
+    this.resultKind = source.resultKind ?? "json";
+  }
+
+  get inputSchema(): JsonSchema | undefined {
+    return this.#jsonSchemas().input;
+  }
+
+  get outputSchema(): JsonSchema | undefined {
+    return this.#jsonSchemas().output;
+  }
+
+  get scriptable(): boolean {
+    return this.exposure !== "hidden" && this.exposure !== "model-only";
+  }
+
+  /** The tool's own words and then its declaration: all that a model needs to call it. */
+  get doc(): string {
+    if (this.#doc === undefined) {
+      const { name, identifier, namespace, inputSchema, outputSchema, resultKind } = this;
+      const bare = { name, identifier, namespace, inputSchema, outputSchema, resultKind, description: "" };
+      const prose = clip(this.description.trim(), LIMITS.declarationChars);
+      this.#doc = `${prose}\n\`\`\`ts\n${declareTools([bare])}\n\`\`\``.trimStart();
+    }
+    return this.#doc;
+  }
+
+  validate(args: unknown): Validation | Promise<Validation> {
+    this.#validator ??= compileValidator(this.source.inputSchema);
+    return this.#validator(args);
+  }
+
+  #jsonSchemas(): { input: JsonSchema | undefined; output: JsonSchema | undefined } {
+    const { inputSchema, outputSchema } = this.source;
+    this.#schemas ??= { input: toJsonSchema(inputSchema, "input"), output: toJsonSchema(outputSchema, "output") };
+    return this.#schemas;
+  }
+}

@@ -1,0 +1,11 @@
+import { randomInt } from "node:crypto";
+
+// Forty random bits tell this process from every other, so an id from before a restart never reaches a newer cell.
+const PREFIX = `c${randomInt(36 ** 8)
+  .toString(36)
+  .padStart(8, "0")}`;
+let count = 0;
+
+export function newCellId(): string {
+  return PREFIX + (++count).toString(36);
+}

@@ -1,0 +1,57 @@
+// Keys and values are both JSON text here, which keeps any string whole in any storage.
+import { LIMITS } from "../limits.ts";
+
+/** Stored values at one moment. It never changes. */
+export interface Snapshot {
+  readonly values: ReadonlyMap<string, string>;
+  /** The size of all keys and values, as the limit counts it. */
+  readonly chars: number;
+}
+
+/** `undefined` deletes the key. */
+export type Writes = ReadonlyMap<string, string | undefined>;
+
+export const EMPTY_SNAPSHOT: Snapshot = { values: new Map(), chars: 0 };
+
+function charsOf(key: string, value: string | undefined): number {
+  return value === undefined ? 0 : (JSON.parse(key) as string).length + value.length;
+}
+
+export function withWrites(snapshot: Snapshot, writes: Writes): Snapshot {
+  const values = new Map(snapshot.values);
+  let { chars } = snapshot;
+  for (const [key, value] of writes) {
+    chars += charsOf(key, value) - charsOf(key, values.get(key));
+    if (value === undefined) values.delete(key);
+    else values.set(key, value);
+  }
+  return { values, chars };
+}
+
+/** The store as one script sees it: the snapshot from its start, under its own writes. */
+export class StagedStore {
+  readonly writes = new Map<string, string | undefined>();
+  #chars: number;
+
+  constructor(private readonly snapshot: Snapshot) {
+    this.#chars = snapshot.chars;
+  }
+
+  load(key: string): string | undefined {
+    return this.writes.has(key) ? this.writes.get(key) : this.snapshot.values.get(key);
+  }
+
+  /** Returns the reason if it refuses. */
+  store(key: string, value: string | undefined): string | undefined {
+    const chars = this.#chars + charsOf(key, value) - charsOf(key, this.load(key));
+    // Cells that ran side by side can leave more than the limit. Shrinking must still work then.
+    if (chars > LIMITS.storeTotalChars && chars > this.#chars) {
+      return `store() would bring the stored keys and values to ${chars} characters; the limit is ${LIMITS.storeTotalChars}.`;
+    }
+    this.#chars = chars;
+    // Deleting what was never there leaves no trace, so that it cannot grow without bound.
+    if (value === undefined && !this.snapshot.values.has(key)) this.writes.delete(key);
+    else this.writes.set(key, value);
+    return undefined;
+  }
+}

@@ -1,0 +1,97 @@
+// What the model is told of a script's calls. The text is bounded, however many there were.
+import { count, listOf, oneLine } from "./text.ts";
+
+/** `cancelled`: never sent. `unknown`: sent, and no answer came, so it may have taken effect. */
+export type CallStatus = "queued" | "awaiting_approval" | "running" | "done" | "failed" | "cancelled" | "unknown";
+
+export interface CallFacts {
+  readonly tool: { readonly identifier: string; readonly source: { readonly readOnly?: boolean } };
+  /** JSON. */
+  readonly args: string;
+  readonly status: CallStatus;
+  readonly error: string | undefined;
+  /** Why the script may not know how it went: it resolved with `isError`, or the script ended first. */
+  readonly unseen: "isError" | "abandoned" | undefined;
+}
+
+const LABELS = { unknown: "outcome unknown", done: "done", failed: "failed", cancelled: "cancelled" } as const;
+const MAX_LINES = 8;
+const LINE_CHARS = { write: 400, read: 120 };
+const EXAMPLE_CHARS = 100;
+
+/** Totals by outcome, then a line for each tool and outcome. Writes come first, as they decide what a retry may do. */
+export function summarizeCalls(calls: readonly CallFacts[]): string {
+  const byStatus = Object.entries(LABELS).map(([status, label]) => ({
+    label,
+    calls: calls.filter((call) => call.status === status),
+  }));
+  const totals = byStatus.filter(({ calls }) => calls.length > 0).map(({ label, calls }) => `${calls.length} ${label}`);
+  const groups = byStatus
+    .flatMap(({ label, calls }) => byTool(calls).map((group) => ({ label, group })))
+    .sort((a, b) => Number(isWrite(b.group[0])) - Number(isWrite(a.group[0])));
+  const lines = groups.slice(0, MAX_LINES).map(({ label, group }) => `- ${label}: ${describeGroup(group)}`);
+  if (groups.length > MAX_LINES) {
+    lines.push(`- ${count(groups.slice(MAX_LINES).flatMap(({ group }) => group).length, "more call")}`);
+  }
+  const writes = calls.filter(isWrite);
+  if (writes.some(({ status }) => status === "done")) lines.push("Finished calls are not undone. Do not repeat them.");
+  if (writes.some(({ status }) => status === "unknown")) {
+    lines.push("A call whose outcome is unknown may have taken effect. Check before you repeat it.");
+  }
+  return `Tool calls: ${totals.join(", ")}.\n${lines.join("\n")}`;
+}
+
+/** For a script that succeeded: the calls that it may wrongly take to have worked. */
+export function noteCalls(calls: readonly CallFacts[]): string[] {
+  const notes: string[] = [];
+  const errors = calls.filter(({ unseen }) => unseen === "isError");
+  if (errors.length > 0) {
+    const groups = byTool(errors).map((group) => `${nameOf(group)} (${oneLine(group[0].error ?? "", EXAMPLE_CHARS)})`);
+    notes.push(`Note: ${count(errors.length, "call")} resolved with isError: ${listOf(groups, 3)}.`);
+  }
+  const abandoned = calls.filter(({ unseen }) => unseen === "abandoned");
+  if (abandoned.length > 0) {
+    const parts = (["cancelled", "unknown"] as const).flatMap((status) => {
+      const names = byTool(abandoned.filter((call) => call.status === status)).map(nameOf);
+      const label =
+        status === "cancelled" ? "Cancelled before being sent" : "Cancelled after being sent, outcome unknown";
+      return names.length > 0 ? `${label}: ${listOf(names, 3)}.` : [];
+    });
+    notes.push(`Note: the script ended with ${count(abandoned.length, "call")} not awaited. ${parts.join(" ")}`);
+  }
+  return notes;
+}
+
+type Group = [CallFacts, ...CallFacts[]];
+
+function isWrite({ tool }: CallFacts): boolean {
+  return tool.source.readOnly !== true;
+}
+
+function byTool(calls: readonly CallFacts[]): Group[] {
+  const groups = new Map<string, Group>();
+  for (const call of calls) {
+    const group = groups.get(call.tool.identifier);
+    if (group) group.push(call);
+    else groups.set(call.tool.identifier, [call]);
+  }
+  return [...groups.values()];
+}
+
+function nameOf(group: Group): string {
+  return oneLine(group[0].tool.identifier, 80) + (group.length > 1 ? ` x${group.length}` : "");
+}
+
+function describeGroup(group: Group): string {
+  const examples: string[] = [];
+  let left = isWrite(group[0]) ? LINE_CHARS.write : LINE_CHARS.read;
+  for (const { args, status, error } of group) {
+    const reason = status === "failed" && error ? ` (${oneLine(error, EXAMPLE_CHARS)})` : "";
+    const example = oneLine(args, EXAMPLE_CHARS) + reason;
+    left -= example.length + 2;
+    if (left < 0 && examples.length > 0) break;
+    examples.push(example);
+  }
+  const rest = group.length > examples.length ? ` and ${group.length - examples.length} more` : "";
+  return `${nameOf(group)} ${examples.join(", ")}${rest}`;
+}

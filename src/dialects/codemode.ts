@@ -1,0 +1,120 @@
+import { createRequire } from "node:module";
+import type { Catalog } from "../catalog/catalog.ts";
+import { resultTypeOf } from "../catalog/declare/declare.ts";
+import type { CatalogTool } from "../catalog/entry.ts";
+import { messageOf } from "../errors.ts";
+import type { Output } from "../sandbox/protocol.ts";
+import { CODE_SCHEMA, declareDirect, describeCatalog, EXAMPLE } from "./describe.ts";
+import { type Dialect, type Layout, Refusal, type SaveFile, type Settings, type ToolDeclaration } from "./dialect.ts";
+import { type Code, readCode, readOptions } from "./input.ts";
+import { toContent } from "./text.ts";
+import { isLoadable, TOOL_SEARCH } from "./tool-search.ts";
+import { CHARACTERS, truncate, UNITS_PER_TOKEN } from "./truncate.ts";
+
+const PREFIX = "// @options:";
+const OPTIONS = { max_output_tokens: [0, Infinity], timeout_ms: [1, 2 ** 31 - 1] } as const;
+const DEFAULT_TOKENS = 10_000;
+
+const DESCRIPTION = `Runs JavaScript that calls tools. You read only what it prints, so use it to chain calls, run them in parallel, and filter large results.
+The code is the body of an async function in a fresh sandbox, with no Node.js, files, network or timers.
+- \`await tools.NAME(args)\` calls a tool, and rejects if the call fails. Calls still pending at the end are cancelled.
+- Print with \`return\`, \`text(value)\`, \`console.log(...)\` or \`image(dataUrlOrImageBlock)\`. \`exit()\` ends the script.
+- \`store(key, value)\` and \`load(key)\` keep JSON for later scripts, if this one succeeds.
+- Optional first line: \`${PREFIX} {"max_output_tokens": ${DEFAULT_TOKENS}, "timeout_ms": 30000}\`
+Example:
+${EXAMPLE}`;
+
+export const codemode: Dialect = {
+  name: "codemode",
+  script: { filename: "codemode.js", strict: false, background: false, storeNeverDeletes: false, mediaCap: "output" },
+  cell: { stallFails: true, keepsStoreOnThrow: false },
+  ownTools: ["codemode", TOOL_SEARCH.name],
+  declare,
+  parse(input) {
+    const code = readCode(input, "codemode");
+    const { max_output_tokens: maxTokens = DEFAULT_TOKENS, timeout_ms: timeoutMs } = readOptions(code, PREFIX, OPTIONS);
+    refuseLateOptions(code);
+    return { source: code.source, inputs: code.inputs, maxTokens, timeoutMs, windowMs: undefined };
+  },
+  layOut,
+};
+
+function declare(catalog: Catalog, settings: Settings, activated: readonly string[]): ToolDeclaration[] {
+  const both = settings.mode === "on";
+  const hasFreeName = (tool: CatalogTool): boolean => !codemode.ownTools.includes(tool.wireName);
+  const isDeclared = ({ exposure }: CatalogTool): boolean =>
+    exposure === "model-only" || (both && exposure === "direct");
+  const declared = catalog.offered.filter((tool) => isDeclared(tool) && hasFreeName(tool));
+  const loadable = new Map(both ? catalog.callable.filter(isLoadable).map((tool) => [tool.name, tool]) : []);
+  // Loaded tools come last, in the order of loading, so that the start of the request stays cached.
+  const loaded = activated.flatMap((name) => loadable.get(name) ?? []).filter(hasFreeName);
+  const description = `${DESCRIPTION}\n\n${describeCatalog(catalog, declared, settings.inlineBudget)}`;
+  return [
+    { name: "codemode", description, inputSchema: CODE_SCHEMA },
+    ...(loadable.size > 0 ? [TOOL_SEARCH] : []),
+    ...[...declared, ...loaded].map((tool) =>
+      declareDirect(
+        tool,
+        tool.scriptable ? `In codemode: \`tools.${tool.identifier}(args): Promise<${resultTypeOf(tool)}>\`` : "",
+      ),
+    ),
+  ];
+}
+
+/** A misplaced options line would be ignored in silence. The same text inside a string is the script's own business. */
+function refuseLateOptions({ source, firstLine }: Code): void {
+  const secondLine = source.indexOf("\n", firstLine);
+  if (secondLine < 0 || !source.includes(PREFIX, secondLine)) return;
+  const acorn: typeof import("acorn") = createRequire(import.meta.url)("acorn");
+  const comments: import("acorn").Comment[] = [];
+  const tokens = acorn.tokenizer(source, { ecmaVersion: "latest", locations: true, onComment: comments });
+  try {
+    while (tokens.getToken().type !== acorn.tokTypes.eof);
+  } catch {
+    // The engine reports what is wrong with the script.
+  }
+  for (const { start, loc } of comments) {
+    if (!loc || start < secondLine || !source.startsWith(PREFIX, start)) continue;
+    if (source.slice(start - loc.start.column, start).trim() !== "") continue;
+    throw new Refusal(`The "${PREFIX}" line must be the first line of the script, not line ${loc.start.line}.`);
+  }
+}
+
+async function layOut(outputs: readonly Output[], maxTokens: number, save: SaveFile): Promise<Layout> {
+  const total = outputs.reduce((sum, { kind }) => sum + (kind === "text" ? 1 : 0), 0);
+  const items: Output[] = [];
+  const logged: string[] = [];
+  const captions = new Map<string, string>();
+  let number = 0;
+  for (const output of outputs) {
+    if ("data" in output) {
+      if (!captions.has(output.data)) captions.set(output.data, await caption(output, save));
+      items.push({ kind: "text", text: captions.get(output.data) as string }, output);
+    } else if (output.kind === "console") {
+      logged.push(output.text);
+    } else {
+      items.push(total > 1 ? { kind: "text", text: `==> text ${++number}/${total} <==\n${output.text}` } : output);
+    }
+  }
+  if (logged.length > 0)
+    items.push({ kind: "text", text: `<console_output>\n${logged.join("\n")}\n</console_output>` });
+
+  const whole = items.flatMap((item) => ("text" in item ? item.text : [])).join("\n");
+  const room = maxTokens * UNITS_PER_TOKEN;
+  if (whole.length <= room) return { content: toContent(items), truncated: false };
+  const where = await save(whole, "txt").then(
+    (path) => `[Full output: ${path} (read with offset/limit)]`,
+    (error) => `[Could not save the full output: ${messageOf(error)}]`,
+  );
+  const cut: Output = { kind: "text", text: `${truncate(whole, room, CHARACTERS)}\n\n${where}` };
+  return { content: toContent([cut, ...items.filter((item) => "data" in item)]), truncated: true };
+}
+
+function caption({ data, mimeType }: { data: string; mimeType: string }, save: SaveFile): Promise<string> {
+  const bytes = Buffer.from(data, "base64");
+  const facts = `${mimeType}, ${bytes.length} bytes`;
+  return save(bytes, mimeType.replace("image/", "")).then(
+    (path) => `[Image: ${path} (${facts})]`,
+    (error) => `[Image: ${facts}; could not save it: ${messageOf(error)}]`,
+  );
+}

@@ -1,0 +1,104 @@
+// The parts of a model request that come from the catalog. They depend on nothing else, so they are the same, byte for
+// byte, in every request until the catalog changes.
+import type { Catalog, Namespace } from "../catalog/catalog.ts";
+import { declareTools, MCP_RESULT_TYPE } from "../catalog/declare/declare.ts";
+import type { CatalogTool } from "../catalog/entry.ts";
+import { isObject, shortJson } from "../catalog/schema/json-schema.ts";
+import { LIMITS } from "../limits.ts";
+import type { ToolDeclaration } from "./dialect.ts";
+import { count, oneLine } from "./text.ts";
+import { UNITS_PER_TOKEN } from "./truncate.ts";
+
+const LISTED_NAMESPACES = 40;
+/** A namespace stops offering tools to the budget after this many did not fit. */
+const MISSES = 8;
+
+export const CODE_SCHEMA: ToolDeclaration["inputSchema"] = {
+  type: "object",
+  properties: {
+    code: { type: "string", description: "The JavaScript." },
+    inputs: {
+      type: "object",
+      description: "Data for the global `inputs`. Text put here needs no escaping in the code.",
+    },
+  },
+  required: ["code"],
+};
+
+export const EXAMPLE = `const pages = await Promise.all(["a", "b"].map((id) => tools.some_tool({ id })));
+text(pages.flatMap((page) => page.rows).filter((row) => row.open).length);`;
+
+const DISCOVERY = `Find the others, and read a tool's declaration before its first call: \`text(await searchTools("words", { limit, namespace }))\` gives the best { name, description } with declarations. There are also \`await describeTool(name)\`, \`await describeNamespace(name)\` and the array \`ALL_TOOLS\`.`;
+
+/** What a script can call. `declared` are in the request as tools of their own. */
+export function describeCatalog(catalog: Catalog, declared: readonly CatalogTool[], budgetTokens: number): string {
+  const beside = new Set(declared.filter((tool) => tool.scriptable));
+  const candidates = catalog.callable.filter((tool) => tool.exposure !== "deferred" && !beside.has(tool));
+  const inlined = chooseInlined(candidates, budgetTokens * UNITS_PER_TOKEN);
+  const others = catalog.callable.length - beside.size - inlined.length;
+  const code = [
+    catalog.callable.some(({ resultKind }) => resultKind === "mcp") && MCP_RESULT_TYPE,
+    inlined.length > 0 && declareTools(inlined),
+  ].filter(Boolean);
+  const described = beside.size + inlined.length;
+  return [
+    catalog.callable.length === 0 && "There are no tools to call.",
+    beside.size > 0 && "Scripts can call your other tools that say so.",
+    code.length > 0 && `\`\`\`ts\n${code.join("\n")}\n\`\`\``,
+    others > 0 && `Scripts can call ${count(catalog.callable.length, "tool")}, ${described} of them described to you.`,
+    others > 0 && DISCOVERY,
+    catalog.namespaces.length > 0 && describeNamespaces(catalog.namespaces),
+  ]
+    .filter(Boolean)
+    .join("\n");
+}
+
+/** Namespaces take turns, each with its tools in their order, so that a large one cannot crowd out the rest. */
+function chooseInlined(tools: readonly CatalogTool[], budgetChars: number): CatalogTool[] {
+  const frame = declareTools([]).length;
+  let queues = [...groupByNamespace(tools).values()].map((own) => ({ own: own.values(), misses: 0 }));
+  const chosen = new Set<CatalogTool>();
+  let left = budgetChars - frame;
+  while (queues.length > 0 && left > 0) {
+    queues = queues.filter((queue) => {
+      const tool: CatalogTool | undefined = queue.own.next().value;
+      if (!tool) return false;
+      const least = tool.identifier.length + tool.description.trim().length / 2;
+      const cost = least > left ? Infinity : declareTools([tool]).length - frame;
+      if (cost > left) return ++queue.misses < MISSES;
+      left -= cost;
+      chosen.add(tool);
+      return true;
+    });
+  }
+  return tools.filter((tool) => chosen.has(tool));
+}
+
+function groupByNamespace(tools: readonly CatalogTool[]): Map<string | undefined, CatalogTool[]> {
+  const groups = new Map<string | undefined, CatalogTool[]>();
+  for (const tool of tools) {
+    if (!groups.has(tool.namespace)) groups.set(tool.namespace, []);
+    groups.get(tool.namespace)?.push(tool);
+  }
+  return groups;
+}
+
+function describeNamespaces(namespaces: readonly Namespace[]): string {
+  const largest = new Set(namespaces.toSorted((a, b) => b.tools.length - a.tools.length).slice(0, LISTED_NAMESPACES));
+  const entries = namespaces
+    .filter((namespace) => largest.has(namespace))
+    .map(({ name, tools }) => `${oneLine(name, 60)} (${tools.length === 0 ? "unavailable" : tools.length})`);
+  const rest = namespaces.length > largest.size ? ` and ${namespaces.length - largest.size} smaller ones` : "";
+  return `Namespaces, with their numbers of tools: ${entries.join(", ")}${rest}.`;
+}
+
+/** Providers refuse a whole request for one schema that is not an object's, so such a tool goes without its own. */
+export function declareDirect(tool: CatalogTool, remark = ""): ToolDeclaration {
+  const schema = tool.inputSchema;
+  const json = isObject(schema) && (schema.type ?? "object") === "object" && shortJson(schema, LIMITS.configBytes);
+  return {
+    name: tool.wireName,
+    description: [tool.description, remark].filter(Boolean).join("\n\n"),
+    inputSchema: json ? { type: "object", ...JSON.parse(json) } : { type: "object", properties: {} },
+  };
+}

@@ -1,0 +1,61 @@
+import type { Catalog } from "../catalog/catalog.ts";
+import type { JsonSchema } from "../catalog/tool.ts";
+import type { CellRules } from "../cells/cell.ts";
+import type { Output, ScriptRules } from "../sandbox/protocol.ts";
+
+export type DialectName = "codemode" | "exec";
+
+export type Content =
+  | { type: "text"; text: string }
+  | { type: "image"; data: string; mimeType: string }
+  | { type: "audio"; data: string; mimeType: string };
+
+export interface ToolDeclaration {
+  name: string;
+  description: string;
+  inputSchema: Exclude<JsonSchema, boolean>;
+}
+
+export interface Settings {
+  mode: "on" | "only";
+  inlineBudget: number;
+  yieldTimeMs: number;
+  maxOutputTokens: number;
+}
+
+/** A script as the model sent it. `source` has the same lines as that text. */
+export interface Submission {
+  source: string;
+  /** JSON. */
+  inputs: string | undefined;
+  maxTokens: number;
+  timeoutMs: number | undefined;
+  /** Without a window, the call lasts as long as the script, and an aborted call cancels it. */
+  windowMs: number | undefined;
+}
+
+/** Writes a temporary file and returns its path. */
+export type SaveFile = (data: string | Buffer, extension: string) => Promise<string>;
+
+/** What the model reads of a script's output. */
+export interface Layout {
+  content: Content[];
+  truncated: boolean;
+}
+
+/** All that tells one dialect from the other. */
+export interface Dialect {
+  name: DialectName;
+  script: ScriptRules;
+  cell: CellRules;
+  /** The names of the dialect's own tools. */
+  ownTools: readonly string[];
+  /** The tools of a model request. `activated` has the canonical names that `tool_search` has loaded, in order. */
+  declare(catalog: Catalog, settings: Settings, activated: readonly string[]): ToolDeclaration[];
+  /** Throws a Refusal. */
+  parse(input: unknown, settings: Settings): Submission;
+  layOut(outputs: readonly Output[], maxTokens: number, save: SaveFile): Layout | Promise<Layout>;
+}
+
+/** The model's input cannot be used. The message is for the model. */
+export class Refusal extends Error {}

@@ -1,0 +1,122 @@
+import { isObject } from "../catalog/schema/json-schema.ts";
+import type { Output } from "../sandbox/protocol.ts";
+import { CODE_SCHEMA, declareDirect, describeCatalog, EXAMPLE } from "./describe.ts";
+import { type Dialect, type Layout, Refusal, type Settings, type ToolDeclaration } from "./dialect.ts";
+import { readCode, readInteger, readOptions } from "./input.ts";
+import { shown, textBlock, toContent } from "./text.ts";
+import { cutMiddle, truncate, UNITS_PER_TOKEN, UTF8_BYTES } from "./truncate.ts";
+
+const PREFIX = "// @exec:";
+const ANY = [0, Infinity] as const;
+const WAIT_MS = 10_000;
+/** A script that sleeps for just as long as its window ends inside it. */
+const GRACE = { fromMs: 10_000, ms: 1000 };
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+function description({ yieldTimeMs, maxOutputTokens }: Settings): string {
+  return `Runs JavaScript that calls tools. You read only what it prints, so use it to chain calls, run them in parallel, and filter large results.
+The code runs in a fresh, strict sandbox with top-level await, and no Node.js, files or network.
+- \`await tools.NAME(args)\` calls a tool, and rejects if the call fails. Calls still pending at the end are cancelled.
+- Print with \`text(value)\`, \`image(dataUrlOrImageBlock)\` or \`audio(dataUrl)\`. \`notify(value)\` tells the user at once. \`exit()\` ends the script.
+- \`store(key, value)\` and \`load(key)\` keep JSON for later scripts. \`setTimeout\` and \`clearTimeout\` work.
+- After yield_time_ms, or at \`yield_control()\`, you get the output so far and a cell ID for \`wait\`, and the script runs on.
+- Optional first line, with the defaults: \`${PREFIX} {"yield_time_ms": ${yieldTimeMs}, "max_output_tokens": ${maxOutputTokens}}\`
+Example:
+${EXAMPLE}`;
+}
+
+const WAIT: ToolDeclaration = {
+  name: "wait",
+  description:
+    "Returns the new output of a running `exec` cell, or its result as soon as it ends. One long wait costs less than several short ones.",
+  inputSchema: {
+    type: "object",
+    properties: {
+      cell_id: { type: "string" },
+      yield_time_ms: { type: "integer", description: `The longest time to wait. Default: ${WAIT_MS}.` },
+      max_tokens: { type: "integer", description: "The budget for the output." },
+      terminate: { type: "boolean", description: "Stops the script." },
+    },
+    required: ["cell_id"],
+  },
+};
+
+export const exec: Dialect = {
+  name: "exec",
+  script: { filename: "exec_main.mjs", strict: true, background: true, storeNeverDeletes: true, mediaCap: "unread" },
+  cell: { stallFails: false, keepsStoreOnThrow: true },
+  ownTools: ["exec", WAIT.name],
+  declare(catalog, settings) {
+    const declared = catalog.offered.filter((tool) => !tool.scriptable && !exec.ownTools.includes(tool.wireName));
+    const tools = describeCatalog(catalog, declared, settings.inlineBudget);
+    return [
+      { name: "exec", description: `${description(settings)}\n\n${tools}`, inputSchema: CODE_SCHEMA },
+      WAIT,
+      ...declared.map((tool) => declareDirect(tool)),
+    ];
+  },
+  parse(input, settings) {
+    const code = readCode(input, "exec");
+    const options = readOptions(code, PREFIX, { yield_time_ms: ANY, max_output_tokens: ANY });
+    return {
+      source: code.source,
+      inputs: code.inputs,
+      maxTokens: options.max_output_tokens ?? settings.maxOutputTokens,
+      timeoutMs: undefined,
+      windowMs: withGrace(options.yield_time_ms ?? settings.yieldTimeMs),
+    };
+  },
+  layOut,
+};
+
+export interface Wait {
+  cellId: string;
+  windowMs: number;
+  maxTokens: number;
+  terminate: boolean;
+}
+
+export function parseWait(input: unknown, settings: Settings): Wait {
+  const { cell_id: cellId, yield_time_ms: windowMs, max_tokens: maxTokens, terminate } = isObject(input) ? input : NONE;
+  if (typeof cellId !== "string") throw new Refusal(`wait needs cell_id, a string, and got ${shown(cellId)}.`);
+  if (typeof (terminate ?? false) !== "boolean") {
+    throw new Refusal(`terminate must be true or false, not ${shown(terminate)}.`);
+  }
+  return {
+    cellId,
+    windowMs: withGrace(readInteger(windowMs, "yield_time_ms", ANY) ?? WAIT_MS),
+    maxTokens: readInteger(maxTokens, "max_tokens", ANY) ?? settings.maxOutputTokens,
+    terminate: terminate === true,
+  };
+}
+
+const NONE: Record<string, unknown> = {};
+
+function withGrace(windowMs: number): number {
+  return Math.min(windowMs + (windowMs >= GRACE.fromMs ? GRACE.ms : 0), LONGEST_TIMER_MS);
+}
+
+function layOut(outputs: readonly Output[], maxTokens: number): Layout {
+  const items = outputs.filter((output) => "data" in output || output.text !== "");
+  const whole = items.flatMap((item) => ("text" in item ? item.text : [])).join("\n");
+  let room = maxTokens * UNITS_PER_TOKEN;
+  if (UTF8_BYTES.size(whole) <= room) return { content: toContent(items), truncated: false };
+  if (items.every((item) => "text" in item)) {
+    return { content: [textBlock(truncate(whole, room, UTF8_BYTES))], truncated: true };
+  }
+  // Media keeps its place among the texts, which spend the budget in order.
+  let omitted = 0;
+  const kept = items.flatMap((item): Output | [] => {
+    if ("data" in item) return item;
+    if (room <= 0) {
+      omitted++;
+      return [];
+    }
+    const size = UTF8_BYTES.size(item.text);
+    const text = size <= room ? item.text : cutMiddle(item.text, room, UTF8_BYTES);
+    room -= size + 1;
+    return { kind: "text", text };
+  });
+  if (omitted > 0) kept.push({ kind: "text", text: `[omitted ${omitted} text items ...]` });
+  return { content: toContent(kept), truncated: true };
+}

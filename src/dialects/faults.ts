@@ -1,0 +1,32 @@
+import { clip } from "../catalog/schema/json-schema.ts";
+import { LIMITS } from "../limits.ts";
+import type { Fault } from "../sandbox/protocol.ts";
+
+const EXCERPT_CHARS = 200;
+const RELATED_CHARS = 300;
+
+/** A thrown value with its line of the script, and then those that hang off it. */
+export function describeFaults([first, ...related]: readonly Fault[], source: string): string {
+  if (!first) return "";
+  const lines = [clip(first.headline, LIMITS.errorChars), excerpt(first, source), first.frames];
+  for (const { label, headline, line } of related) {
+    lines.push(`${label}: ${clip(headline, RELATED_CHARS)}${line === undefined ? "" : ` (line ${line})`}`);
+  }
+  return lines.filter(Boolean).join("\n");
+}
+
+export function describeUnhandled(total: number, faults: readonly Fault[], source: string): string {
+  const lines = faults.flatMap((fault) => [clip(fault.headline, RELATED_CHARS), excerpt(fault, source)]);
+  const what =
+    total === 1 ? "a promise was rejected, and nothing awaited it" : `${total} rejected promises were not awaited`;
+  return [`Note: ${what}:`, ...lines].filter(Boolean).join("\n");
+}
+
+/** Of a long line, the part around the column. */
+function excerpt({ line, frames }: Fault, source: string): string | undefined {
+  const text = line ? source.split("\n", line)[line - 1]?.trimEnd() : undefined;
+  if (!text?.trim()) return undefined;
+  const column = Number(/:(\d+)\)?$/m.exec(frames)?.[1] ?? 0);
+  const start = text.trimStart().length > EXCERPT_CHARS ? Math.min(column - EXCERPT_CHARS / 2, text.length) : 0;
+  return `  ${line} | ${clip(start > 0 ? `…${text.slice(start)}` : text.trimStart(), EXCERPT_CHARS)}`;
+}

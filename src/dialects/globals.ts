@@ -1,0 +1,27 @@
+/** The script's own globals in TypeScript, for an editor. Those that browsers also have come with its DOM library. */
+export const SCRIPT_GLOBALS = `/** Appends a value to the output. Objects are printed as JSON. */
+declare function text(value: unknown): void;
+/** Appends a PNG, JPEG, GIF or WebP, from a base64 data URL or an image block. */
+declare function image(value: string | { image_url: string } | { type: string; data?: string; mimeType?: string }): void;
+/** Ends the script successfully, at once. */
+declare function exit(): never;
+/** Keeps a JSON value for later scripts of the conversation. */
+declare function store(key: string, value: unknown): void;
+declare function load(key: string): any;
+/** The data that was sent beside the code. */
+declare const inputs: Record<string, any>;
+declare const ALL_TOOLS: { name: string; description: string }[];
+declare function searchTools(query: string, options?: { limit?: number; namespace?: string }): Promise<typeof ALL_TOOLS>;
+declare function describeTool(name: string): Promise<string | undefined>;
+declare function describeNamespace(
+  name: string,
+): Promise<{ name: string; description?: string; instructions?: string; error?: string; tools: string[] } | undefined>;
+/** All text that an earlier script printed. */
+declare function loadOutput(cellId: string): Promise<string>;
+/** In exec: appends a clip, from a base64 data URL or an audio block. */
+declare function audio(value: string | { audio_url: string } | { type: string; data?: string; mimeType?: string }): void;
+/** In exec: tells the person at once. */
+declare function notify(value: unknown): void;
+/** In exec: returns the output so far to the model, and runs on. */
+declare function yield_control(): void;
+`;

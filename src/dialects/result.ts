@@ -1,0 +1,87 @@
+// What the model reads of an observation. The header, the markers and "Script error:" have the wording that models are
+// trained on. All that Toolcell adds comes after the output, outside the budget, and has bounds of its own.
+import type { Observation } from "../cells/cell.ts";
+import type { Outcome } from "../sandbox/protocol.ts";
+import { type CallFacts, noteCalls, summarizeCalls } from "./calls.ts";
+import type { Content, Dialect, SaveFile } from "./dialect.ts";
+import { describeFaults, describeUnhandled } from "./faults.ts";
+import { count, textBlock } from "./text.ts";
+
+export type Status = "completed" | "failed" | "running" | "awaiting_approval" | "terminated";
+
+/** What is known of the cell when it is observed. */
+export interface CellFacts {
+  readonly id: string;
+  readonly source: string;
+  readonly calls: readonly CallFacts[];
+  /** Whether it has printed nothing, in this observation or an earlier one. */
+  readonly silent: boolean;
+  /** How many calls and timers it was still waiting for. */
+  readonly pending: number;
+  hint(outcome: Outcome & { kind: "threw" }): string | undefined;
+}
+
+export interface View {
+  dialect: Dialect;
+  maxTokens: number;
+  wallMs: number;
+  save: SaveFile;
+}
+
+export function statusOf({ kind }: Outcome): "completed" | "failed" | "terminated" {
+  return kind === "completed" || kind === "terminated" ? kind : "failed";
+}
+
+export async function renderObservation(
+  { outputs, outcome }: Observation,
+  cell: CellFacts,
+  { dialect, maxTokens, wallMs, save }: View,
+): Promise<{ status: Status; content: Content[] }> {
+  const asking = outcome ? 0 : cell.calls.filter(({ status }) => status === "awaiting_approval").length;
+  const status = outcome ? statusOf(outcome) : asking > 0 ? "awaiting_approval" : "running";
+  const after = outcome ? describeEnd(outcome, cell, dialect) : [describeWait(cell.id, asking)];
+  const { content, truncated } = await dialect.layOut(outputs, maxTokens, save);
+  if (truncated) after.push(`Note: a later script gets the whole output as text with await loadOutput("${cell.id}").`);
+  content.unshift(header(outcome ? `Script ${status}` : `Script running with cell ID ${cell.id}`, wallMs));
+  if (after.length > 0) content.push(textBlock(after.join("\n")));
+  return { status, content };
+}
+
+/** For a `wait` that reached no cell. */
+export function renderFailure(error: string): Content[] {
+  return [header("Script failed", 0), textBlock(`Script error:\n${error}`)];
+}
+
+function header(status: string, wallMs: number): Content {
+  return textBlock(`${status}\nWall time ${(wallMs / 1000).toFixed(1)} seconds\nOutput:\n`);
+}
+
+function describeWait(cellId: string, asking: number): string {
+  const wait = `wait({"cell_id": "${cellId}", "yield_time_ms": 60000})`;
+  if (asking === 0) return `Note: ${wait} returns as soon as the script ends. Raise yield_time_ms to wait longer.`;
+  return `Note: a person is being asked to approve ${count(asking, "call")}. Do not terminate the cell or run the script again; call ${wait}.`;
+}
+
+function describeEnd(outcome: Outcome, cell: CellFacts, dialect: Dialect): string[] {
+  if (outcome.kind === "completed") {
+    const notes = noteCalls(cell.calls);
+    if (outcome.unhandled > 0) notes.push(describeUnhandled(outcome.unhandled, outcome.faults, cell.source));
+    if (cell.silent) notes.push(describeSilence(cell, dialect));
+    return notes;
+  }
+  const lines: string[] = [];
+  if (outcome.kind === "aborted") lines.push(`Script error:\n${outcome.reason}`);
+  if (outcome.kind === "threw") {
+    const hint = cell.hint(outcome);
+    lines.push(`Script error:\n${describeFaults(outcome.faults, cell.source)}${hint ? `\nHint: ${hint}` : ""}`);
+  }
+  if (cell.calls.length > 0) lines.push(summarizeCalls(cell.calls));
+  return lines;
+}
+
+function describeSilence({ pending }: CellFacts, dialect: Dialect): string {
+  const how = dialect.name === "codemode" ? "return or text(value)" : "text(value)";
+  const advice =
+    pending > 0 ? "It ended while it still waited: await each async function, as in await main()." : `Use ${how}.`;
+  return `Note: the script printed nothing. ${advice}`;
+}

@@ -1,0 +1,33 @@
+import { openRuntime } from "./runtime/runtime.ts";
+import type { Runtime, RuntimeOptions } from "./runtime/types.ts";
+
+export type { Source } from "./catalog/source.ts";
+export type { Tool, ToolContext } from "./catalog/tool.ts";
+export { ToolcellError } from "./errors.ts";
+export type {
+  ApprovalAnswer,
+  ApprovalRequest,
+  CallOptions,
+  CallResult,
+  Content,
+  Conversation,
+  ConversationEvent,
+  ConversationOptions,
+  PolicyRule,
+  Runtime,
+  RuntimeOptions,
+  ToolCall,
+  ToolDeclaration,
+} from "./runtime/types.ts";
+
+/**
+ * Starts a runtime. It resolves once a worker thread is warm; servers go on connecting in the background.
+ *
+ * @example
+ * const runtime = await createRuntime({ tools: [{ name: "double", execute: ({ n }) => 2 * n }] });
+ * const conversation = await runtime.conversation();
+ * const { content } = await conversation.call("codemode", { code: "return tools.double({ n: 21 })" });
+ */
+export async function createRuntime(options: RuntimeOptions = {}): Promise<Runtime> {
+  return (await openRuntime(options)).runtime;
+}

@@ -1,0 +1,29 @@
+import { readable } from "./sandbox/readable.ts";
+
+/**
+ * A value of the host as JSON, with Map, Set, Error and bytes made readable. Throws a TypeError for what JSON cannot
+ * hold, and a RangeError as soon as it is clear that the text would be longer than `maxChars`.
+ */
+export function toJson(value: unknown, maxChars: number): string | undefined {
+  const tooLong = (): RangeError => new RangeError(`it is longer than the limit of ${maxChars} characters as JSON`);
+  let left = maxChars;
+  // A value converts to the same object each time, so that a cycle through it is seen as one.
+  let converted: Map<unknown, unknown> | undefined;
+  const json: string | undefined = JSON.stringify(value, function (this: Record<string, unknown>, key, part: unknown) {
+    if (part === undefined) return part;
+    left -= typeof part === "string" ? part.length : 1;
+    if (left < 0) throw tooLong();
+    if (typeof part !== "object" || part === null) return part;
+    // A Buffer's own toJSON has run by now.
+    const original = ArrayBuffer.isView(this[key]) ? this[key] : part;
+    if (Array.isArray(original) || Object.getPrototypeOf(original) === Object.prototype) return part;
+    if (original instanceof Promise) throw new TypeError("it holds a Promise");
+    if (((original as ArrayBuffer).byteLength ?? 0) > 8 * left) throw tooLong();
+    converted ??= new Map();
+    if (!converted.has(original)) converted.set(original, readable(original));
+    return converted.get(original);
+  });
+  if (json === undefined && value !== undefined) throw new TypeError(`it is a ${typeof value}`);
+  if (json !== undefined && json.length > maxChars) throw tooLong();
+  return json;
+}

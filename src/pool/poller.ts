@@ -1,0 +1,43 @@
+/** After the last sign of life, the host goes on polling for this long before it sleeps. */
+const POLL_MS = 0.3;
+
+export interface Polled {
+  /** Does one round of work. `soon` asks for another whatever the time; `maybe` expects a message. */
+  poll(): "soon" | "maybe" | "idle";
+  hasUnread(): boolean;
+}
+
+/**
+ * Looks for the workers' messages once in each turn of the event loop, for as long as they follow each other closely.
+ * That saves the wake-up of a sleeping thread, which costs more than a short script does.
+ */
+export class Poller {
+  readonly asleep = new Int32Array(new SharedArrayBuffer(4)).fill(1);
+  #polling = false;
+  #until = 0;
+
+  constructor(
+    private readonly polled: Polled,
+    private readonly spins: boolean,
+  ) {}
+
+  readonly wake = (): void => {
+    if (this.spins) this.#until = performance.now() + POLL_MS;
+    if (this.#polling) return;
+    this.#polling = true;
+    Atomics.store(this.asleep, 0, 0);
+    setImmediate(this.#round);
+  };
+
+  readonly #round = (): void => {
+    const need = this.polled.poll();
+    if (need === "soon" || (need === "maybe" && performance.now() < this.#until)) {
+      setImmediate(this.#round);
+      return;
+    }
+    this.#polling = false;
+    Atomics.store(this.asleep, 0, 1);
+    // A worker that wrote just before the flag was set has not rung.
+    if (this.polled.hasUnread()) this.wake();
+  };
+}

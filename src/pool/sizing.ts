@@ -1,0 +1,23 @@
+// How many threads the pool should have. Pure.
+import { availableParallelism } from "node:os";
+import { LIMITS } from "../limits.ts";
+import type { ThreadState } from "./thread.ts";
+
+/** A thread that has run one turn for this long is not counted on to take another soon. */
+const STALL_MS = 40;
+/** Parking a heap of this size takes about as long as starting a thread. */
+export const HEAVY_HEAP_BYTES = 32 << 20;
+/** Under steady load, one core is left to the host's own thread. */
+const PARALLEL = Math.max(1, Math.min(8, availableParallelism() - 1));
+
+function isStalled(state: ThreadState, now: number): boolean {
+  if (state.kind === "holding") return state.heapBytes > HEAVY_HEAP_BYTES;
+  return state.kind === "stopping" || (state.kind === "running" && now - state.since >= STALL_MS);
+}
+
+/** One thread is always kept ready. While scripts queue behind stalled threads, the pool doubles. */
+export function threadsToAdd(states: readonly ThreadState[], queued: number, now: number): number {
+  const stalled = states.filter((state) => isStalled(state, now)).length;
+  const wanted = Math.max(1, Math.min(queued, stalled), Math.min(queued + 1, PARALLEL));
+  return Math.min(wanted + stalled, LIMITS.workers) - states.length;
+}

@@ -1,0 +1,108 @@
+import { createRequire } from "node:module";
+import { MessageChannel, Worker } from "node:worker_threads";
+import { messageOf } from "../errors.ts";
+import type { Turn } from "../sandbox/protocol.ts";
+import type { Parked } from "../sandbox/sandbox.ts";
+import { newRing, Receiver, Sender } from "./channel.ts";
+import type { Command, Report, WorkerData } from "./messages.ts";
+import type { Seat } from "./seat.ts";
+
+/** `since` is a time on the clock of `performance.now()`. */
+export type ThreadState =
+  | { kind: "booting" }
+  | { kind: "free" }
+  | { kind: "running"; seat: Seat; since: number }
+  /** The script in its VM waits. `round` is the poll in which it began to. */
+  | { kind: "holding"; seat: Seat; heapBytes: number; round: number }
+  | { kind: "stopping"; since: number }
+  | { kind: "dead" };
+
+export interface ThreadEvents {
+  wake(): void;
+  report(thread: Thread, report: Report): void;
+  died(thread: Thread, reason: string): void;
+}
+
+// The VM's own check of its stack must come before the thread's, also in parts of QuickJS that use little of the first.
+const STACK_MB = 64;
+
+/** The host's end of one worker. It keeps no process alive. */
+export class Thread {
+  state: ThreadState = { kind: "booting" };
+  /** The script that it is turning into bytes. */
+  parking: Seat | undefined;
+  /** When the script in its VM came in. */
+  occupiedAt = 0;
+  /** Whether it has dropped a large VM, whose memory an idle thread never collects. */
+  bloated = false;
+  readonly #worker: Worker;
+  readonly #commands: Sender<Command>;
+  readonly #reports: Receiver<Report>;
+  readonly #stop = new Int32Array(new SharedArrayBuffer(4));
+  readonly #handle: (report: Report) => void;
+
+  constructor(shared: Pick<WorkerData, "hostAsleep" | "spinMs">, events: ThreadEvents) {
+    const { port1, port2 } = new MessageChannel();
+    const workerData: WorkerData = {
+      ...shared,
+      commands: newRing(),
+      reports: newRing(),
+      port: port2,
+      stop: this.#stop,
+    };
+    this.#commands = new Sender(workerData.commands, port1);
+    this.#reports = new Receiver(workerData.reports, port1);
+    this.#handle = (report) => events.report(this, report);
+    this.#worker = new Worker(createRequire(import.meta.url).resolve("#worker"), {
+      workerData,
+      transferList: [port2],
+      // The host's loaders, flags and secrets have no business there.
+      execArgv: [],
+      env: {},
+      resourceLimits: { stackSizeMb: STACK_MB },
+    });
+    this.#worker.on("message", events.wake);
+    this.#worker.on("error", (error) => events.died(this, messageOf(error)));
+    this.#worker.on("exit", (code) => events.died(this, `it exited with code ${code}`));
+    this.#worker.unref();
+  }
+
+  get hasUnread(): boolean {
+    return this.#reports.hasUnread;
+  }
+
+  drain(): void {
+    this.#reports.drain(this.#handle);
+  }
+
+  run(turn: Turn, parked: Parked | undefined): void {
+    Atomics.store(this.#stop, 0, 0);
+    if (parked) this.#commands.send({ kind: "wake", parked, turn }, Infinity);
+    else this.#commands.send(turn, charsOf(turn));
+  }
+
+  reply(text: string | undefined): void {
+    this.#commands.send({ kind: "reply", text }, text?.length ?? 0);
+  }
+
+  /** Empties the VM of the script that waits in it. */
+  vacate(how: "park" | "drop"): void {
+    this.state = { kind: "free" };
+    this.#commands.send({ kind: how }, 0);
+  }
+
+  interrupt(): void {
+    this.state = { kind: "stopping", since: performance.now() };
+    Atomics.store(this.#stop, 0, 1);
+  }
+
+  kill(): Promise<unknown> {
+    this.state = { kind: "dead" };
+    return this.#worker.terminate();
+  }
+}
+
+function charsOf(turn: Turn): number {
+  if (turn.kind === "start") return turn.playback ? Infinity : turn.script.source.length;
+  return turn.inputs.reduce((chars, { text }) => chars + (text?.length ?? 0), 0);
+}

@@ -1,0 +1,51 @@
+// The entry point of a worker thread. It never returns to its event loop.
+import { parentPort, workerData } from "node:worker_threads";
+import type { Turn } from "../sandbox/protocol.ts";
+import { Sandbox } from "../sandbox/sandbox.ts";
+import { Receiver, Sender } from "./channel.ts";
+import type { Command, Report, WorkerData } from "./messages.ts";
+
+const data = workerData as WorkerData;
+const commands = new Receiver<Command>(data.commands, data.port);
+const reports = new Sender<Report>(data.reports, data.port);
+
+function wakeHost(): void {
+  if (Atomics.exchange(data.hostAsleep, 0, 0) === 1) parentPort?.postMessage(null);
+}
+
+function report(message: Report, chars = 0): void {
+  reports.send(message, chars, wakeHost);
+  wakeHost();
+}
+
+const sandbox = new Sandbox({
+  emit(effect, chars) {
+    // The host acts on the other effects only when the turn or a window ends, and reads them then.
+    if (effect.kind === "yield" || effect.kind === "note") report(effect, chars);
+    else reports.send(effect, chars, wakeHost);
+  },
+  ask(question, chars) {
+    report({ kind: "question", question }, chars);
+    return (commands.next(data.spinMs) as Command & { kind: "reply" }).text;
+  },
+  stopped: () => Atomics.load(data.stop, 0) === 1,
+});
+
+function run(turn: Turn): void {
+  const end = sandbox.run(turn);
+  report({ kind: "turnEnd", end, oversized: sandbox.oversized });
+  // The host is busy with the result meanwhile, so the next script seldom waits for this.
+  if (end.kind === "ended") sandbox.reset();
+}
+
+report({ kind: "booted", imageHash: sandbox.imageHash });
+for (;;) {
+  const command = commands.next(data.spinMs);
+  if (command.kind === "start" || command.kind === "resume") run(command);
+  if (command.kind === "wake") {
+    sandbox.wake(command.parked);
+    run(command.turn);
+  }
+  if (command.kind === "park") report({ kind: "parked", parked: sandbox.park() }, Infinity);
+  if (command.kind === "park" || command.kind === "drop") sandbox.reset();
+}

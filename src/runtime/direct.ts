@@ -1,0 +1,115 @@
+// A tool that the model calls by itself, not from a script.
+import type { Catalog } from "../catalog/catalog.ts";
+import type { CatalogTool } from "../catalog/entry.ts";
+import { isObject } from "../catalog/schema/json-schema.ts";
+import { nearNames } from "../catalog/search/near-names.ts";
+import type { McpResult } from "../catalog/tool.ts";
+import { newCellId } from "../cells/ids.ts";
+import { type Content, Refusal } from "../dialects/dialect.ts";
+import { whyDown } from "../dialects/hints.ts";
+import { shown, textBlock, toContent } from "../dialects/text.ts";
+import { isLoadable } from "../dialects/tool-search.ts";
+import { messageOf } from "../errors.ts";
+import { toJson } from "../json.ts";
+import { LIMITS } from "../limits.ts";
+import { checkMedia } from "../sandbox/media.ts";
+import type { Output } from "../sandbox/protocol.ts";
+import { Call, type Settlement } from "./call.ts";
+import type { Context } from "./context.ts";
+import type { CallOptions, CallResult } from "./types.ts";
+
+export async function callDirect(
+  context: Context,
+  name: string,
+  input: unknown,
+  { signal, callId = newCellId() }: CallOptions,
+): Promise<CallResult> {
+  const args = encodeArguments(input);
+  let call: Call | undefined;
+  let finish!: (settlement: Settlement | undefined) => void;
+  let stopped = false;
+  const finished = new Promise<Settlement | undefined>((resolve) => {
+    finish = resolve;
+  });
+  const stop = async (): Promise<void> => {
+    stopped = true;
+    call?.cancel();
+    finish(undefined);
+  };
+  const key = Symbol(callId);
+  context.session.add(key, { stop });
+  signal?.addEventListener("abort", stop);
+  try {
+    const tool = await Promise.race([findTool(context, name), finished.then(() => undefined)]);
+    if (!tool || stopped) throw new Refusal("The call was cancelled before it was sent.");
+    call = new Call(callId, tool, args, { context, cellId: undefined, settled: (_, settlement) => finish(settlement) });
+    void call.run();
+    const settlement = await finished;
+    const status = settlement?.ok && call.status === "done" ? "completed" : "failed";
+    return { status, content: contentOf(call, settlement, context.audio), calls: [call.record()] };
+  } finally {
+    context.session.remove(key);
+    signal?.removeEventListener("abort", stop);
+  }
+}
+
+function encodeArguments(input: unknown): string {
+  try {
+    return toJson(input ?? {}, LIMITS.argumentChars) as string;
+  } catch (error) {
+    throw new Refusal(`The arguments cannot be used: ${messageOf(error)}.`);
+  }
+}
+
+async function findTool({ services, owner, dialect }: Context, name: string): Promise<CatalogTool> {
+  const catalog = await services.toolbox.settled((known) => known.findDirect(name) !== undefined);
+  const tool = catalog.findDirect(name);
+  if (!tool) throw new Refusal(whyUnknown(name, catalog, dialect.ownTools));
+  if (!isLoadable(tool) || (await services.storage.activated(owner)).includes(tool.name)) return tool;
+  const load = dialect.name === "codemode" && services.settings.mode === "on" ? ", or load it with tool_search" : "";
+  throw new Refusal(
+    `${tool.name} can only be called from a script. In ${dialect.name}, use await tools.${tool.identifier}(args)${load}.`,
+  );
+}
+
+function whyUnknown(name: string, catalog: Catalog, ownTools: readonly string[]): string {
+  const near = nearNames(name, [...ownTools, ...catalog.offered.map(({ wireName }) => wireName)]);
+  const advice = near.length > 0 ? `Did you mean ${near.join(" or ")}?` : `To run a script, call ${ownTools[0]}.`;
+  return `There is no tool ${shown(name)}. ${whyDown(name, catalog) ?? advice}`;
+}
+
+function contentOf(call: Call, settlement: Settlement | undefined, audio: boolean): Content[] {
+  if (!settlement) {
+    const unknown = "after it was sent. The outcome is unknown: it may have taken effect";
+    return [textBlock(`The call was cancelled ${call.status === "unknown" ? unknown : "before it was sent"}.`)];
+  }
+  if (!settlement.ok) return [textBlock(call.error || "The tool failed, with no message.")];
+  const { json = '""' } = settlement;
+  const outputs: Output[] =
+    call.tool.resultKind === "mcp"
+      ? mcpOutputs(JSON.parse(json), audio)
+      : [{ kind: "text", text: json.startsWith('"') ? JSON.parse(json) : json }];
+  const content = toContent(outputs);
+  return content.length > 0 ? content : [textBlock("(no output)")];
+}
+
+function mcpOutputs({ content, structuredContent }: McpResult, audio: boolean): Output[] {
+  const asJson = (value: unknown): Output => ({ kind: "text", text: JSON.stringify(value) });
+  if (content.length === 0 && structuredContent !== undefined) return [asJson(structuredContent)];
+  return content.map((block): Output => {
+    if (block?.type === "text") return { kind: "text", text: String(block.text) };
+    if (block?.type === "image" || block?.type === "audio") return media(block.type, block.data, audio);
+    const resource = block?.resource;
+    if (!isObject(resource) || resource.blob === undefined) return asJson(block);
+    return asJson({ ...block, resource: { ...resource, blob: "[binary data omitted]" } });
+  });
+}
+
+function media(kind: "image" | "audio", data: unknown, audio: boolean): Output {
+  if (kind === "audio" && !audio) return { kind: "text", text: "[audio omitted: this model takes no audio]" };
+  try {
+    return checkMedia(kind, String(data));
+  } catch (error) {
+    return { kind: "text", text: `[${kind} omitted: ${messageOf(error)}]` };
+  }
+}

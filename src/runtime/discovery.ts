@@ -1,0 +1,79 @@
+// The helpers that a script awaits to learn of its tools.
+import type { Catalog } from "../catalog/catalog.ts";
+import type { CatalogTool } from "../catalog/entry.ts";
+import { isObject } from "../catalog/schema/json-schema.ts";
+import { Refusal } from "../dialects/dialect.ts";
+import { whyDown } from "../dialects/hints.ts";
+import { listOf, oneLine, shown } from "../dialects/text.ts";
+import { readSearch } from "../dialects/tool-search.ts";
+import { messageOf } from "../errors.ts";
+import type { Ranker } from "./types.ts";
+
+/** The best of the callable tools that `accept` lets through, by the host's ranker if it has one. */
+export async function search(
+  catalog: Catalog,
+  rank: Ranker | undefined,
+  { query, limit }: { query: string; limit: number },
+  accept: (tool: CatalogTool) => boolean,
+): Promise<CatalogTool[]> {
+  if (!rank) return catalog.search(query, limit, accept);
+  const candidates = catalog.callable.filter(accept);
+  const byName = new Map(candidates.map((tool) => [tool.name, tool]));
+  try {
+    const names = await rank(
+      query,
+      candidates.map(({ name, description, namespace }) => ({ name, description, namespace })),
+    );
+    return [...new Set(names.flatMap((name) => byName.get(name) ?? []))].slice(0, limit);
+  } catch (error) {
+    throw new Refusal(`The search failed: ${messageOf(error)}`);
+  }
+}
+
+export async function searchTools(
+  catalog: Catalog,
+  rank: Ranker | undefined,
+  [query, given]: unknown[],
+): Promise<{ name: string; description: string }[]> {
+  const options = given ?? {};
+  if (!isObject(options) || Object.keys(options).some((key) => key !== "limit" && key !== "namespace")) {
+    throw new Refusal(`The options of searchTools are { limit, namespace }, not ${shown(options)}.`);
+  }
+  const request = readSearch(query, options.limit);
+  const within = (options.namespace ?? undefined) === undefined ? undefined : namespaceOf(catalog, options.namespace);
+  const hits = await search(catalog, rank, request, (tool) => within === undefined || tool.namespace === within);
+  return hits.map(({ identifier, doc }) => ({ name: identifier, description: doc }));
+}
+
+function namespaceOf(catalog: Catalog, name: unknown): string {
+  const namespace = typeof name === "string" ? catalog.namespace(name) : undefined;
+  const down = namespace?.tools.length === 0 && whyDown(namespace.name, catalog);
+  if (down) throw new Refusal(down);
+  if (namespace) return namespace.name;
+  const names = catalog.namespaces.map((known) => oneLine(known.name, 60));
+  const valid = names.length > 0 ? `The namespaces are ${listOf(names, 50)}.` : "There are none; leave it out.";
+  throw new Refusal(`There is no namespace ${shown(name)}. ${valid}`);
+}
+
+export function describeTool(catalog: Catalog, [name]: unknown[]): string | undefined {
+  const tool = catalog.find(nameArgument("describeTool", name));
+  return tool && catalog.callable.includes(tool) ? tool.doc : undefined;
+}
+
+export function describeNamespace(catalog: Catalog, [name]: unknown[]): object | undefined {
+  const namespace = catalog.namespace(nameArgument("describeNamespace", name));
+  return (
+    namespace && {
+      name: namespace.name,
+      description: namespace.group?.description,
+      instructions: namespace.group?.instructions,
+      error: namespace.group && whyDown(namespace.name, catalog),
+      tools: namespace.tools.map(({ identifier }) => identifier),
+    }
+  );
+}
+
+export function nameArgument(helper: string, value: unknown): string {
+  if (typeof value === "string") return value;
+  throw new Refusal(`${helper}() needs a string, not ${shown(value)}.`);
+}

@@ -1,0 +1,54 @@
+import type { Catalog } from "../catalog/catalog.ts";
+import type { CatalogQuestion } from "../cells/cell.ts";
+import { whyNoTool } from "../dialects/hints.ts";
+import { type Mention, mentionsIn } from "../dialects/mentions.ts";
+import type { Fault } from "../sandbox/protocol.ts";
+
+/** Whether the catalog has all that the script can ask of it. */
+export function serves(catalog: Catalog, source: string): boolean {
+  const { byName, open } = mentionsIn(source);
+  return !open && [...byName.keys()].every((name) => catalog.find(name));
+}
+
+/** Answers one script's questions about its tools, and explains the names that it got wrong. */
+export class Lookup {
+  #mentions: Map<string, Mention[]> | undefined;
+  #lastMiss: { name: string; line: number } | undefined;
+  #lastReason: { wanted: string; text: string } | undefined;
+
+  constructor(
+    readonly catalog: Catalog,
+    private readonly source: string,
+  ) {}
+
+  answer(question: CatalogQuestion): string | undefined {
+    if (question.topic === "toolNames") return this.catalog.identifiers;
+    const { name } = question;
+    const tool = this.catalog.find(name);
+    if (question.topic === "toolDoc") return tool?.doc;
+    if (tool?.scriptable) return "yes";
+    const { line } = question;
+    if (line === undefined) return undefined;
+    this.#lastMiss = { name, line };
+    this.#mentions ??= mentionsIn(this.source).byName;
+    const here = this.#mentions.get(name)?.filter(({ fromLine, toLine }) => fromLine <= line && line <= toLine) ?? [];
+    return here[0] && here.every(({ isUse }) => isUse) ? `!${this.#reason(name, here[0].path)}` : undefined;
+  }
+
+  /** A name that was computed, or taken out of `tools` before its call, fails with the engine's own words. */
+  explain({ headline, line }: Fault): string | undefined {
+    const miss = this.#lastMiss;
+    if (!miss || !line || !/^TypeError: (?:not a function|cannot read property .* of undefined)$/.test(headline)) {
+      return undefined;
+    }
+    const related = miss.line === line || this.source.split("\n", line)[line - 1]?.includes(miss.name);
+    return related ? this.#reason(miss.name, "") : undefined;
+  }
+
+  /** Finding near names goes through the whole catalog, and a loop may ask for the same one many times. */
+  #reason(name: string, path: string): string {
+    const wanted = name + path;
+    if (this.#lastReason?.wanted !== wanted) this.#lastReason = { wanted, text: whyNoTool(name, path, this.catalog) };
+    return this.#lastReason.text;
+  }
+}

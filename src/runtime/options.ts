@@ -1,0 +1,109 @@
+// The host's options, checked once. A typo must not pass in silence: in a policy, it would allow what was meant to stop.
+import { isObject } from "../catalog/schema/json-schema.ts";
+import { EXPOSURES } from "../catalog/tool.ts";
+import type { Settings } from "../dialects/dialect.ts";
+import { shown } from "../dialects/text.ts";
+import { type ErrorCode, ToolcellError } from "../errors.ts";
+import type { CallOptions, ConversationOptions, RuntimeOptions } from "./types.ts";
+
+interface Rule {
+  expected: string;
+  accepts(value: unknown): boolean;
+  required?: true;
+}
+
+const typed = (type: string): Rule => ({ expected: `a ${type}`, accepts: (value) => typeof value === type });
+const required = (rule: Rule): Rule => ({ ...rule, required: true });
+const oneOf = (...values: readonly string[]): Rule => ({
+  expected: `one of ${values.join(", ")}`,
+  accepts: (value) => values.includes(value as string),
+});
+const integer = (min: number, max: number): Rule => ({
+  expected: `an integer from ${min} to ${max}`,
+  accepts: (value) => Number.isInteger(value) && (value as number) >= min && (value as number) <= max,
+});
+const [STRING, BOOLEAN, FUNCTION] = [typed("string"), typed("boolean"), typed("function")];
+const NAME: Rule = {
+  expected: "a string that is not empty",
+  accepts: (value) => STRING.accepts(value) && value !== "",
+};
+const ARRAY: Rule = { expected: "an array", accepts: Array.isArray };
+const OBJECT: Rule = { expected: "an object", accepts: isObject };
+const SIGNAL: Rule = { expected: "an AbortSignal", accepts: (value) => isObject(value) && "aborted" in value };
+
+const RUNTIME = {
+  tools: ARRAY,
+  sources: ARRAY,
+  policy: ARRAY,
+  approve: FUNCTION,
+  rank: FUNCTION,
+  codemode: OBJECT,
+  exec: OBJECT,
+};
+const TOOL = {
+  name: required(NAME),
+  execute: required(FUNCTION),
+  description: STRING,
+  namespace: NAME,
+  readOnly: BOOLEAN,
+  exposure: oneOf(...EXPOSURES),
+};
+const POLICY_RULE = { tool: required(NAME), action: required(oneOf("allow", "ask", "deny")) };
+const CONVERSATION = { id: NAME, user: STRING, project: STRING, dialect: oneOf("codemode", "exec"), audio: BOOLEAN };
+const CALL = { signal: SIGNAL, callId: STRING };
+
+export function checkRuntimeOptions(options: RuntimeOptions): Settings {
+  check(options, "options", RUNTIME);
+  const { tools = [], sources = [], policy = [], codemode = {}, exec = {} } = options;
+  const names = new Set<string>();
+  for (const [index, tool] of tools.entries()) {
+    checkFields(tool, `tools[${index}]`, TOOL, "invalid_tool");
+    if (names.has(tool.name)) throw new ToolcellError("invalid_tool", `Two tools are named ${shown(tool.name)}.`);
+    names.add(tool.name);
+  }
+  for (const [index, source] of sources.entries())
+    checkFields(source, `sources[${index}]`, { open: required(FUNCTION) });
+  for (const [index, rule] of policy.entries()) check(rule, `policy[${index}]`, POLICY_RULE);
+  check(codemode, "codemode", { mode: oneOf("on", "only"), inlineBudget: integer(0, 1_000_000) });
+  check(exec, "exec", { yieldTimeMs: integer(10_000, 600_000), maxOutputTokens: integer(1000, 50_000) });
+  return {
+    mode: codemode.mode ?? "on",
+    inlineBudget: codemode.inlineBudget ?? 3000,
+    yieldTimeMs: exec.yieldTimeMs ?? 10_000,
+    maxOutputTokens: exec.maxOutputTokens ?? 10_000,
+  };
+}
+
+export function checkConversationOptions(options: ConversationOptions): void {
+  check(options, "options", CONVERSATION);
+}
+
+export function checkCallOptions(options: CallOptions): void {
+  check(options, "options", CALL);
+}
+
+export function checkForkOptions(options: { after?: string }): void {
+  check(options, "options", { after: STRING });
+}
+
+function check(value: unknown, where: string, rules: Record<string, Rule>): void {
+  checkFields(value, where, rules);
+  for (const [key, field] of Object.entries(value as object)) {
+    if (field === undefined || Object.hasOwn(rules, key)) continue;
+    const message = `${where} has the unknown key ${shown(key)}. Its keys are ${Object.keys(rules).join(", ")}.`;
+    throw new ToolcellError("invalid_option", message);
+  }
+}
+
+function checkFields(
+  value: unknown,
+  where: string,
+  rules: Record<string, Rule>,
+  code: ErrorCode = "invalid_option",
+): void {
+  if (!isObject(value)) throw new ToolcellError(code, `${where} must be an object, not ${shown(value)}.`);
+  for (const [key, rule] of Object.entries(rules)) {
+    if (value[key] === undefined ? !rule.required : rule.accepts(value[key])) continue;
+    throw new ToolcellError(code, `${where}.${key} must be ${rule.expected}, not ${shown(value[key])}.`);
+  }
+}
