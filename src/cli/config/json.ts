@@ -1,0 +1,45 @@
+import {
+  findNodeAtLocation,
+  getNodeValue,
+  type Node,
+  type ParseError,
+  parseTree,
+  printParseErrorCode,
+} from "jsonc-parser";
+import { UsageError } from "../errors.ts";
+import type { Document, Path } from "./field.ts";
+
+export function parseJson(file: string, text: string): Document {
+  const lineAt = (offset: number) => text.slice(0, offset).split(/\r\n?|\n/).length;
+  const errors: ParseError[] = [];
+  const root = parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
+  const [error] = errors;
+  if (error) {
+    const problem = printParseErrorCode(error.error)
+      .replace(/\B[A-Z]/g, " $&")
+      .toLowerCase();
+    throw new UsageError(`${file}:${lineAt(error.offset)}: not valid JSON: ${problem}.`);
+  }
+  const repeat = root && repeatedKey(root);
+  if (repeat) throw new UsageError(`${file}:${lineAt(repeat.offset)}: the key "${repeat.value}" appears twice.`);
+
+  function lineOf(path: Path): number {
+    const node = root && findNodeAtLocation(root, [...path]);
+    if (!node) return path.length > 0 ? lineOf(path.slice(0, -1)) : 1;
+    return lineAt(node.parent?.type === "property" ? node.parent.offset : node.offset);
+  }
+  return { file, value: root && getNodeValue(root), lineOf };
+}
+
+// The later of two equal keys would silently replace the earlier, which may be a policy. A key such as "//" is a comment.
+function repeatedKey(node: Node): Node | undefined {
+  const seen = new Set<string>();
+  for (const child of node.children ?? []) {
+    const key = child.type === "property" ? child.children?.[0] : undefined;
+    if (key && seen.has(key.value) && /^[\p{L}\d]/u.test(key.value)) return key;
+    if (key) seen.add(key.value);
+    const repeat = repeatedKey(child);
+    if (repeat) return repeat;
+  }
+  return undefined;
+}

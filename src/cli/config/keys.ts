@@ -1,0 +1,33 @@
+import { distance } from "fastest-levenshtein";
+import type { Field } from "./field.ts";
+
+/** For a map that is Toolcell's alone. */
+export function refuseOtherKeys(map: Field, known: readonly string[]): void {
+  for (const member of map.members()) {
+    if (!known.includes(member.key)) member.fail(`is not a setting. The keys here are ${known.join(", ")}`);
+  }
+}
+
+/** For a map that other clients share: their keys pass, but not one that was meant to be ours. */
+export function refuseMisspeltKeys(map: Field, known: readonly string[]): void {
+  for (const member of map.members()) {
+    const meant = known.includes(member.key) ? undefined : known.find((key) => resembles(member.key, key));
+    if (meant) member.fail(`is not a setting. Did you mean "${meant}"?`);
+  }
+}
+
+function resembles(written: string, key: string): boolean {
+  const [a, b] = [fold(written), fold(key)];
+  if (Math.abs(a.length - b.length) > 2) return false;
+  const shuffled = a[0] === b[0] && [...a].sort().join() === [...b].sort().join();
+  return shuffled || distance(a, b) <= (b.length < 4 ? 0 : b.length < 8 ? 1 : 2);
+}
+
+function fold(key: string): string {
+  return key
+    .toLowerCase()
+    .replace(/[-_\s]/g, "")
+    .replace(/ies$/, "y")
+    .replace(/^(env)(?:s|ironment)$/, "$1")
+    .replace(/^arguments$/, "args");
+}

@@ -1,0 +1,51 @@
+import { existsSync } from "node:fs";
+import { homedir } from "node:os";
+import { dirname, extname, join } from "node:path";
+import { messageOf } from "../../errors.ts";
+import { LIMITS } from "../../limits.ts";
+import type { ServerPlan } from "../../sources/mcp/plan.ts";
+import { UsageError } from "../errors.ts";
+import { readText } from "../read.ts";
+import { type Document, Field } from "./field.ts";
+import { refuseMisspeltKeys } from "./keys.ts";
+import { readServers } from "./servers.ts";
+import { readSettings, type Settings } from "./settings.ts";
+
+const READ_KEYS = ["mcpServers", "servers", "policy", "codemode", "exec"];
+const TOP_KEYS = [...READ_KEYS, "model", "providers"];
+
+export interface Config {
+  /** Where the config is, or where it would be. */
+  file: string;
+  servers: ServerPlan[];
+  settings: Settings;
+}
+
+/** Reads the file that `--config` names, or else the profile, if there is one. */
+export async function loadConfig(named: string | undefined, env: NodeJS.ProcessEnv = process.env): Promise<Config> {
+  const file = named ?? join(env.TOOLCELL_HOME || join(homedir(), ".toolcell"), "config.yaml");
+  if (named === undefined && !existsSync(file)) return { file, servers: [], settings: {} };
+
+  const document = await parse(file, await readText(file, LIMITS.configBytes));
+  const root = new Field(document, [], document.value);
+  refuseMisspeltKeys(root, READ_KEYS);
+  // VS Code calls the same map "servers".
+  const servers = root.get("mcpServers").given ?? root.get("servers");
+  const members = root.members();
+  if (!servers.given) {
+    members.find((member) => member.isMap && member.get("command").given)?.fail('belongs under "mcpServers"');
+  }
+  if (members.length > 0 && !members.some((member) => TOP_KEYS.includes(member.key))) root.fail('has no "mcpServers"');
+  return { file, servers: readServers(servers, dirname(file), env), settings: readSettings(root) };
+}
+
+async function parse(file: string, text: string): Promise<Document> {
+  const isJson = !/^\.ya?ml$/i.test(extname(file)) && (/^\.jsonc?$/i.test(extname(file)) || /^\s*[{/]/.test(text));
+  const parser = isJson ? (await import("./json.ts")).parseJson : (await import("./yaml.ts")).parseYaml;
+  try {
+    return parser(file, text);
+  } catch (error) {
+    // Nesting without end, and aliases that are missing or that multiply, get past the parsers' own lists of errors.
+    throw error instanceof UsageError ? error : new UsageError(`${file}: cannot be parsed: ${messageOf(error)}.`);
+  }
+}
