@@ -1,0 +1,127 @@
+import { inspect, styleText } from "node:util";
+import type { ToolGroup } from "../../catalog/source.ts";
+import type { CallResult, ConversationEvent, ToolCall } from "../../runtime/types.ts";
+import { oneLine, print, printable, warn } from "../output.ts";
+import { failureOf } from "../servers.ts";
+
+/** Calls get a row each up to here, counted apart for those that succeed and those that do not. The rest are summed up. */
+const ROWS = 20;
+const REDRAW_MS = 100;
+const ERASE_LINE = "\r\x1b[K";
+// Wide characters can overrun the line, and a line that wraps cannot be erased.
+const unwrapped = (line: string) => `\x1b[?7l${line}\x1b[?7h`;
+
+/** What a person sees on stderr while a script runs: warnings and notes anywhere, and calls only on a terminal. */
+export class Display {
+  readonly #terminal = process.stderr.isTTY === true;
+  readonly #connecting = new Set<string>();
+  readonly #open = new Map<string, ToolCall>();
+  readonly #ended = { done: 0, other: 0 };
+  readonly #timer: NodeJS.Timeout | undefined;
+  #statusLine = "";
+  /** Writes that wait for the answer to a question. */
+  #held: (() => void)[] | undefined;
+
+  constructor() {
+    if (this.#terminal && process.env.TERM !== "dumb") this.#timer = setInterval(() => this.#redraw(), REDRAW_MS).unref();
+  }
+
+  server(group: ToolGroup): void {
+    if (group.state.kind === "connecting") this.#connecting.add(group.name);
+    else this.#connecting.delete(group.name);
+    const failure = failureOf(group);
+    if (failure) this.warn(failure);
+  }
+
+  event(event: ConversationEvent): void {
+    if (event.type === "note") this.#line(`note: ${printable(event.text).replaceAll("\n", "\n      ")}`);
+    else if (this.#terminal && event.type === "call_started") this.#open.set(event.call.id, event.call);
+    else if (this.#terminal && event.type === "call_ended") this.#callEnded(event.call);
+  }
+
+  warn(message: string): void {
+    this.#write(() => warn(message));
+  }
+
+  /** Output of a script that is still running, for stdout. */
+  output(text: string): void {
+    this.#write(() => print(text));
+  }
+
+  /** Keeps the screen still for a question, until the returned function is called. */
+  hold(): () => void {
+    this.#erase();
+    this.#held = [];
+    return () => this.#release();
+  }
+
+  finish({ status, calls }: CallResult): void {
+    clearInterval(this.#timer);
+    this.#release();
+    this.#erase();
+    if (status !== "completed") {
+      for (const name of this.#connecting) this.warn(`The MCP server "${name}" had not connected yet.`);
+    }
+    if (!this.#terminal || calls.length === 0) return;
+    const counts = new Map<string, number>();
+    for (const call of calls) counts.set(call.status, (counts.get(call.status) ?? 0) + 1);
+    const outcomes = [...counts].map(([outcome, count]) => `${count} ${outcome}`).join(", ");
+    this.#line(`${paint("dim", `${calls.length} ${calls.length === 1 ? "call" : "calls"}: ${outcomes}`)}\n`);
+  }
+
+  #callEnded(call: ToolCall): void {
+    this.#open.delete(call.id);
+    const done = call.status === "done";
+    if (++this.#ended[done ? "done" : "other"] > ROWS) return;
+    const outcome = `${done ? "" : `${call.status}, `}${Math.round(call.durationMs)} ms`;
+    const mark = done ? paint("green", "✓") : paint("red", "✗");
+    this.#line(`${mark} ${oneLine(describe(call), columns() - outcome.length - 4)} ${paint("dim", outcome)}`);
+    if (call.error) this.#line(paint("dim", `  ${oneLine(call.error, columns() - 3)}`));
+  }
+
+  #redraw(): void {
+    if (this.#held) return;
+    const [oldest] = this.#open.values();
+    const ended = this.#ended.done + this.#ended.other;
+    let text = "";
+    if (oldest) text = `… ${this.#open.size} running, ${ended} ended: ${describe(oldest)}`;
+    else if (ended > 0) text = `… ${ended} ended`;
+    else if (this.#connecting.size > 0) text = `… connecting to ${[...this.#connecting].join(", ")}`;
+    const line = oneLine(text, columns() - 1);
+    if (line !== this.#statusLine) process.stderr.write(ERASE_LINE + unwrapped(paint("dim", line)));
+    this.#statusLine = line;
+  }
+
+  #erase(): void {
+    if (this.#statusLine) process.stderr.write(ERASE_LINE);
+    this.#statusLine = "";
+  }
+
+  #release(): void {
+    const writes = this.#held ?? [];
+    this.#held = undefined;
+    for (const write of writes) write();
+  }
+
+  #line(text: string): void {
+    this.#write(() => process.stderr.write(`${text}\n`));
+  }
+
+  #write(write: () => void): void {
+    this.#erase();
+    if (this.#held) this.#held.push(write);
+    else write();
+  }
+}
+
+function describe({ tool, args }: ToolCall): string {
+  return `${tool} ${inspect(args ?? {}, { breakLength: Infinity, maxStringLength: 200, maxArrayLength: 10 })}`;
+}
+
+function columns(): number {
+  return Math.max(process.stderr.columns || 80, 40);
+}
+
+function paint(style: "dim" | "green" | "red", text: string): string {
+  return process.stderr.hasColors() ? styleText(style, text, { validateStream: false }) : text;
+}

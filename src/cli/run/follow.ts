@@ -1,0 +1,24 @@
+import { LIMITS } from "../../limits.ts";
+import type { CallResult, Content, Conversation, DialectName } from "../../runtime/types.ts";
+
+/** Runs a script to its end and gives its last result. What a model would have read before that goes to `onOutput`. */
+export async function follow(
+  conversation: Conversation,
+  dialect: DialectName,
+  input: { code: string; inputs: Record<string, string> },
+  signal: AbortSignal,
+  onOutput: (content: Content[]) => void,
+): Promise<CallResult> {
+  let result = await conversation.call(dialect, input, { signal });
+  while (result.status === "running" || result.status === "awaiting_approval") {
+    // The first block is the status header, which says nothing new when it comes alone.
+    if (result.content.length > 1) onOutput(result.content);
+    // No later script can fetch what a budget would cut, so the budget covers all that a script can print.
+    const wait = { cell_id: result.cellId, max_tokens: LIMITS.outputChars };
+    // An abort only ends an observation. The cell has to be terminated as well.
+    result = signal.aborted
+      ? await conversation.call("wait", { ...wait, terminate: true })
+      : await conversation.call("wait", wait, { signal });
+  }
+  return result;
+}
