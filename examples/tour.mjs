@@ -1,11 +1,12 @@
 // What `npm start` shows: one script answers a question from a folder of incident reports of a made-up web shop.
-import { readFile } from "node:fs/promises";
+import { readFileSync, statSync } from "node:fs";
+import { resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { styleText } from "node:util";
 import { createRuntime } from "toolcell";
 import { mcp } from "toolcell/mcp";
 
-const code = await readFile(new URL("downtime.js", import.meta.url), "utf8");
+const code = readFileSync(new URL("downtime.js", import.meta.url), "utf8");
 const server = fileURLToPath(import.meta.resolve("@modelcontextprotocol/server-filesystem/dist/index.js"));
 const folder = fileURLToPath(new URL("incidents", import.meta.url));
 
@@ -16,38 +17,48 @@ try {
   const [files] = await runtime.sources();
   if (files.status !== "ready") throw new Error(`The filesystem server did not start: ${files.error}`);
   const conversation = await runtime.conversation();
-  const result = await conversation.call("codemode", { code });
-  show(files, result);
-  if (result.status !== "completed") process.exitCode = 1;
+  const { status, calls, content } = await conversation.call("codemode", { code });
+  const output = content.map((block) => (block.text ?? `[${block.mimeType}]`).trimEnd()).join("\n");
+
+  console.log(
+    `\n${paint("bold", "Toolcell")} runs a model's script in a sandbox. The model reads only what it prints.`,
+  );
+  console.log(
+    `Here the real filesystem MCP server, with ${files.tools} tools, serves the reports in examples/incidents.`,
+  );
+  section("The script (examples/downtime.js)", code.trimEnd().split("\n"));
+  section(`Its ${calls.length} calls`, callRows(calls));
+  section("What the model reads", output.split("\n"));
+  section("Read and printed", sizeRows(calls, output));
+  section("Change the script and run it yourself", [
+    "npx toolcell run examples/downtime.js --config examples/mcp.json",
+  ]);
+  if (status !== "completed") process.exitCode = 1;
 } finally {
   await runtime.close();
 }
 
-function show(files, { calls, content }) {
-  const output = content.map((block) => block.text.trimEnd()).join("\n");
-  const read = calls.reduce((sum, call) => sum + (call.resultChars ?? 0), 0);
-  const size = (label, chars) => {
-    const bar = "█".repeat(Math.ceil((40 * chars) / Math.max(read, output.length)));
-    return `${label.padEnd(15)} ${chars.toLocaleString("en").padStart(7)} characters  ${paint("cyan", bar)}`;
-  };
-  const row = ({ status, tool, args }) => `${paint(status === "done" ? "green" : "red", status)}  ${tool} ${paint("dim", JSON.stringify(args))}`;
+function callRows(calls) {
+  const rows = calls.map(
+    ({ status, tool, args }) =>
+      `${paint(status === "done" ? "green" : "red", status)}  ${tool} ${paint("dim", JSON.stringify(args))}`,
+  );
+  return rows.length <= 6 ? rows : [...rows.slice(0, 4), paint("dim", `      … ${rows.length - 5} more`), rows.at(-1)];
+}
 
-  console.log(`\n${paint("bold", "Toolcell")} runs a model's script in a sandbox. The model reads only what the script prints.`);
-  console.log(`Here the real filesystem MCP server, with ${files.tools} tools, serves the reports in examples/incidents.`);
-  section("The script (examples/downtime.js)", code.trimEnd().split("\n"));
-  section(`Its ${calls.length} calls`, calls.length <= 6 ? calls.map(row) : [
-    ...calls.slice(0, 4).map(row),
-    paint("dim", `      … ${calls.length - 5} more`),
-    row(calls.at(-1)),
-  ]);
-  section("What the model reads", output.split("\n"));
-  section("What that saves", [
-    size("Tool results", read),
-    size("The script", code.length),
-    size("Its output", output.length),
-    `With the script counted, ${Math.round(read / (code.length + output.length))} times less enters the model's context.`,
-  ]);
-  section("Change the script and run it yourself", ["npx toolcell run examples/downtime.js --config examples/mcp.json", ""]);
+// The files are measured, not the results: this server sends each text twice, and a model would read only one copy.
+function sizeRows(calls, output) {
+  const reads = calls.filter(({ tool, status }) => tool === "mcp__files__read_text_file" && status === "done");
+  const sizes = [
+    [`${reads.length} files read`, reads.reduce((sum, { args }) => sum + statSync(resolve(folder, args.path)).size, 0)],
+    ["The script", Buffer.byteLength(code)],
+    ["Its output", Buffer.byteLength(output)],
+  ];
+  const largest = Math.max(...sizes.map(([, bytes]) => bytes));
+  return sizes.map(([label, bytes]) => {
+    const bar = paint("cyan", "█".repeat(Math.ceil((40 * bytes) / largest)));
+    return `${label.padEnd(14)} ${bytes.toLocaleString("en").padStart(7)} bytes  ${bar}`;
+  });
 }
 
 function section(title, lines) {

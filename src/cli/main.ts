@@ -22,7 +22,7 @@ async function main([command, ...args]: string[]): Promise<number> {
     }
     case "tools": {
       const { values, positionals } = parse(args, { ...COMMON, types: { type: "boolean" } });
-      return values.help ? show(HELP) : (await import("./tools.ts")).tools(positionals.join(" "), values);
+      return values.help ? show(HELP) : (await import("./tools.ts")).tools(positionals.join(" ").trim(), values);
     }
     case "--version":
     case "-v":

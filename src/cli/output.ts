@@ -17,9 +17,9 @@ export function oneLine(text: string, columns: number): string {
   return line.length > columns ? `${line.slice(0, columns - 1)}…` : line;
 }
 
-/** A pipe or a file gets the text unchanged. */
+/** A pipe gets the same text as a terminal, since `tee`, `head` or `grep` passes it on to one. */
 export function print(text: string): void {
-  process.stdout.write(process.stdout.isTTY ? printable(text) : text);
+  process.stdout.write(printable(text));
 }
 
 export function warn(message: string): void {

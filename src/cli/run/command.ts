@@ -4,7 +4,7 @@ import { LIMITS } from "../../limits.ts";
 import type { CallResult, Content, DialectName } from "../../runtime/types.ts";
 import { loadConfig } from "../config/load.ts";
 import { UsageError } from "../errors.ts";
-import { print, printable } from "../output.ts";
+import { print } from "../output.ts";
 import { readText } from "../read.ts";
 import { sourcesOf } from "../servers.ts";
 import { Approvals } from "./approvals.ts";
@@ -74,16 +74,20 @@ function inputOf(pair: string): [string, string] {
 function readScript([file, ...others]: string[]): Promise<string> {
   if (others.length > 0) throw new UsageError(`run takes one script, and got also "${others[0]}".`);
   if (file === undefined && process.stdin.isTTY) throw new UsageError("Name a script file, or - to type the script.");
-  return file === undefined || file === "-" ? readText("stdin", SOURCE_BYTES, process.stdin) : readText(file, SOURCE_BYTES);
+  return file === undefined || file === "-"
+    ? readText("stdin", SOURCE_BYTES, process.stdin)
+    : readText(file, SOURCE_BYTES);
 }
 
 function asText(content: readonly Content[]): string {
   return content
-    .map((block) => (block.type === "text" ? block.text : `[${block.mimeType}, ${Buffer.byteLength(block.data, "base64")} bytes]`))
+    .map((block) =>
+      block.type === "text" ? block.text : `[${block.mimeType}, ${Buffer.byteLength(block.data, "base64")} bytes]`,
+    )
     .map((text) => (text.endsWith("\n") ? text : `${text}\n`))
     .join("");
 }
 
 function asJson({ status, content, cellId, calls }: CallResult): string {
-  return `${printable(JSON.stringify({ status, content, cellId: cellId ?? null, calls }))}\n`;
+  return `${JSON.stringify({ status, content, cellId: cellId ?? null, calls })}\n`;
 }

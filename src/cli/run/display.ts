@@ -23,7 +23,8 @@ export class Display {
   #held: (() => void)[] | undefined;
 
   constructor() {
-    if (this.#terminal && process.env.TERM !== "dumb") this.#timer = setInterval(() => this.#redraw(), REDRAW_MS).unref();
+    if (this.#terminal && process.env.TERM !== "dumb")
+      this.#timer = setInterval(() => this.#redraw(), REDRAW_MS).unref();
   }
 
   server(group: ToolGroup): void {

@@ -11,8 +11,8 @@ export async function follow(
 ): Promise<CallResult> {
   let result = await conversation.call(dialect, input, { signal });
   while (result.status === "running" || result.status === "awaiting_approval") {
-    // The first block is the status header, which says nothing new when it comes alone.
-    if (result.content.length > 1) onOutput(result.content);
+    // The last block tells a model how to wait. The first is the status header, which says nothing new when alone.
+    if (result.content.length > 2) onOutput(result.content.slice(0, -1));
     // No later script can fetch what a budget would cut, so the budget covers all that a script can print.
     const wait = { cell_id: result.cellId, max_tokens: LIMITS.outputChars };
     // An abort only ends an observation. The cell has to be terminated as well.

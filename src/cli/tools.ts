@@ -1,0 +1,63 @@
+import type { Catalog } from "../catalog/catalog.ts";
+import { signatureOf, typesFile } from "../catalog/declare/declare.ts";
+import type { CatalogTool } from "../catalog/entry.ts";
+import { SCRIPT_GLOBALS } from "../dialects/globals.ts";
+import { LIMITS } from "../limits.ts";
+import { Policy } from "../runtime/policy.ts";
+import { Toolbox } from "../runtime/toolbox.ts";
+import { type Config, loadConfig } from "./config/load.ts";
+import { UsageError } from "./errors.ts";
+import { oneLine, print, warn } from "./output.ts";
+import { failureOf, sourcesOf } from "./servers.ts";
+
+/** As many as a script's `searchTools` gives by default. */
+const HITS = 8;
+const PIPED_COLUMNS = 200;
+/** A longer name pushes only its own row out of line. */
+const NAME_COLUMNS = 48;
+
+export async function tools(query: string, flags: { config?: string; types?: boolean }): Promise<number> {
+  if (query && flags.types) throw new UsageError("--types declares every tool, and takes no query.");
+  if (query.length > LIMITS.queryChars) throw new UsageError(`A query takes at most ${LIMITS.queryChars} characters.`);
+  const config = await loadConfig(flags.config);
+  if (config.servers.length === 0) warn(`There are no MCP servers in ${config.file}. Add some, or pass --config.`);
+  const policy = new Policy(config.settings.policy ?? []);
+  const catalog = await readCatalog(config, policy);
+  const mark = (tool: CatalogTool): string => (policy.ruleFor(tool.source).action === "ask" ? "[asks] " : "");
+
+  if (flags.types) print(`${typesFile(catalog.callable)}\n${SCRIPT_GLOBALS}`);
+  else if (query === "") print(list(catalog.callable, mark));
+  else {
+    const hits = catalog.search(query, HITS);
+    if (hits.length === 0) warn(`No tool matches "${oneLine(query, 80)}". Leave the query out to list them all.`);
+    print(hits.map((tool) => `${signatureOf(tool)}\n  ${oneLine(mark(tool) + tool.description, 400)}\n`).join("\n"));
+  }
+  return 0;
+}
+
+/** No script runs here, so no worker thread starts. */
+async function readCatalog({ servers }: Config, policy: Policy): Promise<Catalog> {
+  const toolbox = new Toolbox([], policy);
+  try {
+    toolbox.open(
+      await sourcesOf(servers, (group) => {
+        const failure = failureOf(group);
+        if (failure) warn(failure);
+      }),
+    );
+    return await toolbox.settled();
+  } finally {
+    await toolbox.close();
+  }
+}
+
+/** One row for each tool. Its name is never cut, since people copy it. */
+function list(all: readonly CatalogTool[], mark: (tool: CatalogTool) => string): string {
+  const longest = all.reduce((most, { identifier }) => Math.max(most, identifier.length), 0);
+  const rows = all.map((tool) => {
+    const name = `${tool.identifier.padEnd(Math.min(longest, NAME_COLUMNS))}  `;
+    const room = Math.max((process.stdout.columns || PIPED_COLUMNS) - name.length, 20);
+    return `${(name + oneLine(mark(tool) + tool.description.trim(), room)).trimEnd()}\n`;
+  });
+  return rows.join("");
+}
