@@ -21,4 +21,10 @@ export default defineConfig([
   { ...shared, entry: { index: "src/index.ts", mcp: "src/sources/mcp/index.ts", cli: "src/cli/main.ts" }, dts: true },
   { ...shared, entry: { worker: "src/pool/worker.ts" }, dts: false },
   guest("main", "src/sandbox/guest/main.ts"),
+  guest("clone", "src/sandbox/guest/web/libraries/clone.ts"),
+  guest("crypto", "src/sandbox/guest/web/libraries/crypto.ts"),
+  guest("intl", "src/sandbox/guest/web/libraries/intl/index.ts"),
+  guest("locale", "src/sandbox/guest/web/libraries/locale.ts"),
+  guest("text", "src/sandbox/guest/web/libraries/text.ts"),
+  guest("url", "src/sandbox/guest/web/libraries/url.ts"),
 ]);

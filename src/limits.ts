@@ -15,6 +15,13 @@ export const LIMITS = {
   unreadMediaBytes: 20 * MiB,
   journalChars: 512 * MiB,
 
+  // URL, TextDecoder and Intl, which work outside the VM and cannot be interrupted
+  webInputChars: 16 * MiB,
+  urlHostChars: 4 * KiB,
+  intlValueChars: 64 * KiB,
+  intlOptionsChars: 2 * KiB,
+  combiningMarks: 250,
+
   // Tool calls
   argumentChars: 16 * MiB,
   resultChars: 32 * MiB,

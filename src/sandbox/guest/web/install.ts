@@ -1,5 +1,43 @@
+// Only these stubs are in the boot image. The code behind them is evaluated when a script first uses it.
+import { define, defineLazy, getPrototypeOf, scope } from "../intrinsics.ts";
+import { library } from "./library.ts";
 import { installRandom } from "./random.ts";
+
+const GLOBALS = {
+  URL: "url",
+  URLSearchParams: "url",
+  TextEncoder: "text",
+  TextDecoder: "text",
+  structuredClone: "clone",
+  crypto: "crypto",
+  Intl: "intl",
+};
+
+/** Each method, with its name in the library "locale". QuickJS's own versions ignore their arguments. */
+const LOCALE_METHODS: [owner: { prototype: object }, method: string, exported: string][] = [
+  [Number, "toLocaleString", "number"],
+  [BigInt, "toLocaleString", "bigint"],
+  [Array, "toLocaleString", "list"],
+  [getPrototypeOf(Uint8Array), "toLocaleString", "list"],
+  [Date, "toLocaleString", "dateAndTime"],
+  [Date, "toLocaleDateString", "date"],
+  [Date, "toLocaleTimeString", "time"],
+  [String, "toLocaleUpperCase", "upperCase"],
+  [String, "toLocaleLowerCase", "lowerCase"],
+  [String, "localeCompare", "compare"],
+];
 
 export function installWebGlobals(): void {
   installRandom();
+  for (const [name, source] of Object.entries(GLOBALS)) defineLazy(scope, name, () => library(source)[name]);
+  for (const [{ prototype }, method, exported] of LOCALE_METHODS) {
+    let run: ((...args: unknown[]) => unknown) | undefined;
+    const stub = {
+      [method](this: unknown, a: unknown, b: unknown, c: unknown): unknown {
+        run ??= library("locale")[exported] as (...args: unknown[]) => unknown;
+        return run(this, a, b, c);
+      },
+    };
+    define(prototype, method, stub[method]);
+  }
 }

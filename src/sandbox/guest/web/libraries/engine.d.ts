@@ -1,0 +1,27 @@
+// What QuickJS has beyond the project's TypeScript library.
+
+declare class DOMException extends Error {
+  constructor(message?: string, name?: string);
+}
+
+declare function btoa(binary: string): string;
+
+interface String {
+  toWellFormed(): string;
+}
+
+interface ArrayBuffer {
+  readonly detached: boolean;
+  readonly resizable: boolean;
+  readonly maxByteLength: number;
+  transfer(): ArrayBuffer;
+}
+
+interface Uint8Array {
+  toBase64(): string;
+  setFromHex(hex: string): void;
+}
+
+interface Uint8ArrayConstructor {
+  fromBase64(base64: string): Uint8Array;
+}

@@ -1,0 +1,54 @@
+// A sort compares each string many times, and a call to the thread costs ten times as much as a look-up. So once the
+// same strings keep coming back, the thread ranks them all in one call, and their ranks answer from then on.
+import type { Settings } from "../../../../natives/wire.ts";
+import { native } from "../link.ts";
+
+interface Ranking {
+  /** Each string seen, with its rank, or 0 if it came after the last ranking. */
+  ranks: Map<string, number>;
+  /** Comparisons since then that the ranks could not answer. */
+  misses: number;
+}
+
+const MIN_MISSES = 64;
+const MAX_STRING_CHARS = 500;
+// What is kept for all settings together. As JSON a character takes at most six, which the thread's limit allows for.
+const MAX_KEPT_CHARS = 2 << 20;
+const CHARS_PER_ENTRY = 16;
+
+const rankings = new Map<Settings, Ranking>();
+let keptChars = 0;
+
+function remember(ranks: Ranking["ranks"], text: string): void {
+  ranks.set(text, 0);
+  keptChars += text.length + CHARS_PER_ENTRY;
+}
+
+export function compare(settings: Settings, a: string, b: string): number {
+  let ranking = rankings.get(settings);
+  const rankA = ranking?.ranks.get(a);
+  const rankB = ranking?.ranks.get(b);
+  if (rankA && rankB) return Math.sign(rankA - rankB);
+
+  const order = native<number>("collate", settings, a, b);
+  if (a.length > MAX_STRING_CHARS || b.length > MAX_STRING_CHARS) return order;
+  if (!ranking) {
+    ranking = { ranks: new Map(), misses: 0 };
+    rankings.set(settings, ranking);
+    keptChars += settings.length;
+  }
+  const { ranks } = ranking;
+  if (rankA === undefined) remember(ranks, a);
+  if (rankB === undefined) remember(ranks, b);
+  if (keptChars > MAX_KEPT_CHARS) {
+    rankings.clear();
+    keptChars = 0;
+  } else if (++ranking.misses > ranks.size * 1.1 + MIN_MISSES) {
+    // Ranking a string costs less than one miss, so the misses so far have paid for this.
+    const texts = [...ranks.keys()];
+    const found = native<number[]>("rank", settings, texts);
+    for (let at = 0; at < texts.length; at++) ranks.set(texts[at] as string, found[at] as number);
+    ranking.misses = 0;
+  }
+  return order;
+}

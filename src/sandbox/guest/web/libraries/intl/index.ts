@@ -1,0 +1,79 @@
+import { INTL_SERVICES, type IntlService, type Settings } from "../../../../natives/wire.ts";
+import { defineMethod, nameClass, native, provide, setTag } from "../link.ts";
+import { settingsOf } from "./arguments.ts";
+import { Locale } from "./locale.ts";
+import { METHODS } from "./methods.ts";
+
+interface State {
+  settings: Settings;
+  bound?: unknown;
+}
+
+/** The three oldest constructors work without `new`, and have one method that can be passed around by itself. */
+const BOUND: Partial<Record<IntlService, string>> = {
+  Collator: "compare",
+  DateTimeFormat: "format",
+  NumberFormat: "format",
+};
+
+function makeConstructor(service: IntlService): object {
+  const states = new WeakMap<object, State>();
+  // A formatter that is made anew for each row of a loop is checked, and recorded, once.
+  const checked = new Set<Settings>();
+
+  function stateOf(self: object): State {
+    const state = states.get(self);
+    if (!state) throw new TypeError(`a method of Intl.${service} was called without its object.`);
+    return state;
+  }
+
+  function Service(this: object, locales?: unknown, options?: unknown): object {
+    if (!new.target && !BOUND[service]) throw new TypeError(`Constructor Intl.${service} requires 'new'`);
+    const settings = settingsOf(locales, options);
+    if (!checked.has(settings)) native("intlCall", service, settings);
+    checked.add(settings);
+    const self = new.target ? this : Object.create(Service.prototype);
+    states.set(self, { settings });
+    return self;
+  }
+
+  function resolvedOptions(this: object): unknown {
+    return native("intlCall", service, stateOf(this).settings, "resolvedOptions");
+  }
+
+  const { prototype } = Service;
+  for (const [name, method] of Object.entries(METHODS[service])) {
+    if (name === BOUND[service]) {
+      Object.defineProperty(prototype, name, {
+        configurable: true,
+        get(this: object): unknown {
+          const state = stateOf(this);
+          state.bound ??= method.bind(undefined, state.settings);
+          return state.bound;
+        },
+      });
+    } else {
+      defineMethod(prototype, name, function (this: object, first: unknown, second: unknown): unknown {
+        return method(stateOf(this).settings, first, second);
+      });
+    }
+  }
+  defineMethod(prototype, "resolvedOptions", resolvedOptions);
+  // Not in the standard, where JSON shows "{}".
+  defineMethod(prototype, "toJSON", resolvedOptions);
+  defineMethod(Service, "supportedLocalesOf", (locales: unknown, options: unknown) =>
+    native("intlStatic", service, settingsOf(locales, options)),
+  );
+  nameClass(Service, service, `Intl.${service}`);
+  return Service;
+}
+
+const intl = {};
+for (const service of INTL_SERVICES) defineMethod(intl, service, makeConstructor(service));
+defineMethod(intl, "Locale", Locale);
+defineMethod(intl, "getCanonicalLocales", (locales: unknown) =>
+  native("intlStatic", "getCanonicalLocales", settingsOf(locales)),
+);
+defineMethod(intl, "supportedValuesOf", (key: unknown) => native("intlStatic", "supportedValuesOf", `${key}`));
+setTag(intl, "Intl");
+provide({ Intl: intl });

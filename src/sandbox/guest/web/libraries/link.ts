@@ -1,0 +1,28 @@
+// A library is a bundle of its own, so it cannot import from the rest of the guest. It is evaluated in the middle of a
+// script, on that script's built-ins. Stacks hold ten frames, and the script's line must be among them: keep calls flat.
+import type { native as Native } from "../native.ts";
+
+declare const $native: typeof Native;
+declare const $provide: (exports: Record<string, unknown>) => void;
+
+export const native = $native;
+export const provide = $provide;
+
+export function setTag(target: object, tag: string): void {
+  Object.defineProperty(target, Symbol.toStringTag, { value: tag, configurable: true });
+}
+
+/** Gives a class the name that minifying took from it. */
+export function nameClass(type: { prototype: object }, name: string, tag = name): void {
+  Object.defineProperty(type, "name", { value: name });
+  setTag(type.prototype, tag);
+}
+
+export function defineMethod(target: object, name: PropertyKey, value: unknown): void {
+  Object.defineProperty(target, name, { value, writable: true, configurable: true });
+}
+
+/** The name of an object's type, as in "[object Map]". */
+export function tagOf(value: unknown): string {
+  return Object.prototype.toString.call(value).slice(8, -1);
+}

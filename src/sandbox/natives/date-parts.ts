@@ -1,0 +1,43 @@
+// V8 aborts the whole process when it splits a date into parts and the pattern has a week-based year ("Y"). The locale
+// data has that by mistake in a few patterns, such as one of de-CH, and which ones changes with its version. Patterns
+// cannot be read from JavaScript, so they are found out by what they print.
+import { formatter } from "./formatters.ts";
+import type { NativeState } from "./index.ts";
+import type { Settings } from "./wire.ts";
+
+/** Other calendars have no one day that gives a pattern away. A test splits these locales' dates in all of them. */
+export const ANY_CALENDAR = [
+  ...["ar", "ar-SA", "en", "en-GB", "en-US", "fa", "fa-IR", "he", "he-IL", "hi", "hi-IN"],
+  ...["ja", "ja-JP", "ko", "ko-KR", "th", "th-TH", "zh", "zh-CN", "zh-TW"],
+];
+
+// A Monday, and so in the first week of 2092 by every region's rule. No other field can print "92".
+const PROBE = Date.UTC(2091, 11, 31, 1);
+// A range has a pattern for each largest field in which its ends differ, from the era down to the second.
+const OTHER_ENDS = [-1e14, ...[-400, -40, -1, 0.5, 1 / 24, 1 / 1440, 1 / 86_400].map((days) => PROBE + days * 864e5)];
+
+const verdicts = new WeakMap<object, { single: boolean; range: boolean }>();
+
+function examine(probe: Intl.DateTimeFormat): { single: boolean; range: boolean } {
+  const { calendar, locale } = probe.resolvedOptions();
+  if (calendar !== "gregory" && calendar !== "iso8601") {
+    const known = ANY_CALENDAR.includes(new Intl.Locale(locale).baseName);
+    return { single: known, range: known };
+  }
+  const single = !probe.format(PROBE).includes("92");
+  const ranges = OTHER_ENDS.map((end) => probe.formatRange(PROBE, end) + probe.formatRange(end, PROBE));
+  return { single, range: single && !ranges.join().includes("92") };
+}
+
+/** Throws unless it is safe to call `method` on the DateTimeFormat of these settings. */
+export function checkDateParts(state: NativeState, settings: Settings, method: string): void {
+  const probe = formatter(state, "DateTimeFormat", settings, "probe", (options) => {
+    Object.assign(options, { numberingSystem: "latn", timeZone: "UTC" });
+  });
+  const verdict = verdicts.get(probe) ?? examine(probe);
+  verdicts.set(probe, verdict);
+  if (method === "formatToParts" ? verdict.single : verdict.range) return;
+  throw new RangeError(
+    `${method}() is not available for this locale with these options. Use another, such as "en-US".`,
+  );
+}

@@ -1,0 +1,67 @@
+// Ordering, casing and splitting text by the rules of a language.
+
+import { LIMITS } from "../../limits.ts";
+import { formatter, readSettings } from "./formatters.ts";
+import type { Native } from "./index.ts";
+import type { Segment, Settings } from "./wire.ts";
+
+const { webInputChars, combiningMarks } = LIMITS;
+const LONG_RUN_OF_MARKS = new RegExp(`(?<!\\p{M})\\p{M}{${combiningMarks + 1}}`, "u");
+// V8 copies the whole text for each segment that it gives.
+const COPIED_CHARS = 4 << 20;
+
+function checked(value: unknown): string {
+  const text = String(value);
+  if (text.length <= combiningMarks || !LONG_RUN_OF_MARKS.test(text)) return text;
+  throw new RangeError(`the text has more than ${combiningMarks} combining marks in a row.`);
+}
+
+export const collate: Native = {
+  recorded: true,
+  maxChars: webInputChars,
+  run: (state, settings: Settings, a: unknown, b: unknown): number =>
+    formatter(state, "Collator", settings).compare(checked(a), checked(b)),
+};
+
+/** The place of each text in the order, from 1. Texts that compare as equal share a place. */
+export const rank: Native = {
+  recorded: true,
+  maxChars: LIMITS.webInputChars,
+  run(state, settings: Settings, values: unknown[]): number[] {
+    const { compare } = formatter(state, "Collator", settings);
+    const sorted = values.map((value, at) => ({ text: checked(value), at })).sort((a, b) => compare(a.text, b.text));
+    const ranks = new Array<number>(sorted.length);
+    let place = 0;
+    let previous: string | undefined;
+    for (const { text, at } of sorted) {
+      if (previous === undefined || compare(previous, text) !== 0) place++;
+      ranks[at] = place;
+      previous = text;
+    }
+    return ranks;
+  },
+};
+
+export const changeCase: Native = {
+  recorded: true,
+  maxChars: webInputChars,
+  run(state, settings: Settings, value: unknown, upper: boolean): string {
+    const locales = [...readSettings(settings)[0], state.locale];
+    return upper ? checked(value).toLocaleUpperCase(locales) : checked(value).toLocaleLowerCase(locales);
+  },
+};
+
+/** The first segments of a text: all of a short one, and at least one of any. */
+export const segment: Native = {
+  recorded: true,
+  maxChars: webInputChars,
+  run(state, settings: Settings, value: unknown): Segment[] {
+    const text = checked(value);
+    const segments: Segment[] = [];
+    for (const { segment, isWordLike } of formatter(state, "Segmenter", settings).segment(text)) {
+      segments.push(isWordLike === undefined ? [segment.length] : [segment.length, isWordLike]);
+      if (segments.length * text.length > COPIED_CHARS) break;
+    }
+    return segments;
+  },
+};

@@ -1,0 +1,89 @@
+// Formatting. Every answer here depends on the locale data, and is recorded.
+
+import { LIMITS } from "../../limits.ts";
+import { checkDateParts } from "./date-parts.ts";
+import { constructorOf, formatter, readSettings } from "./formatters.ts";
+import type { Native } from "./index.ts";
+import {
+  type BoxedNumber,
+  type IntlOptions,
+  type IntlService,
+  LOCALE_FIELDS,
+  LOCALE_INFO,
+  type LocaleFields,
+  type Settings,
+} from "./wire.ts";
+
+type Methods = Record<string, ((...args: unknown[]) => unknown) | undefined>;
+
+const METHODS = new Set([
+  ...["format", "formatToParts", "formatRange", "formatRangeToParts"],
+  ...["select", "selectRange", "of", "resolvedOptions"],
+]);
+
+const DATE_FIELDS = ["weekday", "year", "month", "day"];
+const TIME_FIELDS = ["dayPeriod", "hour", "minute", "second", "fractionalSecondDigits"];
+
+function recorded(run: Native["run"]): Native {
+  return { recorded: true, maxChars: LIMITS.intlValueChars, run };
+}
+
+function unbox(value: unknown): unknown {
+  // ICU would write out every zero of "1e-99999999".
+  if (typeof value === "string" && /\de-0*[1-9]\d{3}/i.test(value.replace(".", ""))) return Number(value);
+  if (typeof value !== "object" || value === null || Array.isArray(value)) return value;
+  const box = value as BoxedNumber;
+  return "bigint" in box ? BigInt(box.bigint) : Number(box.number);
+}
+
+/** Calls a method of a formatter. Without a method, it only checks that the formatter can be made. */
+export const intlCall = recorded((state, service: IntlService, settings: Settings, method?: string, ...args) => {
+  const methods = formatter(state, service, settings) as unknown as Methods;
+  if (method === undefined) return undefined;
+  if (!METHODS.has(method)) throw new TypeError("no such method in Intl");
+  if (service === "DateTimeFormat" && method.endsWith("ToParts")) checkDateParts(state, settings, method);
+  const [first, second] = args.map(unbox);
+  // Given no date, a DateTimeFormat would read the thread's clock.
+  return methods[method]?.(service === "DateTimeFormat" ? Number(first) : first, second);
+});
+
+/** Date's toLocale methods differ from a DateTimeFormat in the fields that they show when none is asked for. */
+function addDefaultFields(options: IntlOptions, shows: "date" | "time" | "both"): void {
+  const refused = { date: "timeStyle", time: "dateStyle", both: undefined }[shows];
+  if (refused && refused in options) throw new TypeError(`Invalid option : ${refused}`);
+  const fields = [...(shows === "time" ? [] : DATE_FIELDS), ...(shows === "date" ? [] : TIME_FIELDS)];
+  if ([...fields, "dateStyle", "timeStyle"].some((field) => field in options)) return;
+  if (shows !== "time") Object.assign(options, { year: "numeric", month: "numeric", day: "numeric" });
+  if (shows !== "date") Object.assign(options, { hour: "numeric", minute: "numeric", second: "numeric" });
+}
+
+export const formatDate = recorded((state, shows: "date" | "time" | "both", settings: Settings, ms: unknown) =>
+  formatter(state, "DateTimeFormat", settings, shows, (options) => addDefaultFields(options, shows)).format(Number(ms)),
+);
+
+/** The functions of Intl itself and, named by its constructor, each `supportedLocalesOf`. */
+export const intlStatic = recorded(
+  (_, name: IntlService | "getCanonicalLocales" | "supportedValuesOf", text: string) => {
+    if (name === "supportedValuesOf") return Intl.supportedValuesOf(text as "calendar");
+    const [locales, options] = readSettings(text);
+    if (name === "getCanonicalLocales") return Intl.getCanonicalLocales(locales);
+    return constructorOf(name).supportedLocalesOf(locales, options);
+  },
+);
+
+function localeOf(settings: Settings): Intl.Locale {
+  const [[tag], options] = readSettings(settings);
+  return new Intl.Locale(tag as string, options);
+}
+
+export const parseLocale = recorded((_, settings: Settings, change?: "maximize" | "minimize"): LocaleFields => {
+  let locale = localeOf(settings);
+  if (change) locale = change === "maximize" ? locale.maximize() : locale.minimize();
+  return { tag: String(locale), ...Object.fromEntries(LOCALE_FIELDS.map((field) => [field, locale[field]])) };
+});
+
+export const localeInfo = recorded((_, settings: Settings, name: string) => {
+  if (!Object.hasOwn(LOCALE_INFO, name)) throw new TypeError("no such property of a Locale");
+  const locale = localeOf(settings) as unknown as Methods;
+  return locale[LOCALE_INFO[name] as string]?.() ?? locale[name];
+});

@@ -1,0 +1,57 @@
+import { LIMITS } from "../../limits.ts";
+import type { Native } from "./index.ts";
+import { URL_PARTS, type UrlPart, type UrlParts } from "./wire.ts";
+
+// The start of every text that can have a domain, up to where its path begins.
+const AUTHORITY = /^[\0- ]*(?:(?:https?|wss?|ftp|file):|[/\\]{2})[/\\]*([^/\\?#]*)/i;
+
+function checkAuthority(text: string): void {
+  if (text.length <= LIMITS.urlHostChars) return;
+  const length = AUTHORITY.exec(text.replace(/[\t\n\r]/g, ""))?.[1]?.length ?? 0;
+  if (length <= LIMITS.urlHostChars) return;
+  throw new RangeError(`the URL's host has ${length} characters; the limit is ${LIMITS.urlHostChars}.`);
+}
+
+function parse(text: string, base?: string): URL | undefined {
+  checkAuthority(text);
+  checkAuthority(base ?? "");
+  try {
+    return new URL(text, base);
+  } catch {
+    return undefined;
+  }
+}
+
+function partsOf(url: URL): UrlParts {
+  return Object.fromEntries(URL_PARTS.map((part) => [part, url[part]])) as UrlParts;
+}
+
+/** Gives nothing for a text that is no URL. */
+export const parseUrl: Native = {
+  recorded: true,
+  maxChars: LIMITS.webInputChars,
+  run(_, text: unknown, base: unknown): UrlParts | undefined {
+    const url = parse(String(text), typeof base === "string" ? base : undefined);
+    return url && partsOf(url);
+  },
+};
+
+export const updateUrl: Native = {
+  recorded: true,
+  maxChars: LIMITS.webInputChars,
+  run(_, href: unknown, part: UrlPart, value: unknown): UrlParts {
+    if (part === "href" || part === "origin" || !URL_PARTS.includes(part)) throw new TypeError("no such part of a URL");
+    const url = parse(String(href));
+    // Node's setters parse the href again, and abort the whole process if that fails, as it does for a few odd hosts.
+    if (!url || !parse(url.href)) throw new TypeError("Invalid URL");
+    if (part === "host" || part === "hostname") checkAuthority(`//${value}`);
+    url[part] = String(value);
+    return partsOf(url);
+  },
+};
+
+export const parseQuery: Native = {
+  recorded: true,
+  maxChars: LIMITS.webInputChars,
+  run: (_, query: unknown): [string, string][] => [...new URLSearchParams(String(query))],
+};
