@@ -43,7 +43,8 @@ export function describeCatalog(catalog: Catalog, declared: readonly CatalogTool
   const described = beside.size + inlined.length;
   return [
     catalog.callable.length === 0 && "There are no tools to call.",
-    beside.size > 0 && "Scripts can call your other tools that say so.",
+    beside.size > 0 &&
+      "Scripts can also call the tools declared beside this one whose description shows a `tools.` form.",
     code.length > 0 && `\`\`\`ts\n${code.join("\n")}\n\`\`\``,
     others > 0 && `Scripts can call ${count(catalog.callable.length, "tool")}, ${described} of them described to you.`,
     others > 0 && DISCOVERY,

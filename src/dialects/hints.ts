@@ -4,6 +4,7 @@ import { identifierOf } from "../catalog/names.ts";
 import { clip } from "../catalog/schema/json-schema.ts";
 import { nearNames } from "../catalog/search/near-names.ts";
 import type { Dialect } from "./dialect.ts";
+import { describeShape, type Received } from "./shape.ts";
 import { oneLine } from "./text.ts";
 
 const GLOBALS = ["searchTools", "describeTool", "describeNamespace", "loadOutput", "ALL_TOOLS", "inputs"];
@@ -28,8 +29,28 @@ const MISSING: readonly (readonly [names: string, hint: string, withoutTimers?: 
   ["yield_control notify audio", "", "A codemode script runs to its end and prints with text(value) or image(value)."],
 ];
 
+/** What the engine says when a value is not what the script took it for. */
+const WRONG_SHAPE =
+  /^TypeError: (?:not a function|cannot read property|value is not iterable|cannot convert to object)|^SyntaxError: .*(?:\bJSON\b|unexpected token: )/i;
+
+export interface Circumstances {
+  dialect: Dialect;
+  catalog: Catalog | undefined;
+  /** Whether the script made a request in the same breath as it failed. */
+  hasUnsent: boolean;
+  lastResult: Received | undefined;
+}
+
 /** For an error that the engine raised. */
-export function hintFor(headline: string, dialect: Dialect, catalog: Catalog | undefined): string | undefined {
+export function hintFor(
+  headline: string,
+  { dialect, catalog, hasUnsent, lastResult }: Circumstances,
+): string | undefined {
+  if (WRONG_SHAPE.test(headline)) {
+    if (hasUnsent) return "Tools and the search helpers return promises. Await one before you use its value.";
+    return lastResult && describeShape(lastResult);
+  }
+  if (/^TypeError: BigInt/.test(headline)) return "JSON has no BigInt. Convert it with String(n) or Number(n).";
   if (/^ReferenceError: could not load module|^SyntaxError: import\.meta/.test(headline)) return NO_MODULES;
   if (/^\w+Error: (?:Maximum call stack|stack overflow)/.test(headline))
     return "Use a loop in place of deep recursion.";
@@ -48,17 +69,18 @@ export function whyNoTool(name: string, path: string, catalog: Catalog): string 
   if (GLOBALS.includes(name)) return `${member} is not a tool. ${name} is a global: leave out "tools.".`;
   const down = whyDown(name + path, catalog);
   if (down) return `${member} is not available. ${down}`;
-  const near = nearTools(name + path, catalog).map((identifier) => `tools.${identifier}`);
+  const near = nearTools(name + path, catalog);
   if (near.length > 0) return `${member} is not a tool. Did you mean ${near.join(" or ")}?`;
   if (OUTPUT_GLOBALS.includes(name)) return `${member} is not a tool. ${name} is a global: leave out "tools.".`;
   return `${member} is not a tool. ${catalog.callable.length > 0 ? FIND : "There are no tools."}`;
 }
 
-export function nearTools(name: string, catalog: Catalog): string[] {
-  return nearNames(
-    name,
-    catalog.callable.map(({ identifier }) => identifier),
-  );
+function nearTools(wanted: string, { callable }: Catalog): string[] {
+  // The identifiers of tools that collide differ only in a hash, so their own names tell more.
+  const colliders = callable.filter(({ name }) => name !== wanted && identifierOf(name) === wanted);
+  if (colliders.length > 0) return colliders.slice(0, 3).map(({ name }) => `tools[${JSON.stringify(name)}]`);
+  const identifiers = callable.map(({ identifier }) => identifier);
+  return nearNames(wanted, identifiers).map((identifier) => `tools.${identifier}`);
 }
 
 /** If the name is one of a server that has not connected, what became of that server. */

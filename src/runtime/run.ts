@@ -7,6 +7,7 @@ import { newCellId } from "../cells/ids.ts";
 import { Refusal, type Submission } from "../dialects/dialect.ts";
 import { hintFor } from "../dialects/hints.ts";
 import { type CellFacts, renderObservation, statusOf } from "../dialects/result.ts";
+import type { Received } from "../dialects/shape.ts";
 import { shown } from "../dialects/text.ts";
 import { messageOf } from "../errors.ts";
 import type { Helper, Outcome, Rejection, Request } from "../sandbox/protocol.ts";
@@ -37,6 +38,8 @@ export class Run implements World, Caller, CellFacts, Work {
   /** The script's id of each call that is open. */
   readonly #open = new Map<Call, number>();
   #lookup: Lookup | undefined;
+  #lastResult: Received | undefined;
+  #hasUnsent = false;
   #committed: Promise<unknown> | undefined;
 
   constructor(
@@ -122,6 +125,7 @@ export class Run implements World, Caller, CellFacts, Work {
   settled(call: Call, settlement: Settlement): void {
     const id = this.#open.get(call) as number;
     this.#open.delete(call);
+    if (settlement.ok) this.#lastResult = { tool: call.tool, json: settlement.json };
     if (!settlement.ok) this.#reject(id, settlement.rejection);
     else this.cell.deliver({ id, kind: call.tool.resultKind === "mcp" ? "mcp" : "value", text: settlement.json });
   }
@@ -138,6 +142,7 @@ export class Run implements World, Caller, CellFacts, Work {
     const { services, session, owner } = this.context;
     this.deadline?.hold();
     this.#lane.clear();
+    this.#hasUnsent = unsent.length > 0;
     for (const request of unsent) if (request.kind === "call") this.#addCall(request);
     for (const call of this.#open.keys()) call.cancel();
     this.#open.clear();
@@ -155,7 +160,9 @@ export class Run implements World, Caller, CellFacts, Work {
 
   hint({ faults: [fault] }: Outcome & { kind: "threw" }): string | undefined {
     if (!fault) return undefined;
-    return this.#lookup?.explain(fault) ?? hintFor(fault.headline, this.context.dialect, this.#lookup?.catalog);
+    const { dialect } = this.context;
+    const known = { dialect, catalog: this.#lookup?.catalog, hasUnsent: this.#hasUnsent, lastResult: this.#lastResult };
+    return this.#lookup?.explain(fault) ?? hintFor(fault.headline, known);
   }
 
   async #observe(windowMs: number | undefined, signal: AbortSignal | undefined): Promise<Observation> {

@@ -9,6 +9,8 @@ export interface SyntaxProblem {
   message: string;
   line: number;
   column: number;
+  /** Set where this message helps more than the engine's. */
+  isAdvice?: true;
 }
 
 const COMMENTS = String.raw`(?:\s|//[^\n]*\n|/\*(?:[^*]|\*(?!/))*\*/)*`;
@@ -60,7 +62,7 @@ function removeExports(source: string, program: Program): string | SyntaxProblem
   for (const node of program.body) {
     if (node.type === "ImportDeclaration" || ("source" in node && node.source)) {
       const message = "a script cannot import modules. Its tools are in the global `tools`.";
-      return { message, line: node.loc?.start.line ?? 1, column: (node.loc?.start.column ?? 0) + 1 };
+      return { message, line: node.loc?.start.line ?? 1, column: (node.loc?.start.column ?? 0) + 1, isAdvice: true };
     }
     if (node.type === "ExportNamedDeclaration") replace(node.start, node.declaration?.start ?? node.end, ";");
     if (node.type !== "ExportDefaultDeclaration") continue;

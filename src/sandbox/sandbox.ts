@@ -131,8 +131,9 @@ export class Sandbox {
       const refusal = this.launch(source, bridge.state);
       if (refusal) {
         const repaired = repair(source);
-        if (typeof repaired !== "string")
-          throw syntaxError(repaired.line === refusal.line ? refusal : repaired, script);
+        if (typeof repaired !== "string") {
+          throw syntaxError(repaired.line === refusal.line && !repaired.isAdvice ? refusal : repaired, script);
+        }
         source = repaired;
         const problem = this.launch(source, bridge.state);
         if (problem) throw syntaxError(problem, script);

@@ -1,0 +1,93 @@
+import { describe, expect, test } from "vitest";
+import { shared, start, talk } from "../../test/fixtures/runtime.ts";
+
+const tool = (name, description, more = {}) => ({
+  name,
+  description,
+  execute: () => name,
+  exposure: "deferred",
+  ...more,
+});
+const tools = [
+  tool("book_room", "Book a room / 회의실 예약", { namespace: "office" }),
+  tool("cancel-booking", "Cancel a room booking", { namespace: "office" }),
+  tool("book_flight", "Book a flight", { namespace: "travel", exposure: "codemode" }),
+  tool("book_secret", "Book a secret room", { exposure: "hidden" }),
+  tool("book_ask", "Ask which room to book", { exposure: "model-only" }),
+];
+const { runtime } = await shared({ tools });
+
+describe.each(["codemode", "exec"])("in %s", (dialect) => {
+  const output = async (expression) => (await (await talk(runtime, { dialect })).run(`text(${expression})`)).body;
+  const found = async (args) => JSON.parse(await output(`(await searchTools(${args})).map((hit) => hit.name)`));
+
+  test("search ranks the callable tools, and no match gives an empty list", async () => {
+    expect((await found('"booking rooms"')).sort()).toEqual(["book_flight", "book_room", "cancel_booking"]);
+    expect(await found('"회의실"')).toEqual(["book_room"]);
+    expect(await found('"zebra"')).toEqual([]);
+    expect(await found('"book a room", { limit: 1 }')).toEqual(["book_room"]);
+    expect(await found('"book", { namespace: "Travel" }')).toEqual(["book_flight"]);
+  });
+
+  test.each([
+    ['" "', "must be a few words"],
+    ['"room", { limit: 0 }', "an integer from 1 to 100"],
+    ['"room", { limit: "3" }', "an integer from 1 to 100"],
+    ['"room", 3', "{ limit, namespace }"],
+    ['"room", { namespace: "home" }', "The namespaces are office, travel."],
+  ])("searchTools(%s) says what is valid", async (args, advice) => {
+    expect(await output(`await searchTools(${args})`)).toContain(advice);
+  });
+
+  test("tools and namespaces are described by any of their names", async () => {
+    expect(await output('await describeTool("cancel-booking")')).toMatch(/^Cancel a room.*cancel_booking\(args/s);
+    expect(await output('await describeTool("cancel_booking")')).toBe(await output("ALL_TOOLS[1].description"));
+    expect(JSON.parse(await output('await describeNamespace("office")'))).toEqual({
+      name: "office",
+      tools: ["book_room", "cancel_booking"],
+    });
+    for (const name of ["nope", "book_secret", "book_ask"]) {
+      expect(await output(`[await describeTool("${name}"), await describeNamespace("${name}")]`)).toBe("[null,null]");
+    }
+  });
+
+  test("ALL_TOOLS and the keys of tools list what can be called now", async () => {
+    const names = '["book_room","cancel_booking","book_flight"]';
+    expect(await output("ALL_TOOLS.map((tool) => tool.name)")).toBe(names);
+    expect(await output("Object.keys(tools)")).toBe(names);
+    expect(await output('[typeof tools.book_secret, typeof tools.book_ask, "book_ask" in tools]')).toBe(
+      '["undefined","undefined",false]',
+    );
+  });
+});
+
+test("tool_search loads tools for later requests of this conversation, and searchTools loads none", async () => {
+  const { conversation, call, run } = await talk(runtime);
+  const names = async (target = conversation) => (await target.tools()).map(({ name }) => name);
+  const before = await conversation.tools();
+  await run('await searchTools("room")');
+  expect((await call("cancel-booking")).output).toContain("can only be called from a script");
+
+  expect((await call("tool_search", { query: "cancel" })).output).toContain("- cancel-booking: Cancel a room booking");
+  expect(await names()).toEqual(["codemode", "tool_search", "book_ask", "cancel-booking"]);
+  expect((await conversation.tools()).slice(0, -1)).toEqual(before);
+  expect((await call("cancel-booking")).output).toBe("cancel-booking");
+  expect(await names(await conversation.fork())).toContain("cancel-booking");
+  expect(await names(await runtime.conversation())).not.toContain("cancel-booking");
+  expect((await call("book_secret")).output).toContain('There is no tool "book_secret"');
+});
+
+test("the host's ranker orders the results, and cannot add a tool that is not callable", async () => {
+  const offered = [];
+  const rank = async (query, candidates) => {
+    if (query === "down") throw new Error("no embeddings");
+    offered.push(...candidates.map(({ name }) => name));
+    return ["book_secret", "book_flight", "cancel-booking"];
+  };
+  const { run } = await start({ tools, rank });
+  expect((await run('return (await searchTools("x")).map((hit) => hit.name)')).body).toBe(
+    '["book_flight","cancel_booking"]',
+  );
+  expect(offered).toEqual(["book_room", "cancel-booking", "book_flight"]);
+  expect((await run('await searchTools("down")')).body).toContain("The search failed: no embeddings");
+});
