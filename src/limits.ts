@@ -16,7 +16,7 @@ export const LIMITS = {
   journalChars: 512 * MiB,
 
   // URL, TextDecoder and Intl, which work outside the VM and cannot be interrupted
-  webInputChars: 16 * MiB,
+  webInputChars: 4 * MiB,
   urlHostChars: 4 * KiB,
   intlValueChars: 64 * KiB,
   intlOptionsChars: 2 * KiB,

@@ -1,4 +1,5 @@
 // Making a formatter takes up to a hundred times as long as using one, so a thread keeps the latest for all its scripts.
+// A formatter must therefore follow from its key alone, whatever a script sends.
 import { LRUCache } from "lru-cache";
 import { LIMITS } from "../../limits.ts";
 import type { NativeState } from "./index.ts";
@@ -29,7 +30,7 @@ export function constructorOf(service: IntlService): Constructor {
   return Intl[service] as unknown as Constructor;
 }
 
-/** `variant` tells apart the formatters that `adjust` makes of the same settings. */
+/** `variant` tells apart the formatters that `adjust` makes of the same settings. It never comes from a script. */
 export function formatter<Service extends IntlService>(
   { locale, timeZone }: NativeState,
   service: Service,
@@ -37,12 +38,12 @@ export function formatter<Service extends IntlService>(
   variant = "",
   adjust?: (options: IntlOptions) => void,
 ): Formatter<Service> {
+  const Service = constructorOf(service);
   const key = `${service} ${variant} ${locale} ${timeZone} ${settings}`;
   let made = formatters.get(key);
   if (!made) {
     const [locales, options] = readSettings(settings);
     adjust?.(options);
-    const Service = constructorOf(service);
     // Intl falls back to the process's locale when it supports none in the list, so the list ends in one that it does.
     made = new Service([...locales, locale, "en-US"], { timeZone, ...options });
     formatters.set(key, made);

@@ -1,9 +1,10 @@
 // What the thread's own JavaScript does for the guest, because QuickJS lacks it.
 import { messageOf } from "../../errors.ts";
+import { LIMITS } from "../../limits.ts";
 import { formatDate, intlCall, intlStatic, localeInfo, parseLocale } from "./intl.ts";
 import { changeCase, collate, rank, segment } from "./intl-text.ts";
 import { randomBytes } from "./random.ts";
-import { decodeText, encodingOf } from "./text.ts";
+import { decodeLegacy, decodeUnicode, encodingOf } from "./text.ts";
 import { parseQuery, parseUrl, updateUrl } from "./url.ts";
 
 /** The part of a script's state that natives may read and change. It is parked with the script. */
@@ -18,8 +19,8 @@ export interface NativeState {
 export interface Native {
   /** Whether the answer can change with the version of Node or its locale data, and so belongs in the journal. */
   recorded: boolean;
-  /** The most JSON that its arguments may take. */
-  maxChars: number;
+  /** The most JSON that its arguments may take, where that is less than for all natives. */
+  maxChars?: number;
   /** The arguments come from the guest as JSON, and can be anything. */
   run(state: NativeState, ...args: never[]): unknown;
 }
@@ -28,15 +29,16 @@ export const NATIVES: ReadonlyMap<string, Native> = new Map(
   Object.entries({
     randomBytes,
     ...{ parseUrl, updateUrl, parseQuery },
-    ...{ encodingOf, decodeText },
+    ...{ encodingOf, decodeUnicode, decodeLegacy },
     ...{ intlCall, intlStatic, formatDate, parseLocale, localeInfo, collate, rank, changeCase, segment },
   }),
 );
 
 export function runNative(native: Native, state: NativeState, args: string): string {
+  const { maxChars = LIMITS.webInputChars } = native;
   try {
-    if (args.length > native.maxChars) {
-      throw new RangeError(`the input has ${args.length} characters as JSON; the limit here is ${native.maxChars}.`);
+    if (args.length > maxChars) {
+      throw new RangeError(`the input has ${args.length} characters as JSON; the limit here is ${maxChars}.`);
     }
     return JSON.stringify([native.run(state, ...(JSON.parse(args) as never[]))]);
   } catch (error) {

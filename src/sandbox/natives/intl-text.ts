@@ -5,7 +5,7 @@ import { formatter, readSettings } from "./formatters.ts";
 import type { Native } from "./index.ts";
 import type { Segment, Settings } from "./wire.ts";
 
-const { webInputChars, combiningMarks } = LIMITS;
+const { combiningMarks } = LIMITS;
 const LONG_RUN_OF_MARKS = new RegExp(`(?<!\\p{M})\\p{M}{${combiningMarks + 1}}`, "u");
 // V8 copies the whole text for each segment that it gives.
 const COPIED_CHARS = 4 << 20;
@@ -18,7 +18,6 @@ function checked(value: unknown): string {
 
 export const collate: Native = {
   recorded: true,
-  maxChars: webInputChars,
   run: (state, settings: Settings, a: unknown, b: unknown): number =>
     formatter(state, "Collator", settings).compare(checked(a), checked(b)),
 };
@@ -26,7 +25,6 @@ export const collate: Native = {
 /** The place of each text in the order, from 1. Texts that compare as equal share a place. */
 export const rank: Native = {
   recorded: true,
-  maxChars: LIMITS.webInputChars,
   run(state, settings: Settings, values: unknown[]): number[] {
     const { compare } = formatter(state, "Collator", settings);
     const sorted = values.map((value, at) => ({ text: checked(value), at })).sort((a, b) => compare(a.text, b.text));
@@ -44,7 +42,6 @@ export const rank: Native = {
 
 export const changeCase: Native = {
   recorded: true,
-  maxChars: webInputChars,
   run(state, settings: Settings, value: unknown, upper: boolean): string {
     const locales = [...readSettings(settings)[0], state.locale];
     return upper ? checked(value).toLocaleUpperCase(locales) : checked(value).toLocaleLowerCase(locales);
@@ -54,7 +51,6 @@ export const changeCase: Native = {
 /** The first segments of a text: all of a short one, and at least one of any. */
 export const segment: Native = {
   recorded: true,
-  maxChars: webInputChars,
   run(state, settings: Settings, value: unknown): Segment[] {
     const text = checked(value);
     const segments: Segment[] = [];

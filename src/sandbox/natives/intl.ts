@@ -31,7 +31,7 @@ function recorded(run: Native["run"]): Native {
 function unbox(value: unknown): unknown {
   // ICU would write out every zero of "1e-99999999".
   if (typeof value === "string" && /\de-0*[1-9]\d{3}/i.test(value.replace(".", ""))) return Number(value);
-  if (typeof value !== "object" || value === null || Array.isArray(value)) return value;
+  if (typeof value !== "object" || value === null) return value;
   const box = value as BoxedNumber;
   return "bigint" in box ? BigInt(box.bigint) : Number(box.number);
 }
@@ -42,7 +42,7 @@ export const intlCall = recorded((state, service: IntlService, settings: Setting
   if (method === undefined) return undefined;
   if (!METHODS.has(method)) throw new TypeError("no such method in Intl");
   if (service === "DateTimeFormat" && method.endsWith("ToParts")) checkDateParts(state, settings, method);
-  const [first, second] = args.map(unbox);
+  const [first, second] = service === "ListFormat" ? args : args.map(unbox);
   // Given no date, a DateTimeFormat would read the thread's clock.
   return methods[method]?.(service === "DateTimeFormat" ? Number(first) : first, second);
 });
@@ -57,9 +57,11 @@ function addDefaultFields(options: IntlOptions, shows: "date" | "time" | "both")
   if (shows !== "date") Object.assign(options, { hour: "numeric", minute: "numeric", second: "numeric" });
 }
 
-export const formatDate = recorded((state, shows: "date" | "time" | "both", settings: Settings, ms: unknown) =>
-  formatter(state, "DateTimeFormat", settings, shows, (options) => addDefaultFields(options, shows)).format(Number(ms)),
-);
+export const formatDate = recorded((state, asked: unknown, settings: Settings, ms: unknown) => {
+  const shows = asked === "date" || asked === "time" ? asked : "both";
+  const adjust = (options: IntlOptions): void => addDefaultFields(options, shows);
+  return formatter(state, "DateTimeFormat", settings, shows, adjust).format(Number(ms));
+});
 
 /** The functions of Intl itself and, named by its constructor, each `supportedLocalesOf`. */
 export const intlStatic = recorded(

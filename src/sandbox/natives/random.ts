@@ -4,7 +4,6 @@ import type { Native } from "./index.ts";
 /** As hex. They follow from the script's seed alone, so a replay draws the same. */
 export const randomBytes: Native = {
   recorded: false,
-  maxChars: 32,
   run: (state, count: number): string =>
     createHash("shake256", { outputLength: Math.min(count, 65_536) })
       .update(`${state.seed}/${state.draws++}`)

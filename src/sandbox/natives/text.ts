@@ -1,4 +1,3 @@
-import { LIMITS } from "../../limits.ts";
 import type { Native } from "./index.ts";
 import type { Decoded } from "./wire.ts";
 
@@ -7,15 +6,13 @@ const MAX_HELD_BYTES = 3;
 
 /** The name of the encoding that a label stands for. */
 export const encodingOf: Native = {
-  recorded: false,
-  maxChars: 256,
+  recorded: true,
   run: (_, label: unknown): string => new TextDecoder(String(label)).encoding,
 };
 
 /** Decodes one chunk. The guest keeps the bytes that are held back, and sends them again before the next chunk. */
-export const decodeText: Native = {
+export const decodeUnicode: Native = {
   recorded: false,
-  maxChars: LIMITS.webInputChars,
   run(_, encoding: string, base64: unknown, fatal: boolean, stream: boolean): Decoded {
     const bytes = Buffer.from(String(base64), "base64");
     const decoder = new TextDecoder(encoding, { fatal, ignoreBOM: true });
@@ -31,3 +28,6 @@ export const decodeText: Native = {
     return { text, held: MAX_HELD_BYTES };
   },
 };
+
+/** The other encodings are tables, which come with the locale data. */
+export const decodeLegacy: Native = { ...decodeUnicode, recorded: true };

@@ -29,7 +29,6 @@ function partsOf(url: URL): UrlParts {
 /** Gives nothing for a text that is no URL. */
 export const parseUrl: Native = {
   recorded: true,
-  maxChars: LIMITS.webInputChars,
   run(_, text: unknown, base: unknown): UrlParts | undefined {
     const url = parse(String(text), typeof base === "string" ? base : undefined);
     return url && partsOf(url);
@@ -38,7 +37,6 @@ export const parseUrl: Native = {
 
 export const updateUrl: Native = {
   recorded: true,
-  maxChars: LIMITS.webInputChars,
   run(_, href: unknown, part: UrlPart, value: unknown): UrlParts {
     if (part === "href" || part === "origin" || !URL_PARTS.includes(part)) throw new TypeError("no such part of a URL");
     const url = parse(String(href));
@@ -52,6 +50,5 @@ export const updateUrl: Native = {
 
 export const parseQuery: Native = {
   recorded: true,
-  maxChars: LIMITS.webInputChars,
   run: (_, query: unknown): [string, string][] => [...new URLSearchParams(String(query))],
 };

@@ -1,10 +1,9 @@
 import { expect, test, vi } from "vitest";
 import { evaluate, localSandbox, script } from "../../../../test/fixtures/sandbox.ts";
 import { Bridge } from "../../bridge.ts";
-import { Sandbox } from "../../sandbox.ts";
 
 const ofKind = (effects, kind) => effects.filter((effect) => effect.kind === kind);
-const texts = (effects, kind = "text") => ofKind(effects, kind).map(({ text }) => text);
+const texts = (effects) => ofKind(effects, "text").map(({ text }) => text);
 
 test("a library is loaded once, and only by a script that uses it", () => {
   const library = vi.spyOn(Bridge.prototype, "library");
@@ -55,21 +54,14 @@ test("what a script made before it was parked works on another sandbox", () => {
   expect(texts(second.effects)).toEqual(['["https://example.com/?a=1&b=2&c=3","1.234,5","€",false,"01:00:00"]']);
 });
 
-test("a replay takes formatted text from the journal, and works out the rest again", () => {
-  const source = `return [(1234.5).toLocaleString("de"), crypto.randomUUID()]`;
-  const { sandbox, effects } = localSandbox();
-  sandbox.run({ kind: "start", script: script(source) });
-  expect(texts(effects, "answer")).toEqual(['["1.234,5"]']);
-
-  const replayed = [];
-  const journal = ['["older locale data"]'];
-  const replay = new Sandbox({
-    emit: (effect) => replayed.push(effect),
-    ask: () => journal.shift(),
-    stopped: () => false,
-  });
-  replay.run({ kind: "start", script: script(source), playback: { inputs: [], ticks: [] } });
-  expect(replayed).toEqual([{ kind: "text", text: texts(effects)[0].replace("1.234,5", "older locale data") }]);
+test.each([
+  ["changes what it asks of the thread", `Array.prototype.toJSON = () => ["", '[["fr"],{}]', 0]`],
+  ["sends nothing", "Array.prototype.toJSON = () => undefined"],
+  ["replaces what the libraries use", "JSON.stringify = Object.keys = Map = null"],
+  ["replaces Intl's methods", `Intl.DateTimeFormat.prototype.resolvedOptions = Intl.DateTimeFormat = () => "mine"`],
+])("a script that %s changes nothing for the next", (_, tampering) => {
+  evaluate(`new Date(0).toLocaleString("fr"); ${tampering}; new Date(0).toLocaleString("fr"); new URL("a:")`);
+  expect(evaluate(`return new Intl.DateTimeFormat("fr").format(0)`)).toBe("01/01/1970");
 });
 
 test("a formatter that is given no date reads the script's clock", () => {

@@ -95,6 +95,8 @@ class TextDecoder {
       this.#held = bytes.slice();
       return "";
     }
+    const unicode = this.#encoding.startsWith("utf-");
+    const decoder = unicode ? "decodeUnicode" : "decodeLegacy";
     const started = this.#started;
     // An error ends the stream.
     this.#held = NO_BYTES;
@@ -105,13 +107,13 @@ class TextDecoder {
       const end = modal ? bytes.length : Math.min(at + PIECE, bytes.length);
       last = end === bytes.length;
       const base64 = bytes.subarray(at, end).toBase64();
-      const piece = native<Decoded>("decodeText", this.#encoding, base64, this.#fatal, stream || !last);
+      const piece = native<Decoded>(decoder, this.#encoding, base64, this.#fatal, stream || !last);
       text += piece.text;
       at = end - piece.held;
     }
     this.#held = bytes.slice(at);
     this.#started = stream && (started || text !== "");
-    const dropsMark = !started && !this.#ignoreBOM && this.#encoding.startsWith("utf-");
+    const dropsMark = !started && !this.#ignoreBOM && unicode;
     return dropsMark && text.startsWith("\ufeff") ? text.slice(1) : text;
   }
 }

@@ -17,10 +17,14 @@ function localeList(locales: unknown): string[] {
 }
 
 // A comparator or a loop gives the same arguments each time, and comparing them is quicker than encoding them.
-let last = { locales: undefined as unknown, names: [] as string[], plain: {} as IntlOptions, settings: DEFAULTS };
+let last: { locales?: unknown; tags: string[]; names: string[]; plain: IntlOptions; settings: Settings };
+last = { tags: [], names: [], plain: {}, settings: DEFAULTS };
 
 function repeatsLast(locales: unknown, options: IntlOptions): boolean {
-  if (locales !== last.locales || typeof locales === "object") return false;
+  if (Array.isArray(locales)) {
+    if (locales.length !== last.tags.length) return false;
+    for (let at = 0; at < locales.length; at++) if (locales[at] !== last.tags[at]) return false;
+  } else if (locales !== last.locales || typeof locales === "object") return false;
   let count = 0;
   for (const name in options) if (name !== last.names[count++] || options[name] !== last.plain[name]) return false;
   return count === last.names.length;
@@ -37,7 +41,8 @@ export function settingsOf(locales: unknown, options?: unknown): Settings {
     const fits = type === "string" || type === "boolean" || value == null || Number.isFinite(value);
     plain[name] = fits ? value : `${value}`;
   }
-  last = { locales, names: Object.keys(plain), plain, settings: JSON.stringify([localeList(locales), plain]) };
+  const tags = localeList(locales);
+  last = { locales, tags, names: Object.keys(plain), plain, settings: JSON.stringify([tags, plain]) };
   return last.settings;
 }
 

@@ -1,5 +1,6 @@
 // A sort compares each string many times, and a call to the thread costs ten times as much as a look-up. So once the
 // same strings keep coming back, the thread ranks them all in one call, and their ranks answer from then on.
+import { LIMITS } from "../../../../../limits.ts";
 import type { Settings } from "../../../../natives/wire.ts";
 import { native } from "../link.ts";
 
@@ -12,16 +13,15 @@ interface Ranking {
 
 const MIN_MISSES = 64;
 const MAX_STRING_CHARS = 500;
-// What is kept for all settings together. As JSON a character takes at most six, which the thread's limit allows for.
-const MAX_KEPT_CHARS = 2 << 20;
 const CHARS_PER_ENTRY = 16;
 
 const rankings = new Map<Settings, Ranking>();
+/** The JSON of all that is kept, and a little more for each entry. It always fits in one call. */
 let keptChars = 0;
 
 function remember(ranks: Ranking["ranks"], text: string): void {
   ranks.set(text, 0);
-  keptChars += text.length + CHARS_PER_ENTRY;
+  keptChars += JSON.stringify(text).length + CHARS_PER_ENTRY;
 }
 
 export function compare(settings: Settings, a: string, b: string): number {
@@ -35,12 +35,12 @@ export function compare(settings: Settings, a: string, b: string): number {
   if (!ranking) {
     ranking = { ranks: new Map(), misses: 0 };
     rankings.set(settings, ranking);
-    keptChars += settings.length;
+    keptChars += 2 * settings.length;
   }
   const { ranks } = ranking;
   if (rankA === undefined) remember(ranks, a);
   if (rankB === undefined) remember(ranks, b);
-  if (keptChars > MAX_KEPT_CHARS) {
+  if (keptChars > LIMITS.webInputChars) {
     rankings.clear();
     keptChars = 0;
   } else if (++ranking.misses > ranks.size * 1.1 + MIN_MISSES) {

@@ -1,0 +1,59 @@
+import { readFileSync } from "node:fs";
+import { expect, test } from "vitest";
+import { shared, talk } from "../../../../test/fixtures/runtime.ts";
+import { replay } from "../../../cells/replay.ts";
+import { LIMITS } from "../../../limits.ts";
+
+const { runtime, services } = await shared();
+
+async function record(code, dialect = "codemode") {
+  const { run, conversation } = await talk(runtime, { dialect });
+  const { cellId } = await run(code);
+  const owner = { conversation: conversation.id, user: undefined };
+  return { body: await services.storage.output(owner, cellId), journal: await services.storage.journal(owner, cellId) };
+}
+
+async function replayedText(journal) {
+  const { outputs } = await replay(services.pool, journal);
+  return outputs.map(({ text }) => text).join("\n");
+}
+
+test.each(["codemode", "exec"])("the manual's example prints what it says in %s", async (dialect) => {
+  const manual = readFileSync(new URL("../../../../docs/web-globals.md", import.meta.url), "utf8");
+  const [, code] = /```js\n(.*?)```/s.exec(manual);
+  const { body } = await record(code, dialect);
+  expect(body.split("\n")).toEqual(code.match(/(?<=; \/\/ ).*/g));
+});
+
+test("a replay prints the same, random values and a ranked sort included", async () => {
+  const { body, journal } = await record(`
+    const ids = Array.from({ length: 300 }, () => crypto.randomUUID());
+    await tools.echo({ at: new Date().toLocaleString(), url: new URL("https://example.com/" + ids[0]) });
+    text(ids.sort((a, b) => a.localeCompare(b)).slice(0, 20));
+    text(new TextDecoder().decode(crypto.getRandomValues(new Uint8Array(8))));
+    try { (1).toLocaleString("?") } catch (error) { text(error.name) }`);
+  expect(body).toMatch(/RangeError$/);
+  expect(await replayedText(journal)).toBe(body);
+});
+
+test.each([
+  [`(1234.5).toLocaleString("de")`, "1.234,5", "1'234,5"],
+  [`"a".localeCompare("b")`, "-1", "1"],
+  [`"i".toLocaleUpperCase("tr")`, "İ", "I"],
+  [`new URL("https://example.com/x").pathname`, "/x", "/y"],
+  [`new TextDecoder("latin1").decode(Uint8Array.of(128))`, "€", "?"],
+])("a replay of %s gives what the recording Node answered", async (code, now, then) => {
+  const { body, journal } = await record(`return ${code}`);
+  const entries = journal.entries.map((entry) => ({ ...entry, text: entry.text?.replaceAll(now, then) }));
+  expect([body, await replayedText({ start: journal.start, entries })]).toEqual([now, then]);
+});
+
+test("sorting and formatting 50,000 values takes a small part of the journal", { timeout: 120_000 }, async () => {
+  const source = `
+    const prices = Array.from({ length: 50_000 }, (_, i) => (((i * 7919) % 50_000) / 4).toLocaleString("de-DE"));
+    return prices.sort((a, b) => a.localeCompare(b, "de")).filter((_, i) => i % 5000 === 0);`;
+  const { body, journal } = await record(source);
+  expect(body).toBe(JSON.stringify(new Function(source)()));
+  expect(journal.entries.length).toBeLessThan(150_000);
+  expect(journal.chars).toBeLessThan(LIMITS.journalChars / 50);
+});
