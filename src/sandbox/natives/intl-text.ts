@@ -6,6 +6,7 @@ import type { Native } from "./index.ts";
 import type { Segment, Settings } from "./wire.ts";
 
 const { combiningMarks } = LIMITS;
+// ICU takes quadratic time to put a run of marks in order.
 const LONG_RUN_OF_MARKS = new RegExp(`(?<!\\p{M})\\p{M}{${combiningMarks + 1}}`, "u");
 // V8 copies the whole text for each segment that it gives.
 const COPIED_CHARS = 4 << 20;

@@ -2,8 +2,8 @@ import { LIMITS } from "../../limits.ts";
 import type { Native } from "./index.ts";
 import { URL_PARTS, type UrlPart, type UrlParts } from "./wire.ts";
 
-// The start of every text that can have a domain, up to where its path begins.
-const AUTHORITY = /^[\0- ]*(?:(?:https?|wss?|ftp|file):|[/\\]{2})[/\\]*([^/\\?#]*)/i;
+// The start of every text that can have a domain, up to where its path begins. Reading a domain takes quadratic time.
+const AUTHORITY = /^[\0- ]*(?:blob: *)?(?:(?:https?|wss?|ftp|file):|[/\\]{2})[/\\]*([^/\\?#]*)/i;
 
 function checkAuthority(text: string): void {
   if (text.length <= LIMITS.urlHostChars) return;

@@ -79,6 +79,7 @@ test.each([
   [`new URL("/orders")`, 'TypeError: Invalid URL: "/orders"'],
   [`new URL("http://a/" + "x".repeat(5e6))`, /^RangeError: .* the limit here is 4194304/],
   [`new URL("ht\\ntp:" + "é".repeat(5000))`, /^RangeError: the URL's host has 5000 characters/],
+  [`new URL("blob:http://" + "é".repeat(5000))`, /^RangeError: the URL's host has 5000 characters/],
   [`new URL("http://a").hostname = "é".repeat(5000)`, /^RangeError: the URL's host has 5000 characters/],
   [`return new URL("data:," + "x".repeat(1e6)).pathname.length`, "1000001"],
 ])("%s gives %s", (source, result) => {
