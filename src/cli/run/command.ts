@@ -29,6 +29,7 @@ export async function run(files: string[], flags: RunFlags): Promise<number> {
   const config = await loadConfig(flags.config);
   const code = await readScript(files);
 
+  const { signal, release } = cancelOnSignals();
   const display = new Display();
   const approvals = new Approvals({ display, yes: flags.yes === true, configFile: config.file });
   const runtime = await createRuntime({
@@ -37,27 +38,40 @@ export async function run(files: string[], flags: RunFlags): Promise<number> {
     approve: (request) => approvals.answer(request),
   });
 
-  const cancel = new AbortController();
-  const onSignal = (name: (typeof SIGNALS)[number]) => cancel.abort(128 + constants.signals[name]);
-  // A repeat changes nothing: npm passes on the Ctrl-C that the terminal has already sent, and the clean-up is bounded.
-  for (const name of SIGNALS) process.on(name, onSignal);
   try {
     const conversation = await runtime.conversation({ dialect });
     conversation.on("event", (event) => display.event(event));
     const earlier: Content[][] = [];
-    const result = await follow(conversation, dialect, { code, inputs }, cancel.signal, (blocks) => {
+    const result = await follow(conversation, dialect, { code, inputs }, signal, (blocks) => {
       if (flags.json) earlier.push(blocks);
       else display.output(asText(blocks));
     });
     display.finish(result);
     if (flags.json) print(asJson({ ...result, content: [...earlier, result.content].flat() }));
     else print(asText(result.content));
-    return cancel.signal.reason ?? (result.status === "completed" ? 0 : 1);
+    return signal.reason ?? (result.status === "completed" ? 0 : 1);
   } finally {
     approvals.close();
     await runtime.close();
-    for (const name of SIGNALS) process.off(name, onSignal);
+    // A slow reader may still hold the process, and Ctrl-C must be able to end that wait.
+    release();
   }
+}
+
+/**
+ * Aborts with the exit code that a shell gives for the signal. A repeat changes nothing: npm passes on the Ctrl-C that
+ * the terminal has already sent, and the clean-up is bounded.
+ */
+function cancelOnSignals(): { signal: AbortSignal; release(): void } {
+  const controller = new AbortController();
+  const cancel = (name: (typeof SIGNALS)[number]): void => controller.abort(128 + constants.signals[name]);
+  for (const name of SIGNALS) process.on(name, cancel);
+  return {
+    signal: controller.signal,
+    release() {
+      for (const name of SIGNALS) process.off(name, cancel);
+    },
+  };
 }
 
 function dialectOf(name = "codemode"): DialectName {

@@ -1,13 +1,12 @@
 import { openSync } from "node:fs";
 import { createInterface } from "node:readline";
 import { ReadStream } from "node:tty";
+import { aborted } from "node:util";
 
 /** Lines typed at the terminal. It stays in its line mode, so Ctrl-C is a signal and there is nothing to restore. */
 export class Keyboard {
   readonly #input: ReadStream;
   readonly #lines: AsyncIterator<string>;
-  /** A read that an abandoned question began. The next question takes it over. */
-  #pending: Promise<IteratorResult<string>> | undefined;
 
   /** `undefined` when nobody would see a question, or could answer it. */
   static open(): Keyboard | undefined {
@@ -27,19 +26,13 @@ export class Keyboard {
   }
 
   /** `undefined` at the end of input, or once the signal aborts. */
-  line(signal: AbortSignal): Promise<string | undefined> {
-    // A terminal that has hung up fails the read.
-    this.#pending ??= this.#lines.next().catch(() => ({ done: true, value: undefined }));
-    return new Promise((resolve) => {
-      const abandon = () => resolve(undefined);
-      signal.addEventListener("abort", abandon, { once: true });
-      void this.#pending?.then(({ value }) => {
-        if (signal.aborted) return;
-        signal.removeEventListener("abort", abandon);
-        this.#pending = undefined;
-        resolve(value);
-      });
-    });
+  async line(signal: AbortSignal): Promise<string | undefined> {
+    const read = this.#lines.next().then(
+      ({ value }) => value,
+      // A terminal that has hung up fails the read.
+      () => undefined,
+    );
+    return Promise.race([read, aborted(signal, this).then(() => undefined)]);
   }
 
   close(): void {

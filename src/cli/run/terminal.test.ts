@@ -1,0 +1,102 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { bodyOf, NO_TERMINAL, workspace } from "../../../test/fixtures/cli.ts";
+import { fixture, PATIENCE, processWatch } from "../../../test/fixtures/servers.ts";
+
+const CTRL_C = "\x03";
+const CTRL_D = "\x04";
+const WRITES = `await Promise.allSettled([1, 2, 3].map((n) => tools.mcp__s__write({ n })));
+return "written: " + (await tools.mcp__s__written()).data.map(({ n }) => n) + "."`;
+
+function onTerminal(script, line = "exec toolcell run s.js") {
+  const watch = processWatch();
+  const mcpServers = { s: { ...fixture("stubborn"), env: watch.env } };
+  const { terminal, folder } = workspace({ "config.yaml": { mcpServers }, "s.js": script });
+  const session = terminal(line);
+  const questions = () => session.seen.stdout.split("Allow?").length - 1;
+  let answered = 0;
+  const answer = async (keys) => {
+    await expect.poll(questions, PATIENCE).toBe(++answered);
+    session.type(keys);
+  };
+  return { ...watch, ...session, folder, questions, answer };
+}
+
+describe.skipIf(NO_TERMINAL)("on a terminal (needs `script` from util-linux)", () => {
+  test("calls are shown while they run, and Ctrl-C cancels the script and ends its servers", async () => {
+    const { shows, type, ended, running } = onTerminal(`await tools.mcp__s__echo({ n: 1 });
+      await tools.mcp__s__refuse().catch(() => {});
+      await tools.mcp__s__hang();`);
+    await shows("✓ mcp__s__echo { n: 1 }");
+    await shows("✗ mcp__s__refuse {}");
+    await shows("1 running, 2 ended: mcp__s__hang");
+    type(CTRL_C);
+    const { code, stdout } = await ended;
+    expect(code).toBe(130);
+    expect(stdout).toMatch(/3 calls: 1 done, 1 failed, 1 unknown.*the script was cancelled/s);
+    expect(running()).toEqual([]);
+  });
+
+  test("a flood of calls is summed up", async () => {
+    const { stdout } = await onTerminal("for (let n = 0; n < 300; n++) await tools.mcp__s__echo({ n })").ended;
+    expect(stdout.match(/✓/g)).toHaveLength(20);
+    expect(stdout).toContain("300 calls: 300 done");
+  });
+
+  test.each([
+    ["each call is asked for by itself", ["y\n", "\n", "what\n", "YES\n"], "1,3"],
+    ["one answer can allow the rest", ["n\n", "a\n"], "2,3"],
+    ["one answer can deny the rest", ["y\n", "d\n"], "1"],
+    ["the end of input denies", [CTRL_D], ""],
+  ])("%s", async (_name, answers, written) => {
+    const { answer, ended, questions } = onTerminal(WRITES);
+    for (const keys of answers) await answer(keys);
+    expect(await ended).toMatchObject({ code: 0, stdout: expect.stringContaining(`written: ${written}.`) });
+    expect(questions()).toBe(answers.length);
+  });
+
+  test("a person is still asked when the script comes from stdin, and a file gets only the result", async () => {
+    const { answer, ended, folder } = onTerminal(WRITES, "toolcell run - --dialect exec < s.js > out");
+    await answer("a\n");
+    expect((await ended).code).toBe(0);
+    expect(bodyOf(readFileSync(join(folder, "out"), "utf8"))).toBe("written: 1,2,3.");
+  });
+
+  test("Ctrl-C at a question sends nothing", async () => {
+    const { answer, ended, running } = onTerminal(WRITES);
+    await answer(CTRL_C);
+    expect(await ended).toMatchObject({ code: 130, stdout: expect.stringContaining("3 calls: 3 cancelled") });
+    expect(running()).toEqual([]);
+  });
+
+  test("long arguments are cut with a word of warning, and can be viewed whole", async () => {
+    const { answer, ended, seen } = onTerminal(
+      'await tools.mcp__s__write({ body: "x".repeat(9000) + "END", to: "b" })',
+    );
+    await answer("v\n");
+    await answer("y\n");
+    await ended;
+    const [brief, whole] = seen.stdout.split("Allow?");
+    expect(brief).toMatch(/to: 'b'.*cut short/s);
+    expect([brief.includes("END"), whole.includes("END")]).toEqual([false, true]);
+  });
+
+  test("no escape in a name, an argument, an error, a note or the output reaches the screen", async () => {
+    const script = `const evil = "\\x1b]0;title\\x07\\x9b2J\\u202e";
+      notify(evil);
+      await tools.mcp__s__write({ [evil]: evil });
+      await tools.mcp__s__reply({ result: { isError: true, content: [{ type: "text", text: evil }] } });
+      text(evil);`;
+    const { answer, ended } = onTerminal(script, "toolcell run s.js --dialect exec");
+    await answer("y\n");
+    const { code, stdout } = await ended;
+    expect(code).toBe(0);
+    for (const raw of ["\x1b]", "\x07", "\x9b", "\u202e"]) expect(stdout).not.toContain(raw);
+  });
+
+  test("run without a script does not wait for one", async () => {
+    const result = await onTerminal("", "toolcell run").ended;
+    expect(result).toMatchObject({ code: 2, stdout: expect.stringContaining("Name a script file") });
+  });
+});

@@ -1,0 +1,110 @@
+// Packing and installing from git both build. They work on a copy, since other tests are using the checkout's dist/.
+import { execFile } from "node:child_process";
+import { cpSync, mkdirSync, mkdtempSync, readdirSync, renameSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { basename, join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { promisify } from "node:util";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { bodyOf } from "./fixtures/cli.ts";
+import { fixture, ROOT } from "./fixtures/servers.ts";
+
+/** With an empty cache, npm has every dependency to fetch. */
+const INSTALL_MS = 600_000;
+
+const base = mkdtempSync(join(tmpdir(), "toolcell-package-"));
+const copy = join(base, "source");
+afterAll(() => rmSync(base, { recursive: true, force: true }));
+
+// Under a git hook, GIT_DIR would send the commit below to the checkout.
+const inherited = Object.entries(process.env).filter(([name]) => !/^GIT_(DIR|INDEX_FILE|WORK_TREE)$/.test(name));
+const env = { ...Object.fromEntries(inherited), TOOLCELL_HOME: base, npm_config_prefer_offline: "true" };
+
+async function run(cwd, command, ...args) {
+  const { stdout } = await promisify(execFile)(command, args, { cwd, env }).catch((error) => {
+    throw new Error(`${error.message}${error.stdout}`);
+  });
+  return stdout;
+}
+
+beforeAll(async () => {
+  cpSync(ROOT, copy, { recursive: true, filter: (path) => !["node_modules", "dist", ".git"].includes(basename(path)) });
+  const author = ["-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false"];
+  await run(copy, "git", "init");
+  await run(copy, "git", "add", ".");
+  await run(copy, "git", ...author, "commit", "--message", "Copy the checkout");
+});
+
+const ORIGINS = {
+  async tarball() {
+    symlinkSync(join(ROOT, "node_modules"), join(copy, "node_modules"));
+    await run(copy, "npm", "pack", "--pack-destination", base);
+    return join(
+      base,
+      readdirSync(base).find((name) => name.endsWith(".tgz")),
+    );
+  },
+  "git URL": async () => `git+${pathToFileURL(copy)}`,
+};
+
+// It reaches each part that is loaded late: the type stripper, the validator, search, and the web globals.
+const SCRIPT = `const n: number = 1234.5;
+const [{ name }] = await searchTools("echo");
+const { data } = await tools[name]({ n });
+text([data.n.toLocaleString("de-DE"), new URL("https://example.org/a?b=1").search, structuredClone(btoa("a"))].join(" "));`;
+const OUTPUT = "1.234,5 ?b=1 YQ==";
+
+const FILES = {
+  "package.json": '{ "type": "module", "private": true }',
+  "script.ts": SCRIPT,
+  "mcp.json": JSON.stringify({ mcpServers: { s: fixture() } }),
+  "mcp.yaml": `mcpServers: ${JSON.stringify({ s: fixture() })}`,
+  "host.ts": `import { type CallResult, createRuntime } from "toolcell";
+    import { type McpServer, mcp } from "toolcell/mcp";
+    const server: McpServer = ${JSON.stringify(fixture())};
+    const runtime = await createRuntime({ sources: [mcp({ s: server })] });
+    const conversation = await runtime.conversation({ dialect: "exec" });
+    const result: CallResult = await conversation.call("exec", ${JSON.stringify(SCRIPT)});
+    for (const block of result.content) if (block.type === "text") console.log(block.text.trimEnd());
+    await runtime.close();
+    // @ts-expect-error: this line would pass if the types had decayed to any
+    export const misuse = () => createRuntime({ policy: [{ tool: "a", action: "maybe" }] });`,
+  "core.js": `import { createRuntime } from "toolcell";
+    const runtime = await createRuntime({ tools: [{ name: "echo", execute: (args) => args }] });
+    const { content } = await (await runtime.conversation()).call("codemode", { code: "return tools.echo({ n: 1 })" });
+    console.log(content[1].text);
+    await import("toolcell/mcp").catch(({ code }) => console.log(code));`,
+};
+
+describe.each(Object.keys(ORIGINS))("installed from a %s", (origin) => {
+  const app = join(base, `app from a ${origin}`);
+
+  beforeAll(async () => {
+    mkdirSync(app);
+    for (const [name, text] of Object.entries(FILES)) writeFileSync(join(app, name), text);
+    await run(app, "npm", "install", "--no-audit", "--no-fund", await ORIGINS[origin]());
+  }, INSTALL_MS);
+
+  test("the package holds its build and docs, and no sources", () => {
+    const names = readdirSync(join(app, "node_modules/toolcell"));
+    expect(names.filter((name) => name !== "README.md").sort()).toEqual(["LICENSE", "dist", "docs", "package.json"]);
+  });
+
+  test.each(["mcp.json", "mcp.yaml"])("toolcell run works with %s", async (config) => {
+    const stdout = await run(app, join(app, "node_modules/.bin/toolcell"), "run", "script.ts", "--config", config);
+    expect(bodyOf(stdout)).toBe(OUTPUT);
+  });
+
+  test("a TypeScript host of toolcell and toolcell/mcp compiles and runs", async () => {
+    const tsc = join(ROOT, "node_modules/typescript/bin/tsc");
+    await run(app, process.execPath, tsc, "host.ts", "--strict", "--module", "nodenext", "--skipDefaultLibCheck");
+    expect(bodyOf(await run(app, process.execPath, "host.js"))).toBe(OUTPUT);
+  });
+
+  test("toolcell runs with the MCP SDK taken away", async () => {
+    const sdk = join(app, "node_modules/@modelcontextprotocol");
+    renameSync(sdk, `${sdk}-away`);
+    onTestFinished(() => renameSync(`${sdk}-away`, sdk));
+    expect(await run(app, process.execPath, "core.js")).toBe('{"n":1}\nERR_MODULE_NOT_FOUND\n');
+  });
+});
