@@ -1,4 +1,3 @@
-// biome-ignore-all lint/suspicious/noTemplateCurlyInString: config files and inputs hold variables in this form
 import { describe, expect, test } from "vitest";
 import { bodyOf, workspace } from "../../../test/fixtures/cli.ts";
 import { fixture, PATIENCE, processWatch } from "../../../test/fixtures/servers.ts";
