@@ -2,7 +2,8 @@
 export function matches(pattern: string, name: string): boolean {
   const [first = "", ...middle] = pattern.split("*");
   const last = middle.pop();
-  if (last === undefined || !name.startsWith(first)) return false;
+  if (last === undefined) return name === pattern;
+  if (!name.startsWith(first)) return false;
   let position = first.length;
   for (const part of middle) {
     const found = name.indexOf(part, position);
