@@ -1,0 +1,75 @@
+// Every `js` block of every page runs here, so a new page needs no test of its own. A block that imports is a host
+// program, and runs in a scratch checkout. Any other is a script, and runs on the tools of examples/mcp.json: in exec if
+// it has that dialect's options line. `examples` says where a page puts the output.
+import { existsSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { LIMITS } from "../src/limits.ts";
+import { mcp } from "../src/sources/mcp/index.ts";
+import { launch } from "./fixtures/cli.ts";
+import { blocks, checkout, examples, PAGES, prose, rows, timeless } from "./fixtures/docs.ts";
+import { shared, talk } from "./fixtures/runtime.ts";
+import { ROOT, reference } from "./fixtures/servers.ts";
+
+describe("examples", async () => {
+  const all = PAGES.flatMap(examples).map((example) => [example.place, example]);
+  const isProgram = ([, { code }]) => /^import /m.test(code);
+  const files = reference("filesystem", join(ROOT, "examples/incidents"));
+  const { runtime } = await shared({ tools: [], sources: [mcp({ files })] });
+
+  test.each(all.filter(isProgram))("the program at %s prints what the page says", async (_, { code, prints }) => {
+    const { ended } = launch(process.execPath, ["--input-type=module", "--eval", code], { cwd: checkout().folder });
+    const { stdout, ...rest } = await ended;
+    expect({ ...rest, stdout: timeless(stdout) }).toEqual({ code: 0, stderr: "", stdout: timeless(prints) });
+  });
+
+  test.each(all.filter((row) => !isProgram(row)))("the script at %s prints what the page says", async (_, example) => {
+    const { run } = await talk(runtime, { dialect: example.code.startsWith("// @exec:") ? "exec" : "codemode" });
+    const { body } = await run(example.code);
+    expect(timeless(body.replace(/^==> text .* <==\n/gm, ""))).toBe(timeless(example.prints));
+  });
+
+  test("the README's command prints what the README says", async () => {
+    const line = blocks("README.md", "sh").find((block) => block.startsWith("npx toolcell run"));
+    const { stdout, ...rest } = await checkout().shell(line.replace("npx ", ""));
+    expect(rest).toEqual({ code: 0, stderr: "" });
+    expect(blocks("README.md", "text").map(timeless)).toContain(timeless(stdout));
+  });
+});
+
+test("the table of limits has each limit once, in the order and with the value of the code", () => {
+  const units = { "": 1, Ki: 1024, KiB: 1024, Mi: 1024 ** 2, MiB: 1024 ** 2, ms: 1, s: 1e3, min: 6e4, h: 3.6e6 };
+  const documented = rows("docs/limits.md").map(([name, value]) => {
+    const [number, unit = ""] = value.split(" ");
+    return [name.replaceAll("`", ""), Number(number.replaceAll(",", "")) * units[unit]];
+  });
+  expect(documented).toEqual(Object.entries(LIMITS));
+});
+
+describe("links", () => {
+  const linksOf = (page) => prose(page).match(/(?<=\]\()(?![a-z]+:)[^)]+/g) ?? [];
+
+  /** As GitHub makes them from the headings. */
+  function anchorsOf(page) {
+    const headings = prose(page).match(/(?<=^#+ ).*/gm) ?? [];
+    return headings.map((heading) =>
+      heading
+        .toLowerCase()
+        .replace(/[^\w -]/g, "")
+        .replaceAll(" ", "-"),
+    );
+  }
+
+  test.each(PAGES)("those of %s lead to a file, and to a heading in it", (page) => {
+    const broken = linksOf(page).filter((link) => {
+      const [path, anchor] = link.split("#");
+      const target = path ? join(dirname(page), path) : page;
+      return !existsSync(join(ROOT, target)) || (anchor !== undefined && !anchorsOf(target).includes(anchor));
+    });
+    expect(broken).toEqual([]);
+  });
+
+  test("the README has one to every page", () => {
+    expect(linksOf("README.md")).toEqual(expect.arrayContaining(PAGES.slice(1)));
+  });
+});
