@@ -82,26 +82,27 @@ test("escapes from a tool are spelt out in text, and kept as data in JSON", asyn
 });
 
 describe("the exec dialect", () => {
-  const EXEC = [...RUN, "--dialect", "exec"];
+  const EXEC = ["run", "--dialect", "exec"];
   const script = `// @exec: {"yield_time_ms": 1}
 text("one"); await yield_control();
 notify("halfway");
-text((await tools.mcp__s__slow({ ms: 200 })).text);`;
+await new Promise((resolve) => setTimeout(resolve, 200));
+text("finished");`;
 
   test("a cell is followed to its end, with no advice on how to wait", async () => {
-    const { code, stdout, stderr } = await withServer().toolcell(EXEC, script);
+    const { code, stdout, stderr } = await workspace().toolcell(EXEC, script);
     expect({ code, stderr }).toEqual({ code: 0, stderr: "note: halfway\n" });
     expect(stdout).toMatch(/^Script running .*\n.*\nOutput:\none\nScript completed\n.*\nOutput:\nfinished\n$/);
   });
 
   test("--json holds the output of every observation", async () => {
-    const { status, content } = JSON.parse((await withServer().toolcell([...EXEC, "--json"], script)).stdout);
+    const { status, content } = JSON.parse((await workspace().toolcell([...EXEC, "--json"], script)).stdout);
     expect(status).toBe("completed");
     expect(content.map(({ text }) => text)).toEqual(expect.arrayContaining(["one", "finished"]));
   });
 
   test("a failure after a yield exits with 1", async () => {
-    const result = await withServer().toolcell(EXEC, 'await yield_control(); throw new Error("late")');
+    const result = await workspace().toolcell(EXEC, 'await yield_control(); throw new Error("late")');
     expect(result).toMatchObject({ code: 1, stdout: expect.stringContaining("Error: late") });
   });
 });

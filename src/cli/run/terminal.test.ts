@@ -9,9 +9,10 @@ const CTRL_D = "\x04";
 const WRITES = `await Promise.allSettled([1, 2, 3].map((n) => tools.mcp__s__write({ n })));
 return "written: " + (await tools.mcp__s__written()).data.map(({ n }) => n) + "."`;
 
-function onTerminal(script, line = "exec toolcell run s.js") {
+/** A `stubborn` server has to be killed, which takes over half a second. */
+function onTerminal(script, { line = "exec toolcell run s.js", habits = [] } = {}) {
   const watch = processWatch();
-  const mcpServers = { s: { ...fixture("stubborn"), env: watch.env } };
+  const mcpServers = { s: { ...fixture(...habits), env: watch.env } };
   const { terminal, folder } = workspace({ "config.yaml": { mcpServers }, "s.js": script });
   const session = terminal(line);
   const questions = () => session.seen.stdout.split("Allow?").length - 1;
@@ -25,9 +26,10 @@ function onTerminal(script, line = "exec toolcell run s.js") {
 
 describe.skipIf(NO_TERMINAL)("on a terminal (needs `script` from util-linux)", () => {
   test("calls are shown while they run, and Ctrl-C cancels the script and ends its servers", async () => {
-    const { shows, type, ended, running } = onTerminal(`await tools.mcp__s__echo({ n: 1 });
+    const script = `await tools.mcp__s__echo({ n: 1 });
       await tools.mcp__s__refuse().catch(() => {});
-      await tools.mcp__s__hang();`);
+      await tools.mcp__s__hang();`;
+    const { shows, type, ended, running } = onTerminal(script, { habits: ["stubborn"] });
     await shows("✓ mcp__s__echo { n: 1 }");
     await shows("✗ mcp__s__refuse {}");
     await shows("1 running, 2 ended: mcp__s__hang");
@@ -57,14 +59,14 @@ describe.skipIf(NO_TERMINAL)("on a terminal (needs `script` from util-linux)", (
   });
 
   test("a person is still asked when the script comes from stdin, and a file gets only the result", async () => {
-    const { answer, ended, folder } = onTerminal(WRITES, "toolcell run - --dialect exec < s.js > out");
+    const { answer, ended, folder } = onTerminal(WRITES, { line: "toolcell run - --dialect exec < s.js > out" });
     await answer("a\n");
     expect((await ended).code).toBe(0);
     expect(bodyOf(readFileSync(join(folder, "out"), "utf8"))).toBe("written: 1,2,3.");
   });
 
   test("Ctrl-C at a question sends nothing", async () => {
-    const { answer, ended, running } = onTerminal(WRITES);
+    const { answer, ended, running } = onTerminal(WRITES, { habits: ["stubborn"] });
     await answer(CTRL_C);
     expect(await ended).toMatchObject({ code: 130, stdout: expect.stringContaining("3 calls: 3 cancelled") });
     expect(running()).toEqual([]);
@@ -88,7 +90,7 @@ describe.skipIf(NO_TERMINAL)("on a terminal (needs `script` from util-linux)", (
       await tools.mcp__s__write({ [evil]: evil });
       await tools.mcp__s__reply({ result: { isError: true, content: [{ type: "text", text: evil }] } });
       text(evil);`;
-    const { answer, ended } = onTerminal(script, "toolcell run s.js --dialect exec");
+    const { answer, ended } = onTerminal(script, { line: "toolcell run s.js --dialect exec" });
     await answer("y\n");
     const { code, stdout } = await ended;
     expect(code).toBe(0);
@@ -96,7 +98,7 @@ describe.skipIf(NO_TERMINAL)("on a terminal (needs `script` from util-linux)", (
   });
 
   test("run without a script does not wait for one", async () => {
-    const result = await onTerminal("", "toolcell run").ended;
+    const result = await onTerminal("", { line: "toolcell run" }).ended;
     expect(result).toMatchObject({ code: 2, stdout: expect.stringContaining("Name a script file") });
   });
 });
