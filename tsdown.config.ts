@@ -1,6 +1,6 @@
 import { defineConfig, type UserConfig } from "tsdown";
 
-const shared: UserConfig = { fixedExtension: false, logLevel: "warn" };
+const shared: UserConfig = { fixedExtension: false, logLevel: "warn", checks: { pluginTimings: false } };
 
 /** Code that runs inside the VM, as one script with all that it imports. */
 function guest(name: string, entry: string): UserConfig {
