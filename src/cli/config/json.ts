@@ -18,7 +18,7 @@ export function parseJson(file: string, text: string): Document {
     const problem = printParseErrorCode(error.error)
       .replace(/\B[A-Z]/g, " $&")
       .toLowerCase();
-    throw new UsageError(`${file}:${lineAt(error.offset)}: not valid JSON: ${problem}.`);
+    throw new UsageError(`${file}:${lineAt(error.offset)}: not valid JSON: ${problem}.${adviceFor(error, text)}`);
   }
   const repeat = root && repeatedKey(root);
   if (repeat) throw new UsageError(`${file}:${lineAt(repeat.offset)}: the key "${repeat.value}" appears twice.`);
@@ -29,6 +29,13 @@ export function parseJson(file: string, text: string): Document {
     return lineAt(node.parent?.type === "property" ? node.parent.offset : node.offset);
   }
   return { file, value: root && getNodeValue(root), lineOf };
+}
+
+function adviceFor({ error, offset }: ParseError, text: string): string {
+  const code = printParseErrorCode(error);
+  if (code === "InvalidEscapeCharacter" || code === "InvalidUnicode") return " Write each backslash of a path twice.";
+  if (/['‘’“”]/.test(text.charAt(offset))) return " Use straight double quotes.";
+  return /^\s*"/.test(text) ? " Put { and } around the whole file." : "";
 }
 
 // The later of two equal keys would silently replace the earlier, which may be a policy. A key such as "//" is a comment.

@@ -1,4 +1,5 @@
-import { writeFileSync } from "node:fs";
+import { mkdirSync, writeFileSync } from "node:fs";
+import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { scratch } from "../../../test/fixtures/servers.ts";
@@ -35,10 +36,16 @@ policy:
     ["a number for a string", "c.json", pretty.replace('"8080"', "8080")],
     ["no extension", "config", `// mine\n${pretty}`],
     ["VS Code's key", "mcp.json", pretty.replace('"mcpServers"', '"inputs": [], "servers"')],
+    ["both keys", "mcp.json", pretty.replace('"mcpServers"', '"mcpServers": {}, "servers"')],
+    [
+      "VS Code's settings",
+      "settings.json",
+      JSON.stringify({ mcp: { servers: CLEAN.mcpServers }, policy: CLEAN.policy }),
+    ],
     [
       "other clients' keys",
       "c.json",
-      pretty.replace('"command"', '"type": "stdio", "autoApprove": [], "envFile": "e", $&'),
+      pretty.replace('"command"', '"type": "stdio", "autoApprove": [], "timeout": 60, $&'),
     ],
     ["a disabled server", "c.json", pretty.replace('"files":', '"old": { "disabled": true, "args": 1 }, $&')],
     ["YAML", "c.yaml", yaml],
@@ -80,6 +87,30 @@ test("the profile is read when it exists, and a named file must exist", async ()
   writeFileSync(join(env.TOOLCELL_HOME, "config.yaml"), "mcpServers: { s: { command: x } }");
   expect((await loadConfig(undefined, env)).servers).toHaveLength(1);
   await expect(loadConfig(join(env.TOOLCELL_HOME, "other.yaml"), env)).rejects.toThrow("no such file");
+});
+
+test("an editor's file gets its workspace, its home and its envFile", async () => {
+  const workspace = scratch();
+  const file = join(workspace, ".vscode", "mcp.json");
+  const servers = {
+    s: { command: "~/serve", args: ["${workspaceFolder}", "${userHome}"], envFile: "../.env", env: { B: "own" } },
+    lost: { command: "x", envFile: "none.env" },
+  };
+  mkdirSync(dirname(file));
+  writeFileSync(file, JSON.stringify({ servers }));
+  writeFileSync(join(workspace, ".env"), '\ufeffA="k-123"\r\n# mine\r\nB=saved\r\n');
+  expect((await loadConfig(file, {})).servers).toMatchObject([
+    {
+      server: { command: `${homedir()}/serve`, args: [workspace, homedir()], env: { A: "k-123", B: "own" } },
+      secrets: { A: "k-123" },
+    },
+    { kind: "unusable", reason: expect.stringContaining('"envFile" cannot be read') },
+  ]);
+});
+
+test("tools that are switched off for another client are hidden", async () => {
+  const { servers } = await load("c.yaml", "mcpServers: { s: { command: x, disabledTools: [a], excludeTools: [b] } }");
+  expect(servers[0].server.toolExposure).toEqual({ a: "hidden", b: "hidden" });
 });
 
 describe("variables", () => {
@@ -139,6 +170,12 @@ test.each([
   ["c.yaml", "exec: { yield_time_ms: 10 }", "exec.yield_time_ms must be a whole number from 10000 to 600000"],
   ["c.json", '{"files": {"command": "x"}}', 'c.json:1: files belongs under "mcpServers"'],
   ["c.json", '{"name": "app"}', 'the file has no "mcpServers"'],
+  ["c.json", '{"model": "m", "mcp": {"s": {"command": ["x"]}}}', 'the file has no "mcpServers"'],
+  ["c.yaml", "mcpServers: { s: { command: x } }\nservers: { s: { command: y } }", "c.yaml:2: servers.s has the name"],
+  ["c.json", '{"mcpServers": {"s": {"command": "C:\\Users\\x.exe"}}}', "each backslash of a path twice"],
+  ["c.json", "{“mcpServers”: {}}", "straight double quotes"],
+  ["c.json", '"mcpServers": {}', "Put { and } around"],
+  ["c.toml", "[mcp_servers.s]", "not TOML"],
   ["c.json", "[]", "the file must be a map"],
   ["c.json", '{"mcpServers": {}\n"policy": []}', "c.json:2: not valid JSON: comma expected"],
   ["c.json", "[".repeat(100_000), "cannot be parsed"],

@@ -29,17 +29,27 @@ export async function loadConfig(named: string | undefined, env: NodeJS.ProcessE
   const document = await parse(file, await readText(file, LIMITS.configBytes));
   const root = new Field(document, [], document.value);
   refuseMisspeltKeys(root, READ_KEYS);
-  // VS Code calls the same map "servers".
-  const servers = root.get("mcpServers").given ?? root.get("servers");
+  const maps = serverMaps(root);
   const members = root.members();
-  if (!servers.given) {
+  if (maps.length === 0) {
     members.find((member) => member.isMap && member.get("command").given)?.fail('belongs under "mcpServers"');
   }
-  if (members.length > 0 && !members.some((member) => TOP_KEYS.includes(member.key))) root.fail('has no "mcpServers"');
-  return { file, servers: readServers(servers, dirname(file), env), settings: readSettings(root) };
+  // Other clients' files name a model too, so that key alone does not make a file a profile.
+  const isOurs =
+    members.some(({ key }) => READ_KEYS.includes(key)) || members.every(({ key }) => TOP_KEYS.includes(key));
+  if (maps.length === 0 && !isOurs) root.fail('has no "mcpServers"');
+  return { file, servers: readServers(maps, dirname(file), env), settings: readSettings(root) };
+}
+
+/** VS Code calls the map "servers", and keeps it under "mcp" in its settings. */
+function serverMaps(root: Field): Field[] {
+  const settings = root.get("mcp");
+  const maps = [root.get("mcpServers"), root.get("servers"), ...(settings.isMap ? [settings.get("servers")] : [])];
+  return maps.filter((map) => map.given);
 }
 
 async function parse(file: string, text: string): Promise<Document> {
+  if (/^\.toml$/i.test(extname(file))) throw new UsageError(`${file}: the config must be JSON or YAML, not TOML.`);
   const isJson = !/^\.ya?ml$/i.test(extname(file)) && (/^\.jsonc?$/i.test(extname(file)) || /^\s*[{/]/.test(text));
   const parser = isJson ? (await import("./json.ts")).parseJson : (await import("./yaml.ts")).parseYaml;
   try {
