@@ -47,13 +47,21 @@ export function itemsOf(schema: JsonObject): { first: readonly unknown[] | undef
   return { first: Array.isArray(schema.prefixItems) ? schema.prefixItems : undefined, rest: schema.items };
 }
 
-const TYPE_NAMES = new Set<unknown>(["string", "number", "integer", "boolean", "null", "array", "object"]);
+const TYPE_NAMES = ["string", "number", "integer", "boolean", "null", "array", "object"];
+/** Schemas that were written for Gemini have their types in capitals. */
+const SPELLINGS = new Map<unknown, string>(
+  TYPE_NAMES.flatMap((name) => [
+    [name, name],
+    [name.toUpperCase(), name],
+  ]),
+);
 
 /** The types that `type` allows. Undefined if it is absent or holds anything but type names. */
 export function typesOf({ type }: JsonObject): string[] | undefined {
-  const names = Array.isArray(type) ? type : [type];
-  const valid = names.length > 0 && names.length <= TYPE_NAMES.size && names.every((name) => TYPE_NAMES.has(name));
-  return valid ? [...new Set<string>(names)] : undefined;
+  const written: unknown[] = Array.isArray(type) ? type : [type];
+  if (written.length === 0 || written.length > TYPE_NAMES.length) return undefined;
+  const names = written.map((name) => SPELLINGS.get(name));
+  return names.every((name) => name !== undefined) ? [...new Set(names)] : undefined;
 }
 
 export function hasType(value: unknown, type: string): boolean {

@@ -1,11 +1,12 @@
 import { stemmer } from "stemmer";
 import type { Corpus, Term } from "./corpus.ts";
+import { formsOf } from "./forms.ts";
 import { ABBREVIATIONS, synonyms, VAGUE_STEMS } from "./lexicon.ts";
 import { isTypo, splitCompound } from "./spelling.ts";
 import { words } from "./words.ts";
 
 /** What each kind of match is worth, where the word itself is worth 1. */
-const WORTH = { typo: 0.7, compound: 0.5, synonym: 0.4, prefix: 0.35, vague: 0.35 } as const;
+const WORTH = { typo: 0.7, form: 0.7, compound: 0.5, synonym: 0.4, prefix: 0.35, vague: 0.35 } as const;
 const SHORTEST_PREFIX = 4;
 
 /** One thing that a query asks for. A tool scores by its best reading, so ten synonyms do not outweigh the word. */
@@ -47,6 +48,7 @@ function readWord(word: string, stem: string, { byStem, byWord }: Corpus, anchor
   // A number in a request is nearly always an argument, and one that is close to another means nothing.
   if (/^\d+$/.test(word)) return { weight: WORTH.vague, exact, readings };
 
+  for (const form of formsOf(word, byWord.keys())) offer(byWord.get(form), WORTH.form);
   const related = synonyms(stem);
   for (const other of related) offer(byStem.get(other), WORTH.synonym);
   const vague = VAGUE_STEMS.has(stem);

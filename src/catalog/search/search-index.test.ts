@@ -27,6 +27,9 @@ const catalog = [
   tool("ko", "파일을 삭제합니다. 방을 찾습니다"),
   tool("zh", "马上查询城市的天气预报和图书"),
   tool("ja", "データベースのファイルを検索します"),
+  tool("address", "メールアドレスを取得"),
+  tool("ru", "Создать новую задачу"),
+  tool("ar", "إرسال الرسالة"),
   tool("th", "ค้นหาร้านอาหารใกล้บ้าน"),
 ];
 
@@ -56,6 +59,10 @@ describe("matching", () => {
     ["a Chinese word of one character", "书", "zh"],
     ["Japanese katakana", "ファイル", "ja"],
     ["Japanese kanji", "検索したい", "ja"],
+    ["the start of a katakana compound", "メール", "address"],
+    ["the end of a katakana compound", "アドレス", "address"],
+    ["Russian in another case", "задачами", "ru"],
+    ["Arabic without its article", "رسالة", "ar"],
     ["Thai", "อาหาร", "th"],
   ])("finds %s", (_, query, name) => {
     expect(find(catalog, query)[0]).toBe(name);

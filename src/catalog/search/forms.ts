@@ -1,0 +1,23 @@
+// The stemmer knows only English. These rules let the forms of a word meet in other scripts.
+
+const SHORTEST_STEM = 4;
+const LONGEST_ENDING = 3;
+/** "The", alone or after the one-letter words that are written joined to it. */
+const ARABIC_ARTICLE = /^(?:[وفبك]?ال|لل)(?=...)/;
+
+const RULES: readonly (readonly [script: RegExp, isForm: (word: string, other: string) => boolean])[] = [
+  [/^[\p{sc=Cyrillic}\p{sc=Greek}]/u, differInEnding],
+  [/^\p{sc=Arabic}/u, (word, other) => word.replace(ARABIC_ARTICLE, "") === other.replace(ARABIC_ARTICLE, "")],
+  // The segmenter keeps a common compound of loanwords whole: メールアドレス (mail address) holds メール.
+  [/^\p{sc=Katakana}../u, (word, other) => other.startsWith(word) || other.endsWith(word)],
+];
+
+export function formsOf(word: string, known: Iterable<string>): string[] {
+  const isForm = RULES.find(([script]) => script.test(word))?.[1];
+  return isForm ? [...known].filter((other) => isForm(word, other)) : [];
+}
+
+function differInEnding(word: string, other: string): boolean {
+  const stem = Math.max(SHORTEST_STEM, word.length - LONGEST_ENDING, other.length - LONGEST_ENDING);
+  return word.length >= stem && other.startsWith(word.slice(0, stem));
+}
