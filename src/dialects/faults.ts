@@ -1,6 +1,7 @@
 import { clip } from "../catalog/schema/json-schema.ts";
 import { LIMITS } from "../limits.ts";
 import type { Fault } from "../sandbox/protocol.ts";
+import { misreading } from "./misreading.ts";
 
 const EXCERPT_CHARS = 200;
 const RELATED_CHARS = 300;
@@ -8,7 +9,8 @@ const RELATED_CHARS = 300;
 /** A thrown value with its line of the script, and then those that hang off it. */
 export function describeFaults([first, ...related]: readonly Fault[], source: string): string {
   if (!first) return "";
-  const lines = [clip(first.headline, LIMITS.errorChars), excerpt(first, source), first.frames];
+  const headline = [clip(first.headline, LIMITS.errorChars), misreading(first, source)].filter(Boolean).join(". ");
+  const lines = [headline, excerpt(first, source), first.frames];
   for (const { label, headline, line } of related) {
     lines.push(`${label}: ${clip(headline, RELATED_CHARS)}${line === undefined ? "" : ` (line ${line})`}`);
   }

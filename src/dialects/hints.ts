@@ -3,14 +3,24 @@ import type { Catalog } from "../catalog/catalog.ts";
 import { identifierOf } from "../catalog/names.ts";
 import { clip } from "../catalog/schema/json-schema.ts";
 import { nearNames } from "../catalog/search/near-names.ts";
+import { localName, squash } from "../catalog/search/words.ts";
 import type { Dialect } from "./dialect.ts";
 import { describeShape, type Received } from "./shape.ts";
 import { oneLine } from "./text.ts";
 
 const GLOBALS = ["searchTools", "describeTool", "describeNamespace", "loadOutput", "ALL_TOOLS", "inputs"];
 const OUTPUT_GLOBALS = ["text", "image", "store", "load", "exit"];
+/** What models call the globals elsewhere, without case or punctuation. */
+const ALIASES: Readonly<Record<string, string>> = {
+  toolsearch: "searchTools",
+  searchtool: "searchTools",
+  listtools: "ALL_TOOLS",
+  input: "inputs",
+};
+const MEMBERS = "Tools are members of `tools`";
 const FIND = 'Find one with await searchTools("words").';
 const NO_MODULES = "There are no modules, Node.js or files. Call a tool: await tools.NAME(args).";
+const BYTES = "Use TextEncoder and TextDecoder for bytes, and Uint8Array.fromBase64(text) or bytes.toBase64().";
 const SLEEP = "await new Promise((resolve) => setTimeout(resolve, ms))";
 
 /** Each row has the missing names, the hint, and the hint for a dialect without timers if that differs. */
@@ -18,9 +28,14 @@ const MISSING: readonly (readonly [names: string, hint: string, withoutTimers?: 
   ["fetch XMLHttpRequest WebSocket axios", `There is no network. Call a tool that makes the request. ${FIND}`],
   ["require module exports fs path __dirname __filename Deno Bun", NO_MODULES],
   ["process", "There is no process or environment. Take data from the global `inputs`, and end early with exit()."],
-  ["Buffer", "Use TextEncoder and TextDecoder for bytes, and Uint8Array.fromBase64(text) or bytes.toBase64()."],
+  ["Buffer", BYTES],
   ["window document global self", "There is no browser. The global object is globalThis."],
   ["print", "Print with text(value)."],
+  ["True False None len range", "The script is JavaScript, not Python."],
+  ["tool functions codemode mcp callTool", `${MEMBERS}: await tools.NAME(args).`],
+  ["_ lodash moment dayjs cheerio DOMParser", "There are no libraries and no DOM. Use the language's own built-ins."],
+  ["Blob File FormData", "Pass a tool plain JSON. For the size of a text, use new TextEncoder().encode(text).length."],
+  ["AbortController AbortSignal", "A call takes no signal. Calls still pending when the script ends are cancelled."],
   [
     "setTimeout clearTimeout setInterval clearInterval setImmediate sleep delay",
     `The only timers are setTimeout and clearTimeout. To pause or repeat: ${SLEEP}.`,
@@ -31,7 +46,7 @@ const MISSING: readonly (readonly [names: string, hint: string, withoutTimers?: 
 
 /** What the engine says when a value is not what the script took it for. */
 const WRONG_SHAPE =
-  /^TypeError: (?:not a function|cannot read property|value is not iterable|cannot convert to object)|^SyntaxError: .*(?:\bJSON\b|unexpected token: )/i;
+  /^TypeError: (?:not a function|cannot read property|value is not iterable|cannot convert (?:undefined or null )?to object)|^SyntaxError: .*(?:\bJSON\b|unexpected token: )/i;
 
 export interface Circumstances {
   dialect: Dialect;
@@ -51,15 +66,34 @@ export function hintFor(
     return lastResult && describeShape(lastResult);
   }
   if (/^TypeError: BigInt/.test(headline)) return "JSON has no BigInt. Convert it with String(n) or Number(n).";
+  if (/^InvalidCharacterError: /.test(headline)) return BYTES;
+  if (/^TypeError: circular/.test(headline)) return "JSON has no cycles. Pick the fields that you need.";
+  if (/^RangeError: too many arguments/.test(headline)) return "Use a loop, reduce or concat in place of the spread.";
   if (/^ReferenceError: could not load module|^SyntaxError: import\.meta/.test(headline)) return NO_MODULES;
   if (/^\w+Error: (?:Maximum call stack|stack overflow)/.test(headline))
     return "Use a loop in place of deep recursion.";
   const name = /^ReferenceError: (\S+) is not defined/.exec(headline)?.[1];
   if (name === undefined) return undefined;
   const tool = catalog?.find(name);
-  if (tool?.scriptable) return `Tools are members of \`tools\`: await tools.${tool.identifier}(args).`;
+  if (tool?.scriptable) return `${MEMBERS}: await tools.${tool.identifier}(args).`;
   const [, hint, withoutTimers = hint] = MISSING.find(([names]) => names.split(" ").includes(name)) ?? [];
-  return dialect.script.background ? hint : withoutTimers;
+  if (hint !== undefined) return dialect.script.background ? hint : withoutTimers;
+  const global = globalFor(name);
+  return global ? `Did you mean the global ${global}?` : catalog && asMember(name, catalog);
+}
+
+function globalFor(name: string): string | undefined {
+  const wanted = squash(name);
+  return Object.hasOwn(ALIASES, wanted) ? ALIASES[wanted] : GLOBALS.find((global) => squash(global) === wanted);
+}
+
+/** Most undefined names are the script's own variables, so a tool or namespace must have the very same letters. */
+function asMember(name: string, catalog: Catalog): string | undefined {
+  const wanted = squash(name);
+  const tool = catalog.callable.find((candidate) => squash(localName(candidate.name)) === wanted);
+  if (tool) return `${MEMBERS}. Did you mean tools.${tool.identifier}?`;
+  const example = catalog.namespace(name)?.tools[0];
+  return example && `A namespace is not an object. ${MEMBERS}, such as tools.${example.identifier}.`;
 }
 
 /** Why a script cannot call `tools[name]`. `path` has the members that it went on to read. */
@@ -70,6 +104,8 @@ export function whyNoTool(name: string, path: string, catalog: Catalog): string 
   const down = whyDown(name + path, catalog);
   if (down) return `${member} is not available. ${down}`;
   const near = nearTools(name + path, catalog);
+  const global = globalFor(name);
+  if (global) return `${member} is not a tool. Did you mean ${[`the global ${global}`, ...near].join(" or ")}?`;
   if (near.length > 0) return `${member} is not a tool. Did you mean ${near.join(" or ")}?`;
   if (OUTPUT_GLOBALS.includes(name)) return `${member} is not a tool. ${name} is a global: leave out "tools.".`;
   return `${member} is not a tool. ${catalog.callable.length > 0 ? FIND : "There are no tools."}`;

@@ -3,7 +3,7 @@
 
 export interface Mention {
   name: string;
-  /** The members that follow, as `.files.read` does in `tools.mcp.files.read()`. */
+  /** What follows the name, as `.files.read` does in `tools.mcp.files.read()`, and `-sum` in `tools.get-sum()`. */
   path: string;
   /** Whether it is called or read into, which fails if there is no such tool. */
   isUse: boolean;
@@ -13,7 +13,7 @@ export interface Mention {
 
 const NAME = String.raw`[\p{ID_Continue}$]{1,200}`;
 const MENTION = new RegExp(
-  String.raw`\btools\b(?:\s{0,200}(?:\??\.\s{0,200}(${NAME})|\[(["'])([^"'\\\n]{1,200})\2\])((?:\.${NAME}){0,4})( ?\()?)?`,
+  String.raw`\btools\b(?:\s{0,200}(?:\??\.\s{0,200}(${NAME})|\[(["'])([^"'\\\n]{1,200})\2\])((?:[.-]${NAME}){0,8})( ?\()?)?`,
   "gu",
 );
 

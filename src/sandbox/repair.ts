@@ -1,7 +1,8 @@
 // Accepts what models write besides a plain function body: TypeScript, exports, a script that is only a function.
 // None of this runs, or is loaded, for a script that compiles and does something. Every rewrite keeps the lines.
 import { createRequire } from "node:module";
-import type { AnyNode, Program } from "acorn";
+import type { AnyNode, Function as FunctionNode, Pattern, Program } from "acorn";
+import { adviceFor } from "./syntax-advice.ts";
 
 const require = createRequire(import.meta.url);
 
@@ -24,12 +25,17 @@ export function repair(refused: string): string | SyntaxProblem {
   if ("message" in program) {
     const stripped = stripTypes(source);
     // Whichever reading gets further is the language that the script was written in.
-    if (typeof stripped !== "string") return stripped.line > program.line ? stripped : program;
+    if (typeof stripped !== "string") return advised(stripped.line > program.line ? stripped : program, source);
     source = stripped;
     program = parse(source);
-    if ("message" in program) return program;
+    if ("message" in program) return advised(program, source);
   }
   return removeExports(source, program);
+}
+
+function advised(problem: SyntaxProblem, source: string): SyntaxProblem {
+  const advice = adviceFor(source, problem.line, problem.column);
+  return advice ? { ...problem, message: `${problem.message}. ${advice}`, isAdvice: true } : problem;
 }
 
 /** If the script is one function and nothing else, a script that calls it and returns its result. */
@@ -47,7 +53,17 @@ function callIfLone(source: string, program: Program): string | undefined {
   if (only.type === "ExportDefaultDeclaration" || only.type === "ExportNamedDeclaration")
     inner = only.declaration ?? only;
   if (!inner.type.includes("Function")) return undefined;
-  return `${blank(source.slice(0, inner.start))}return (${source.slice(inner.start, inner.end)})();`;
+  const args = (inner as FunctionNode).params
+    .filter(({ type }) => type !== "RestElement")
+    .map(argumentFor)
+    .join();
+  return `${blank(source.slice(0, inner.start))}return (${source.slice(inner.start, inner.end)})(${args});`;
+}
+
+/** The parameters of `(tools) => ...` and `({ tools }) => ...` hide the globals that they ask for. */
+function argumentFor(parameter: Pattern): string {
+  if (parameter.type === "Identifier") return `globalThis.${parameter.name}`;
+  return parameter.type === "ObjectPattern" ? "globalThis" : "undefined";
 }
 
 function removeExports(source: string, program: Program): string | SyntaxProblem {

@@ -81,6 +81,8 @@ test.each([
   ["an arrow function", "async () => 6 * 7", "42"],
   ["a named function", "async function main() { return 42 }", "42"],
   ["an anonymous function", "// go\nasync function () { return 42 }", "42"],
+  ["a function that asks for globals", "async ({ tools }, text) => text(typeof tools)", "object"],
+  ["a function with defaults", "(n = 42, ...rest) => n + rest.length", "42"],
   ["a default export", "export default async function () { return 42 }", "42"],
   ["type annotations", "const n: number = 3; return n", "3"],
   ["an enum", "enum Colour { Red, Green }\nreturn Colour.Green", "1"],
