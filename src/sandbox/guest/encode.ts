@@ -40,12 +40,21 @@ for (const { prototype } of [Map, Set, Error, RegExp, ArrayBuffer, DataView, get
 convertWhileEncoding(ITERATOR, convert);
 convertWhileEncoding(Promise.prototype, convertPromise);
 
+/** What the bridge is encoding for at this moment, if it is. */
+export function encodingFor(): typeof purpose {
+  return purpose;
+}
+
 /** Like JSON.stringify: nothing for `undefined` or a function, and a TypeError for a cycle or a BigInt. */
-export function encode(value: unknown, as: "output" | "data"): string | undefined {
+export function encode(
+  value: unknown,
+  as: "output" | "data",
+  replacer?: (this: unknown, key: string, part: unknown) => unknown,
+): string | undefined {
   const outer = purpose;
   purpose = as;
   try {
-    return stringify(value);
+    return stringify(value, replacer);
   } finally {
     purpose = outer;
     converted = undefined;
@@ -55,4 +64,17 @@ export function encode(value: unknown, as: "output" | "data"): string | undefine
 export function toText(value: unknown): string {
   if (typeof value !== "object" || value === null) return $String(value);
   return encode(value, "output") ?? "undefined";
+}
+
+/** For a value that `toText` refuses: a cycle is marked, and a BigInt is spelt out. */
+export function toLooseText(value: unknown): string | undefined {
+  const holders: unknown[] = [];
+  return encode(value, "output", function (_key, part) {
+    if (typeof part === "bigint") return `${part}n`;
+    if (typeof part !== "object" || part === null) return part;
+    holders.length = holders.lastIndexOf(this) + 1;
+    if (holders.includes(part)) return "[Circular]";
+    holders.push(part);
+    return part;
+  });
 }

@@ -1,6 +1,6 @@
 // Describes thrown values. Any of them may throw again when it is read.
 import { LIMITS } from "../../limits.ts";
-import { toText } from "./encode.ts";
+import { toLooseText, toText } from "./encode.ts";
 import { $Error, $Map, $String, host, isArray, mapDelete, mapEach, mapSet, slice } from "./intrinsics.ts";
 
 const MAX_RELATED = 8;
@@ -26,7 +26,9 @@ export function headlineOf(thrown: unknown): string {
     if (!isError(thrown)) return toText(thrown);
     return thrown.message === "" ? $String(thrown.name) : `${thrown.name}: ${thrown.message}`;
   });
-  return text ?? attempt(() => $String(thrown)) ?? "(a value that cannot be printed)";
+  return (
+    text ?? attempt(() => toLooseText(thrown)) ?? attempt(() => $String(thrown)) ?? "(a value that cannot be printed)"
+  );
 }
 
 export function stackOf(thrown: unknown): string {

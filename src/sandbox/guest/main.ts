@@ -1,8 +1,9 @@
 // Runs once, at boot. What it leaves is the image that every script starts from.
 import type { Guest } from "../protocol.ts";
+import { console } from "./console.ts";
 import { fail, rejection, succeed } from "./faults.ts";
 import { define, defineLazy, host, parse, scope, sourceOf } from "./intrinsics.ts";
-import { audio, console, image, notify, text } from "./output.ts";
+import { audio, image, notify, text } from "./output.ts";
 import { clearTimeout, deliver, setTimeout } from "./pending.ts";
 import { load, setStoreRule, store } from "./store.ts";
 import { allTools, helper, tools } from "./tools.ts";

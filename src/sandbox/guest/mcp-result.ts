@@ -1,4 +1,5 @@
-import { $Error, defineLazy, parse } from "./intrinsics.ts";
+import { $Error, define, defineLazy, isArray, parse } from "./intrinsics.ts";
+import { abridgeMedia, isMediaBlock } from "./media-blocks.ts";
 
 interface McpResult {
   content?: { type?: string; text?: string }[];
@@ -6,7 +7,7 @@ interface McpResult {
   isError?: boolean;
 }
 
-/** Adds `.text` and `.data`. They are not enumerable, so the result prints and stores as the server sent it. */
+/** Adds `.text` and `.data`. They are not enumerable, so they are neither printed nor stored. */
 export function withMcpAccessors(result: McpResult): McpResult {
   const text = (): string => {
     const { content = [] } = result;
@@ -19,6 +20,8 @@ export function withMcpAccessors(result: McpResult): McpResult {
     return joined ?? "";
   };
   defineLazy(result, "text", text);
+  // In a template literal, a result would otherwise be "[object Object]".
+  define(result, "toString", text);
   defineLazy(result, "data", () => {
     if (result.structuredContent !== undefined && !result.isError) return result.structuredContent;
     const raw = text();
@@ -28,5 +31,12 @@ export function withMcpAccessors(result: McpResult): McpResult {
       return raw;
     }
   });
+  if (hasMedia(result)) abridgeMedia(result);
   return result;
+}
+
+function hasMedia({ content }: McpResult): boolean {
+  if (!isArray(content)) return false;
+  for (let i = 0; i < content.length; i++) if (isMediaBlock(content[i])) return true;
+  return false;
 }

@@ -1,6 +1,5 @@
 import { toText } from "./encode.ts";
-import { attempt, headlineOf, isError, stackOf } from "./faults.ts";
-import { $TypeError, errorNamed, host, indexOf, slice, toLowerCase, trim } from "./intrinsics.ts";
+import { $TypeError, errorNamed, host, indexOf, isArray, slice, toLowerCase, trim } from "./intrinsics.ts";
 
 export function text(value: unknown): void {
   host.print("text", toText(value));
@@ -12,23 +11,14 @@ export function notify(value: unknown): void {
   host.note(note);
 }
 
-function logged(value: unknown): string {
-  if (!isError(value)) return attempt(() => toText(value)) ?? headlineOf(value);
-  const frames = host.frames(stackOf(value));
-  return frames ? `${headlineOf(value)}\n${frames}` : headlineOf(value);
-}
-
-function log(...values: unknown[]): void {
-  let line = "";
-  for (let i = 0; i < values.length; i++) line += (i > 0 ? " " : "") + logged(values[i]);
-  host.print("console", line);
-}
-
-export const console = { log, info: log, warn: log, error: log, debug: log, dir: log, table: log, trace: log };
-
 function base64Of(kind: "image" | "audio", value: unknown): string {
   const block = (value ?? {}) as Record<string, unknown>;
   if (block.type === kind && typeof block.data === "string") return block.data;
+  if (isArray(block.content)) {
+    throw new $TypeError(
+      `${kind}() takes one block of a result: result.content.find(({ type }) => type === "${kind}").`,
+    );
+  }
   const url = typeof value === "string" ? value : block[`${kind}_url`];
   if (typeof url === "string") {
     const comma = indexOf(url, ",");

@@ -1,7 +1,7 @@
 // The catalog stays with the host, and is asked about one name at a time, so its size costs a script nothing.
 import { LIMITS } from "../../limits.ts";
 import type { Helper } from "../protocol.ts";
-import { encode } from "./encode.ts";
+import { encode, encodingFor } from "./encode.ts";
 import { stackOf } from "./faults.ts";
 import { $Error, $Proxy, $RangeError, $TypeError, create, defineLazy, host, parse, slice } from "./intrinsics.ts";
 import { request } from "./pending.ts";
@@ -22,6 +22,10 @@ function toolFunction(name: string): ToolFunction {
   return (args = {}) => request((id) => host.call(id, name, encodeArguments(callee, args)));
 }
 
+function names(): string[] {
+  return parse(host.toolNames());
+}
+
 function find(known: Record<string | symbol, unknown>, name: string | symbol): unknown {
   if (known[name] === undefined && typeof name === "string" && host.tool(name)) known[name] = toolFunction(name);
   return known[name];
@@ -30,6 +34,8 @@ function find(known: Record<string | symbol, unknown>, name: string | symbol): u
 export const tools: object = new $Proxy(create(null), {
   __proto__: null,
   get(known, name) {
+    // JSON leaves functions out, so the object would print as `{}`.
+    if (name === "toJSON" && encodingFor()) return names;
     const tool = find(known, name);
     if (tool !== undefined || typeof name !== "string") return tool;
     // `typeof tools.nope` must stay "undefined", and `tools.nope()` deserves more than "not a function". The host can
@@ -39,7 +45,7 @@ export const tools: object = new $Proxy(create(null), {
     return undefined;
   },
   has: (known, name) => find(known, name) !== undefined,
-  ownKeys: () => parse(host.toolNames()),
+  ownKeys: names,
   getOwnPropertyDescriptor(known, name) {
     const value = find(known, name);
     return value === undefined ? undefined : { value, writable: true, enumerable: true, configurable: true };
@@ -47,7 +53,7 @@ export const tools: object = new $Proxy(create(null), {
 } as ProxyHandler<Record<string | symbol, unknown>>);
 
 export function allTools(): unknown[] {
-  const list: unknown[] = parse(host.toolNames());
+  const list: unknown[] = names();
   for (let i = 0; i < list.length; i++) {
     const name = list[i] as string;
     const entry = { name };
