@@ -18,7 +18,16 @@ function guest(name: string, entry: string): UserConfig {
 }
 
 export default defineConfig([
-  { ...shared, entry: { index: "src/index.ts", mcp: "src/sources/mcp/index.ts", cli: "src/cli/main.ts" }, dts: true },
+  {
+    ...shared,
+    entry: {
+      index: "src/index.ts",
+      mcp: "src/sources/mcp/index.ts",
+      sqlite: "src/storage/sqlite/index.ts",
+      cli: "src/cli/main.ts",
+    },
+    dts: true,
+  },
   { ...shared, entry: { worker: "src/pool/worker.ts" }, dts: false },
   guest("main", "src/sandbox/guest/main.ts"),
   guest("clone", "src/sandbox/guest/web/libraries/clone.ts"),

@@ -1,6 +1,13 @@
-export type ErrorCode = "invalid_option" | "invalid_tool" | "closed" | "unknown_call";
+export type ErrorCode =
+  | "invalid_option"
+  | "invalid_tool"
+  | "closed"
+  | "unknown_call"
+  | "storage_failed"
+  | "storage_newer"
+  | "storage_damaged";
 
-/** The host's own misuse of Toolcell. Nothing that a model sends leads to one. */
+/** The host's own misuse of Toolcell, or a failure of its storage. Nothing that a model sends leads to one. */
 export class ToolcellError extends Error {
   override readonly name = "ToolcellError";
   readonly code: ErrorCode;

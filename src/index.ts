@@ -13,12 +13,15 @@ export type {
   Conversation,
   ConversationEvent,
   ConversationOptions,
+  Hooks,
   PolicyRule,
   Runtime,
   RuntimeOptions,
+  Scope,
   ToolCall,
   ToolDeclaration,
 } from "./runtime/types.ts";
+export type { PendingApproval, StandingAnswer } from "./storage/storage.ts";
 
 /**
  * Starts a runtime. It resolves once a worker thread is warm; servers go on connecting in the background.

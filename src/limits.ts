@@ -32,6 +32,17 @@ export const LIMITS = {
   storeValueChars: 256 * KiB,
   storeTotalChars: 1 * MiB,
 
+  // Notes, approvals and resumes
+  waitingNotes: 20,
+  noteChars: 1000,
+  approvalMs: 60 * 60 * 1000,
+  resumeHoldMs: 5000,
+
+  // The database
+  lockMs: 3000,
+  checkedDatabaseBytes: 64 * MiB,
+  handOverMs: 2000,
+
   // Worker threads
   workers: 32,
   busyMs: 5000,

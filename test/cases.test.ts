@@ -22,11 +22,11 @@ function check(output, { output_includes, output_excludes, error_includes = [] }
 
 async function checkReplay(conversation, cellId) {
   const owner = { conversation: conversation.id, user: undefined };
-  const journal = await services.storage.journal(owner, cellId);
+  const { journal } = await services.storage.cells.load(cellId);
   const before = executions;
   const { outputs, outcome } = await replay(services.pool, journal);
-  expect(outcome).toEqual(journal.entries.at(-1).outcome);
-  expect(outputs.flatMap(({ text }) => text ?? []).join("\n")).toBe(await services.storage.output(owner, cellId));
+  expect(outcome).toEqual(journal.end.outcome);
+  expect(outputs.flatMap(({ text }) => text ?? []).join("\n")).toBe(await services.storage.cells.output(owner, cellId));
   expect(executions).toBe(before);
 }
 

@@ -28,7 +28,7 @@ export class Catalog {
   constructor(
     own: readonly SourceTool[],
     readonly groups: readonly ToolGroup[] = [],
-    isDenied: (tool: SourceTool) => boolean = () => false,
+    isDenied: (tool: CatalogTool) => boolean = () => false,
   ) {
     const sources = withoutRepeats([...own, ...groups.flatMap(({ tools }) => tools)]);
     // Hidden tools take part in naming, so that the name of one can never run another.
@@ -45,7 +45,7 @@ export class Catalog {
       this.#byName.set(tool.identifier, tool);
       this.#byWireName.set(tool.wireName, tool);
     }
-    this.offered = all.filter((tool) => tool.exposure !== "hidden" && !isDenied(tool.source));
+    this.offered = all.filter((tool) => tool.exposure !== "hidden" && !isDenied(tool));
     this.callable = this.offered.filter((tool) => tool.scriptable);
     this.namespaces = namespacesOf(this.callable, groups);
   }

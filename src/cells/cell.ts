@@ -2,14 +2,20 @@
 //
 //   starting -> running <-> waiting        Any of the three can go to committing, and only `#end` does that.
 //   committing -> ended                    Observers learn the outcome only once the commit has been made.
-import { messageOf } from "../errors.ts";
+//   suspended                              In place of committing, when another process is to go on with the cell.
+//
+// A cell that starts with steps in its journal is being rebuilt. Its first turn goes through that past and then runs on.
+// Requests go out only when a turn ends, so a script that strays from its past is ended before it has called anything.
 import { LIMITS } from "../limits.ts";
 import type { Pool } from "../pool/pool.ts";
 import { Seat, type Tenant } from "../pool/seat.ts";
-import type { Effect, Input, Outcome, Output, Question, Request, Turn, TurnEnd } from "../sandbox/protocol.ts";
-import { type CellStart, type Entry, Journal } from "./journal.ts";
+import type { Clock, Effect, Input, Outcome, Output, Question, Request, Turn, TurnEnd } from "../sandbox/protocol.ts";
+import { answerFromStart } from "./answers.ts";
+import { type Act, advance, type Entry, type Journal, type Step } from "./journal.ts";
 import { Outbox } from "./outbox.ts";
+import { Past } from "./past.ts";
 import { StagedStore, type Writes } from "./store.ts";
+import { Timers } from "./timers.ts";
 
 /** The points on which the dialects' cells differ. */
 export interface CellRules {
@@ -26,8 +32,8 @@ export interface Ending {
   /** Requests of the script's last turn. They were never dispatched. */
   unsent: Request[];
   writes: Writes | undefined;
-  /** Absent if the script never started. */
-  journal: Journal | undefined;
+  /** Whether it was ended from outside or by a limit. */
+  forced: boolean;
 }
 
 /** All that is outside the cell. */
@@ -36,8 +42,10 @@ export interface World {
   dispatch(requests: Request[]): void;
   answer(question: CatalogQuestion): string | undefined;
   note(text: string): void;
-  /** Called once. It cancels what is pending, and stores the outcome with the writes. */
-  commit(ending: Ending): Promise<void>;
+  /** The script has taken in all that was delivered, and waits. */
+  idle(): void;
+  /** Called once, and never rejects. It cancels what is pending, and stores the outcome or gives a failure in its place. */
+  commit(ending: Ending): Promise<Outcome>;
 }
 
 /** The outcome is absent while the script runs on. */
@@ -50,12 +58,15 @@ interface Started {
   seat: Seat;
   journal: Journal;
   store: StagedStore;
+  /** Until the first turn has ended. */
+  first: { turn: Turn; past: Past | undefined } | undefined;
 }
 
 type CellState =
   | { kind: "starting" }
   | ({ kind: "running" | "waiting" } & Started)
   | { kind: "committing" }
+  | { kind: "suspended" }
   | { kind: "ended"; outcome: Outcome };
 
 type Observer = (observation: Observation) => void;
@@ -64,16 +75,14 @@ const STALLED =
   "Error: the script awaits a promise that nothing can settle. No tool call is pending, and there are no timers.";
 
 export class Cell implements Tenant {
-  readonly outbox = new Outbox();
   /** Requests and timers that the script has made and that have had no answer. */
   pending = 0;
   #state: CellState = { kind: "starting" };
-  #turns = 0;
   #requestCount = 0;
   /** Requests go out when their turn ends. So a script that ends without awaiting them has sent nothing. */
   #requests: Request[] = [];
   #inbox: Input[] = [];
-  #timers: Map<number, NodeJS.Timeout> | undefined;
+  #timers: Timers | undefined;
   #observer: Observer | undefined;
   #terminator: Observer | undefined;
 
@@ -81,10 +90,15 @@ export class Cell implements Tenant {
     private readonly pool: Pool,
     private readonly rules: CellRules,
     private readonly world: World,
+    readonly outbox = new Outbox(),
   ) {}
 
   get isOpen(): boolean {
-    return this.#state.kind !== "committing" && this.#state.kind !== "ended";
+    return this.#state.kind === "starting" || "seat" in this.#state;
+  }
+
+  get isWaiting(): boolean {
+    return this.#state.kind === "waiting";
   }
 
   get isObserved(): boolean {
@@ -95,10 +109,16 @@ export class Cell implements Tenant {
     return this.#terminator !== undefined;
   }
 
-  start(start: CellStart): void {
+  /** `clock` is an earlier cell's, which this one shows for as long as it lasts. */
+  start(journal: Journal, clock?: Clock): void {
     if (this.#state.kind !== "starting") return;
+    const { script, store } = journal.start;
+    const past = journal.progress.steps > 0 || journal.progress.readings > 0 ? new Past(journal) : undefined;
+    let playback = past?.playback;
+    if (clock && clock.readings > journal.progress.readings) playback = { inputs: playback?.inputs ?? [], clock };
     const seat = new Seat(this);
-    this.#state = { kind: "running", seat, journal: new Journal(start), store: new StagedStore(start.store) };
+    const first = { turn: { kind: "start", script, playback } as const, past };
+    this.#state = { kind: "running", seat, journal, store: new StagedStore(store), first };
     this.pool.wake(seat);
   }
 
@@ -117,6 +137,14 @@ export class Cell implements Tenant {
   abort(outcome: Extract<Outcome, { kind: "aborted" | "terminated" }>): void {
     this.#catchUp();
     this.#end(outcome, true);
+  }
+
+  /** Lets go of the script without ending it. Its journal holds all that another process needs. */
+  suspend(): void {
+    this.#catchUp();
+    if (!this.isOpen) return;
+    this.#leave("suspended");
+    this.#announce();
   }
 
   /** Resolves at the end, at a yield, or at `endObservation`. The cell must not be observed already. */
@@ -144,28 +172,84 @@ export class Cell implements Tenant {
   }
 
   nextTurn(): Turn {
-    if (this.#turns++ === 0) return { kind: "start", script: (this.#state as Started).journal.start.script };
+    const { first } = this.#state as Started;
+    if (first) return first.turn;
     const inputs = this.#inbox;
     this.#inbox = [];
     return { kind: "resume", inputs };
   }
 
   effect(effect: Effect): void {
+    const { journal, first } = this.#state as Started;
+    if (effect.kind === "tick" || effect.kind === "readings") {
+      journal.addReadings(effect);
+    } else if (first?.past && !first.past.isOver) {
+      this.#redo(effect, first.past);
+    } else {
+      advance(journal.progress, effect);
+      this.#do(effect);
+    }
+  }
+
+  answer(question: Question): string | undefined {
+    const { journal, store, first } = this.#state as Started;
+    if (first?.past && !first.past.isOver) {
+      const entry = this.#follow(question, first.past);
+      return answerFromStart(question, journal.start, store, () => (entry?.kind === "answer" ? entry.text : undefined));
+    }
+    // With no answer, the thread runs the native itself, and reports the result as a step.
+    if (question.topic === "native") return undefined;
+    advance(journal.progress, question);
+    return answerFromStart(question, journal.start, store, (asked) => {
+      const text =
+        asked.topic === "mediaRoom"
+          ? this.outbox.refuseMedia(asked.bytes)
+          : this.world.answer(asked as CatalogQuestion);
+      this.#record({ kind: "answer", text });
+      return text;
+    });
+  }
+
+  turnEnded(end: TurnEnd): void {
+    const state = this.#state as CellState & Started;
+    const crashed = end.kind === "ended" && end.outcome.kind === "aborted";
+    if (state.first?.past?.isOver === false && !crashed) {
+      this.#diverge(`it ${end.kind === "ended" ? "ended" : "waited"} where it went on before`);
+    } else if (end.kind === "ended") {
+      this.#end(end.outcome, crashed);
+    } else {
+      if (state.first) this.#timers?.startRestored();
+      state.first = undefined;
+      this.#wait(state);
+    }
+  }
+
+  #wait(state: CellState & Started): void {
+    if (this.#inbox.length > 0) this.pool.wake(state.seat);
+    else if (this.pending === 0 && this.rules.stallFails) this.#end({ kind: "aborted", reason: STALLED }, true);
+    else state.kind = "waiting";
+    if (this.#requests.length > 0) this.world.dispatch(this.#requests.splice(0));
+    if (this.#state.kind === "waiting") this.world.idle();
+  }
+
+  #do(effect: Act): void {
     switch (effect.kind) {
-      case "tick":
       case "answer":
         this.#record(effect);
         break;
       case "call":
       case "helper":
-        this.#request(effect);
+        if (!this.#count()) return;
+        this.#requests.push(effect);
+        this.#record(effect);
         break;
       case "timer":
-        this.#setTimer(effect.id, effect.delayMs);
+        if (!this.#count()) return;
+        this.#ownTimers().set(effect.id, effect.delayMs);
+        this.#record({ kind: "timer", id: effect.id, dueAt: Date.now() + effect.delayMs });
         break;
       case "clearTimer":
-        clearTimeout(this.#timers?.get(effect.id));
-        if (this.#timers?.delete(effect.id)) this.pending--;
+        if (this.#timers?.clear(effect.id)) this.pending--;
         break;
       case "yield":
         if (!this.isTerminating) this.#dismiss(true);
@@ -178,51 +262,42 @@ export class Cell implements Tenant {
     }
   }
 
-  answer(question: Question): string | undefined {
-    const { journal, store } = this.#state as Started;
-    return answerFromStart(question, journal.start, store, (asked) => {
-      let text: string | undefined;
-      if (asked.topic === "mediaRoom") text = this.outbox.refuseMedia(asked.bytes);
-      else if (asked.topic !== "native") text = this.world.answer(asked);
-      this.#record({ kind: "answer", text });
-      return text;
-    });
-  }
-
-  turnEnded(end: TurnEnd): void {
-    if (end.kind === "ended") {
-      this.#end(end.outcome, end.outcome.kind === "aborted");
+  /** A step that the script took before the restart. Only what was still open then is taken up again. */
+  #redo(effect: Act, past: Past): void {
+    const entry = this.#follow(effect, past);
+    if (!this.isOpen || effect.kind === "yield" || effect.kind === "note") return;
+    if (entry === undefined || entry.kind === "answer") {
+      this.#do(effect);
       return;
     }
-    const state = this.#state as CellState & Started;
-    if (this.#inbox.length > 0) this.pool.wake(state.seat);
-    else if (this.pending === 0 && this.rules.stallFails) this.#end({ kind: "aborted", reason: STALLED }, true);
-    else state.kind = "waiting";
-    if (this.#requests.length === 0) return;
-    const requests = this.#requests;
-    this.#requests = [];
-    this.world.dispatch(requests);
+    this.#requestCount++;
+    if (past.answers(entry.id)) return;
+    this.pending++;
+    if (entry.kind === "timer") this.#ownTimers().restore(entry.id, entry.dueAt);
+    else this.#requests.push(entry);
   }
 
-  #request(request: Request): void {
-    if (!this.#count()) return;
-    this.#requests.push(request);
-    this.#record(request);
+  #follow(step: Step, past: Past): ReturnType<Past["follow"]> {
+    const entry = past.follow(step);
+    if (past.divergence) this.#diverge(past.divergence);
+    return entry;
   }
 
-  #setTimer(id: number, delayMs: number): void {
-    if (!this.#count()) return;
-    this.#timers ??= new Map();
-    const fire = (): void => {
-      this.#timers?.delete(id);
-      this.deliver({ id, kind: "timer" });
-    };
-    this.#timers.set(id, setTimeout(fire, delayMs));
+  #diverge(how: string): void {
+    const reason = `Error: the script could not be rebuilt after a restart, because its replay diverged: ${how}. Nothing more was called.`;
+    this.#end({ kind: "aborted", reason }, true);
+  }
+
+  #ownTimers(): Timers {
+    this.#timers ??= new Timers((id) => this.deliver({ id, kind: "timer" }));
+    return this.#timers;
   }
 
   #count(): boolean {
     this.pending++;
     if (++this.#requestCount <= LIMITS.callsPerCell) return true;
+    // The journal ends before this step.
+    (this.#state as Started).journal.progress.steps--;
     const reason = `RangeError: the script went past the limit of ${LIMITS.callsPerCell} calls and timers.`;
     this.#end({ kind: "aborted", reason }, true);
     return false;
@@ -241,32 +316,33 @@ export class Cell implements Tenant {
     if ("seat" in this.#state) this.pool.drain(this.#state.seat);
   }
 
+  #leave(kind: "committing" | "suspended"): Started | undefined {
+    const started = "seat" in this.#state ? this.#state : undefined;
+    this.#state = { kind };
+    if (started) this.pool.release(started.seat);
+    this.#timers?.clearAll();
+    this.#inbox = [];
+    return started;
+  }
+
   #end(outcome: Outcome, forced: boolean): void {
     if (!this.isOpen) return;
-    const started = "seat" in this.#state ? this.#state : undefined;
-    this.#state = { kind: "committing" };
-    if (started) this.pool.release(started.seat);
-    for (const timer of this.#timers?.values() ?? []) clearTimeout(timer);
-    started?.journal.add({ kind: "end", outcome, outputs: this.outbox.count, forced });
+    const started = this.#leave("committing");
     const keepsStore = outcome.kind === "completed" || (outcome.kind === "threw" && this.rules.keepsStoreOnThrow);
     const writes = keepsStore ? started?.store.writes : undefined;
-    const unsent = this.#requests;
-    this.#requests = [];
-    this.#inbox = [];
-    const conclude = (final: Outcome): void => {
+    this.world.commit({ outcome, forced, writes, unsent: this.#requests.splice(0) }).then((final) => {
       this.#state = { kind: "ended", outcome: final };
       this.#announce();
-    };
-    this.world.commit({ outcome, unsent, writes, journal: started?.journal }).then(
-      () => conclude(outcome),
-      (error) => conclude({ kind: "aborted", reason: `Error: the script's result was not saved: ${messageOf(error)}` }),
-    );
+    });
   }
 
   #announce(): void {
-    if (this.#state.kind !== "ended") return;
-    const { outcome } = this.#state;
-    for (const observer of [this.#terminator, this.#observer]) observer?.({ outputs: this.outbox.take(), outcome });
+    const state = this.#state;
+    if (state.kind !== "ended" && state.kind !== "suspended") return;
+    const outcome = state.kind === "ended" ? state.outcome : undefined;
+    for (const observer of [this.#terminator, this.#observer]) {
+      observer?.({ outputs: outcome ? this.outbox.take() : [], outcome });
+    }
     this.#observer = undefined;
     this.#terminator = undefined;
   }
@@ -276,16 +352,4 @@ export class Cell implements Tenant {
     this.#observer = undefined;
     observer?.({ outputs: consume ? this.outbox.take() : [], outcome: undefined });
   }
-}
-
-/** Answers what follows from a cell's start alone, and so needs no place in its journal. `other` gets the rest. */
-export function answerFromStart(
-  question: Question,
-  start: CellStart,
-  store: StagedStore,
-  other: (question: Exclude<Question, { topic: "inputs" | "load" | "store" }>) => string | undefined,
-): string | undefined {
-  if (question.topic === "inputs") return start.inputs;
-  if (question.topic === "load") return store.load(question.key);
-  return question.topic === "store" ? store.store(question.key, question.value) : other(question);
 }

@@ -1,12 +1,43 @@
 // All that enters a script, in order. With its start, this is enough to run the script again to the same effect.
-import type { Input, Outcome, Request, Script, Tick } from "../sandbox/protocol.ts";
+// Entries are stored as JSON, so a change to their shape is a change of the storage format.
+import { crc32 } from "node:zlib";
+import type { Clock, Effect, Input, Outcome, Question, Request, Script, Tick } from "../sandbox/protocol.ts";
 import type { Snapshot } from "./store.ts";
+
+/** `cancelled`: never sent. `unknown`: sent, and no answer came, so it may have taken effect. */
+export type CallStatus = "queued" | "awaiting_approval" | "running" | "done" | "failed" | "cancelled" | "unknown";
+
+export interface Resume {
+  /** The cell that the model named. */
+  from: string;
+  /** The tools whose writes may go ahead although they may be repeats. */
+  allowRepeat: readonly string[];
+}
 
 export interface CellStart {
   script: Script;
   /** The global `inputs`, as JSON. */
   inputs: string | undefined;
   store: Snapshot;
+  resume?: Resume | undefined;
+}
+
+/** How the call with the request `id` stands. `running` is the intent to send a write, and is stored before it is sent. */
+export interface StatusEntry {
+  kind: "status";
+  id: number;
+  status: CallStatus;
+  /** The canonical name. */
+  tool: string;
+  write: boolean;
+  at: number;
+  durationMs: number;
+  error: string | undefined;
+  /** The arguments that were sent, if a hook changed them. */
+  args: string | undefined;
+  /** The tool's `callId`, if that is an earlier call's. */
+  key: string | undefined;
+  reused: true | undefined;
 }
 
 export type Entry =
@@ -14,10 +45,27 @@ export type Entry =
   | Tick
   /** The answer to a question about the catalog, or that of a native whose data can change. */
   | { kind: "answer"; text: string | undefined }
-  /** Not an input: a replay is checked against these. */
+  /** This and `timer` are not inputs: a replay is checked against them. */
   | Request
-  /** `forced`: ended from outside, after `outputs` outputs, so that a replay has to stop there too. */
-  | { kind: "end"; outcome: Outcome; outputs: number; forced: boolean };
+  | { kind: "timer"; id: number; dueAt: number }
+  | StatusEntry
+  /** The result of a write that came when the script could no longer take it. */
+  | { kind: "late"; input: Input }
+  /** `forced`: ended from outside, so that a replay has to be stopped too. Of two, the later one holds. */
+  | { kind: "end"; outcome: Outcome; forced: boolean };
+
+/** Anything that a script does, apart from reading the clock. */
+export type Act = Exclude<Effect, { kind: "tick" | "readings" }>;
+export type Step = Act | Question;
+
+/** How far a script has come. Most steps leave no entry, since a replay makes them again. */
+export interface Progress {
+  steps: number;
+  /** Of the clock. */
+  readings: number;
+  /** Of all output. */
+  checksum: number;
+}
 
 const ENTRY_CHARS = 48;
 
@@ -26,18 +74,43 @@ export class Journal {
   /** About the size of the journal as JSON. */
   chars: number;
 
-  constructor(readonly start: CellStart) {
+  constructor(
+    readonly start: CellStart,
+    readonly progress: Progress = { steps: 0, readings: 0, checksum: 0 },
+  ) {
     this.chars = start.script.source.length + (start.inputs?.length ?? 0) + start.store.chars + ENTRY_CHARS;
+  }
+
+  get clock(): Clock {
+    return { ticks: this.entries.filter((entry) => entry.kind === "tick"), readings: this.progress.readings };
+  }
+
+  get end(): (Entry & { kind: "end" }) | undefined {
+    return this.entries.findLast((entry) => entry.kind === "end");
   }
 
   add(entry: Entry): void {
     this.entries.push(entry);
-    this.chars += ENTRY_CHARS + (textOf(entry)?.length ?? 0);
+    this.chars += charsOf(entry);
+  }
+
+  /** A rebuilt script reports its past readings again. Those are here already. */
+  addReadings(effect: Effect & { kind: "tick" | "readings" }): void {
+    const count = effect.kind === "tick" ? effect.reading + 1 : effect.count;
+    if (count <= this.progress.readings) return;
+    this.progress.readings = count;
+    if (effect.kind === "tick") this.add(effect);
   }
 }
 
-function textOf(entry: Entry): string | undefined {
-  if (entry.kind === "input") return entry.input.text;
-  if (entry.kind === "answer") return entry.text;
-  return "args" in entry ? entry.args : undefined;
+export function advance(progress: Progress, step: Step): void {
+  progress.steps++;
+  if ("data" in step) progress.checksum = crc32(step.data, progress.checksum);
+  else if ("text" in step && step.kind !== "answer") progress.checksum = crc32(step.text, progress.checksum);
+}
+
+export function charsOf(entry: Entry): number {
+  if ("input" in entry) return ENTRY_CHARS + (entry.input.text?.length ?? 0);
+  if (entry.kind === "answer") return ENTRY_CHARS + (entry.text?.length ?? 0);
+  return ENTRY_CHARS + ("args" in entry ? (entry.args?.length ?? 0) : 0);
 }

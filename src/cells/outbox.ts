@@ -1,26 +1,49 @@
 import { LIMITS } from "../limits.ts";
 import type { Output } from "../sandbox/protocol.ts";
 
-/** A cell's output, and how far the model has read it. */
+/** The last of a cell's outputs, from the one with the index `from` on. */
+export interface OutputTail {
+  from: number;
+  outputs: readonly Output[];
+}
+
+/** A cell's output, and how far the model has read it. An output is taken by an observer, and then sent with a result. */
 export class Outbox {
   count = 0;
-  #unread: Output[] = [];
+  taken: number;
+  #sent: number;
+  readonly #unsent: Output[] = [];
   #unreadMediaBytes = 0;
-  /** Texts stay after they are read, for `loadOutput`. Media does not. */
+  /** Texts stay after they are sent, for `loadOutput`. Media does not. */
   readonly #texts: string[] = [];
 
+  /** A cell that is rebuilt prints again the outputs that were `sent` before, and they are passed over. */
+  constructor(sent = 0) {
+    this.taken = this.#sent = sent;
+  }
+
+  get unsent(): OutputTail {
+    return { from: this.#sent, outputs: [...this.#unsent] };
+  }
+
   add(output: Output): void {
-    this.count++;
-    this.#unread.push(output);
     if ("text" in output) this.#texts.push(output.text);
-    else this.#unreadMediaBytes += Buffer.byteLength(output.data, "base64");
+    if (++this.count <= this.#sent) return;
+    this.#unsent.push(output);
+    if ("data" in output) this.#unreadMediaBytes += Buffer.byteLength(output.data, "base64");
   }
 
   take(): Output[] {
-    const outputs = this.#unread;
-    this.#unread = [];
+    const outputs = this.#unsent.slice(this.taken - this.#sent);
+    this.taken += outputs.length;
     this.#unreadMediaBytes = 0;
     return outputs;
+  }
+
+  /** Returns how many have been sent now. */
+  markSent(count: number): number {
+    this.#sent += this.#unsent.splice(0, Math.max(0, count - this.#sent)).length;
+    return this.#sent;
   }
 
   /** All text so far, read or not. */

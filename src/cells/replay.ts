@@ -1,54 +1,62 @@
 import type { Pool } from "../pool/pool.ts";
 import { Seat } from "../pool/seat.ts";
 import type { Outcome, Output } from "../sandbox/protocol.ts";
-import { answerFromStart } from "./cell.ts";
-import type { Journal } from "./journal.ts";
+import { answerFromStart } from "./answers.ts";
+import type { Journal, Step } from "./journal.ts";
+import { Past } from "./past.ts";
 import { StagedStore, type Writes } from "./store.ts";
 
 export interface Replay {
+  /** All that the script did and asked, in order. */
+  steps: Step[];
   outputs: Output[];
   writes: Writes;
-  outcome: Outcome | { kind: "diverged"; reason: string };
+  /** `unfinished`: the journal has no end, because its cell is still open or its process died. */
+  outcome: Outcome | { kind: "unfinished" } | { kind: "diverged"; reason: string };
 }
 
 /** Runs a recorded cell again, in one turn. It has no way to reach a tool. */
-export function replay(pool: Pool, { start, entries }: Pick<Journal, "start" | "entries">): Promise<Replay> {
-  const inputs = entries.flatMap((entry) => (entry.kind === "input" ? [entry.input] : []));
-  const ticks = entries.filter((entry) => entry.kind === "tick");
-  const answers = entries.filter((entry) => entry.kind === "answer").reverse();
-  const requests = entries.filter((entry) => entry.kind === "call" || entry.kind === "helper").reverse();
-  const end = entries.find((entry) => entry.kind === "end");
+export function replay(pool: Pool, journal: Journal): Promise<Replay> {
+  const { start, end } = journal;
+  const past = new Past(journal);
   const store = new StagedStore(start.store);
-  const outputs: Output[] = [];
+  const steps: Step[] = [];
+  // Such a script would run on past its record.
+  const cutShort = end === undefined ? ({ kind: "unfinished" } as const) : end.forced && end.outcome;
 
   return new Promise((resolve) => {
     const finish = (outcome: Replay["outcome"]): void => {
       pool.release(seat);
-      resolve({ outputs, writes: store.writes, outcome });
+      resolve({ steps: [...steps], outputs: steps.filter(isOutput), writes: store.writes, outcome });
     };
-    const stopIfForced = (): boolean => {
-      const reached = end?.forced === true && outputs.length === end.outputs && requests.length === 0;
-      if (reached) finish(end.outcome);
-      return reached;
+    const follow = (step: Step): string | undefined => {
+      if (past.isOver) past.divergence = "it went on where it had ended before";
+      const entry = past.follow(step);
+      steps.push(step);
+      if (past.divergence) finish({ kind: "diverged", reason: past.divergence });
+      else if (past.isOver && cutShort) finish(cutShort);
+      return entry?.kind === "answer" ? entry.text : undefined;
     };
     const seat = new Seat({
-      nextTurn: () => ({ kind: "start", script: start.script, playback: { inputs, ticks } }),
-      answer: (question) => answerFromStart(question, start, store, () => answers.pop()?.text),
+      nextTurn: () => ({ kind: "start", script: start.script, playback: past.playback }),
+      answer(question) {
+        const recorded = follow(question);
+        return answerFromStart(question, start, store, () => recorded);
+      },
       effect(effect) {
-        if (effect.kind === "call" || effect.kind === "helper") {
-          const [asked, recorded] = [JSON.stringify(effect), JSON.stringify(requests.pop() ?? "nothing")];
-          if (asked !== recorded) finish({ kind: "diverged", reason: `it asked for ${asked}, not ${recorded}` });
-        } else if ("data" in effect || effect.kind === "text" || effect.kind === "console") {
-          outputs.push(effect);
-        }
-        stopIfForced();
+        if (effect.kind !== "tick" && effect.kind !== "readings") follow(effect);
       },
       turnEnded(turn) {
-        finish(
-          turn.kind === "ended" ? turn.outcome : { kind: "diverged", reason: "it waits for more than was recorded" },
-        );
+        if (turn.kind === "ended" && past.isOver && turn.outcome.kind === end?.outcome.kind) finish(turn.outcome);
+        else
+          finish({ kind: "diverged", reason: `it ${turn.kind === "ended" ? "ended" : "waited"} as it did not before` });
       },
     });
-    if (!stopIfForced()) pool.wake(seat);
+    if (past.isOver && cutShort) finish(cutShort);
+    else pool.wake(seat);
   });
+}
+
+function isOutput(step: Step): step is Output {
+  return "data" in step || ("text" in step && (step.kind === "text" || step.kind === "console"));
 }

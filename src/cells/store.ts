@@ -6,18 +6,20 @@ export interface Snapshot {
   readonly values: ReadonlyMap<string, string>;
   /** The size of all keys and values, as the limit counts it. */
   readonly chars: number;
+  /** By this, a storage finds the same values again. */
+  readonly version: number;
 }
 
 /** `undefined` deletes the key. */
 export type Writes = ReadonlyMap<string, string | undefined>;
 
-export const EMPTY_SNAPSHOT: Snapshot = { values: new Map(), chars: 0 };
+export const EMPTY_SNAPSHOT: Snapshot = { values: new Map(), chars: 0, version: 0 };
 
 function charsOf(key: string, value: string | undefined): number {
   return value === undefined ? 0 : (JSON.parse(key) as string).length + value.length;
 }
 
-export function withWrites(snapshot: Snapshot, writes: Writes): Snapshot {
+export function withWrites(snapshot: Snapshot, writes: Writes, version: number): Snapshot {
   const values = new Map(snapshot.values);
   let { chars } = snapshot;
   for (const [key, value] of writes) {
@@ -25,7 +27,7 @@ export function withWrites(snapshot: Snapshot, writes: Writes): Snapshot {
     if (value === undefined) values.delete(key);
     else values.set(key, value);
   }
-  return { values, chars };
+  return { values, chars, version };
 }
 
 /** The store as one script sees it: the snapshot from its start, under its own writes. */

@@ -4,6 +4,7 @@ import type { CatalogTool } from "../catalog/entry.ts";
 import { SCRIPT_GLOBALS } from "../dialects/globals.ts";
 import { LIMITS } from "../limits.ts";
 import { Policy } from "../runtime/policy.ts";
+import { Shelf } from "../runtime/shelf.ts";
 import { Toolbox } from "../runtime/toolbox.ts";
 import { type Config, loadConfig } from "./config/load.ts";
 import { UsageError } from "./errors.ts";
@@ -21,9 +22,9 @@ export async function tools(query: string, flags: { config?: string; types?: boo
   if (query.length > LIMITS.queryChars) throw new UsageError(`A query takes at most ${LIMITS.queryChars} characters.`);
   const config = await loadConfig(flags.config);
   if (config.servers.length === 0) warn(`There are no MCP servers in ${config.file}. Add some, or pass --config.`);
-  const policy = new Policy(config.settings.policy ?? []);
-  const catalog = await readCatalog(config, policy);
-  const mark = (tool: CatalogTool): string => (policy.ruleFor(tool.source).action === "ask" ? "[asks] " : "");
+  const policy = new Policy([config.settings.policy ?? []]);
+  const catalog = await readCatalog(config);
+  const mark = (tool: CatalogTool): string => (policy.ruleFor(tool).action === "ask" ? "[asks] " : "");
 
   if (flags.types) print(`${typesFile(catalog.callable)}\n${SCRIPT_GLOBALS}`);
   else if (query === "") print(list(catalog.callable, mark));
@@ -36,18 +37,18 @@ export async function tools(query: string, flags: { config?: string; types?: boo
 }
 
 /** No script runs here, so no worker thread starts. */
-async function readCatalog({ servers }: Config, policy: Policy): Promise<Catalog> {
-  const toolbox = new Toolbox([], policy);
+async function readCatalog({ servers, settings }: Config): Promise<Catalog> {
+  const shelf = new Shelf(settings);
   try {
-    toolbox.open(
+    shelf.open(
       await sourcesOf(servers, (group) => {
         const failure = failureOf(group);
         if (failure) warn(failure);
       }),
     );
-    return await toolbox.settled();
+    return await new Toolbox([shelf]).settled();
   } finally {
-    await toolbox.close();
+    await shelf.close();
   }
 }
 

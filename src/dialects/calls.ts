@@ -1,8 +1,6 @@
 // What the model is told of a script's calls. The text is bounded, however many there were.
+import type { CallStatus } from "../cells/journal.ts";
 import { count, listOf, oneLine } from "./text.ts";
-
-/** `cancelled`: never sent. `unknown`: sent, and no answer came, so it may have taken effect. */
-export type CallStatus = "queued" | "awaiting_approval" | "running" | "done" | "failed" | "cancelled" | "unknown";
 
 export interface CallFacts {
   readonly tool: { readonly identifier: string; readonly source: { readonly readOnly?: boolean } };
@@ -10,6 +8,8 @@ export interface CallFacts {
   readonly args: string;
   readonly status: CallStatus;
   readonly error: string | undefined;
+  /** Whether a resumed script got an earlier result in its place. */
+  readonly reused: boolean;
   /** Why the script may not know how it went: it resolved with `isError`, or the script ended first. */
   readonly unseen: "isError" | "abandoned" | undefined;
 }
@@ -34,7 +34,7 @@ export function summarizeCalls(calls: readonly CallFacts[]): string {
     lines.push(`- ${count(groups.slice(MAX_LINES).flatMap(({ group }) => group).length, "more call")}`);
   }
   const writes = calls.filter(isWrite);
-  if (writes.some(({ status }) => status === "done")) lines.push("Finished calls are not undone. Do not repeat them.");
+  if (writes.some(({ status }) => status === "done")) lines.push("Finished calls are not undone.");
   if (writes.some(({ status }) => status === "unknown")) {
     lines.push("A call whose outcome is unknown may have taken effect. Check before you repeat it.");
   }
@@ -64,11 +64,11 @@ export function noteCalls(calls: readonly CallFacts[]): string[] {
 
 type Group = [CallFacts, ...CallFacts[]];
 
-function isWrite({ tool }: CallFacts): boolean {
+export function isWrite({ tool }: CallFacts): boolean {
   return tool.source.readOnly !== true;
 }
 
-function byTool(calls: readonly CallFacts[]): Group[] {
+export function byTool(calls: readonly CallFacts[]): Group[] {
   const groups = new Map<string, Group>();
   for (const call of calls) {
     const group = groups.get(call.tool.identifier);
@@ -78,7 +78,7 @@ function byTool(calls: readonly CallFacts[]): Group[] {
   return [...groups.values()];
 }
 
-function nameOf(group: Group): string {
+export function nameOf(group: Group): string {
   return oneLine(group[0].tool.identifier, 80) + (group.length > 1 ? ` x${group.length}` : "");
 }
 

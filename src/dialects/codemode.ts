@@ -26,15 +26,20 @@ ${EXAMPLE}`;
 
 export const codemode: Dialect = {
   name: "codemode",
+  optionsPrefix: PREFIX,
   script: { filename: "codemode.js", strict: false, background: false, storeNeverDeletes: false, mediaCap: "output" },
   cell: { stallFails: true, keepsStoreOnThrow: false },
   ownTools: ["codemode", TOOL_SEARCH.name],
   declare,
   parse(input) {
     const code = readCode(input, "codemode");
-    const { max_output_tokens: maxTokens = DEFAULT_TOKENS, timeout_ms: timeoutMs } = readOptions(code, PREFIX, OPTIONS);
+    const {
+      max_output_tokens: maxTokens = DEFAULT_TOKENS,
+      timeout_ms: timeoutMs,
+      resume,
+    } = readOptions(code, PREFIX, OPTIONS);
     refuseLateOptions(code);
-    return { source: code.source, inputs: code.inputs, maxTokens, timeoutMs, windowMs: undefined };
+    return { source: code.source, inputs: code.inputs, maxTokens, timeoutMs, resume, windowMs: undefined };
   },
   layOut,
 };

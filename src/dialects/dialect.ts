@@ -1,6 +1,7 @@
 import type { Catalog } from "../catalog/catalog.ts";
 import type { JsonSchema } from "../catalog/tool.ts";
 import type { CellRules } from "../cells/cell.ts";
+import type { Resume } from "../cells/journal.ts";
 import type { Output, ScriptRules } from "../sandbox/protocol.ts";
 
 export type DialectName = "codemode" | "exec";
@@ -30,6 +31,7 @@ export interface Submission {
   inputs: string | undefined;
   maxTokens: number;
   timeoutMs: number | undefined;
+  resume: Resume | undefined;
   /** Without a window, the call lasts as long as the script, and an aborted call cancels it. */
   windowMs: number | undefined;
 }
@@ -46,6 +48,8 @@ export interface Layout {
 /** All that tells one dialect from the other. */
 export interface Dialect {
   name: DialectName;
+  /** How its options line starts. */
+  optionsPrefix: string;
   script: ScriptRules;
   cell: CellRules;
   /** The names of the dialect's own tools. */

@@ -43,6 +43,7 @@ const WAIT: ToolDeclaration = {
 
 export const exec: Dialect = {
   name: "exec",
+  optionsPrefix: PREFIX,
   script: { filename: "exec_main.mjs", strict: true, background: true, storeNeverDeletes: true, mediaCap: "unread" },
   cell: { stallFails: false, keepsStoreOnThrow: true },
   ownTools: ["exec", WAIT.name],
@@ -63,6 +64,7 @@ export const exec: Dialect = {
       inputs: code.inputs,
       maxTokens: options.max_output_tokens ?? settings.maxOutputTokens,
       timeoutMs: undefined,
+      resume: options.resume,
       windowMs: withGrace(options.yield_time_ms ?? settings.yieldTimeMs),
     };
   },

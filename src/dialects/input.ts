@@ -1,5 +1,6 @@
 // The parts of reading a model's input that both dialects share.
 import { isObject } from "../catalog/schema/json-schema.ts";
+import type { Resume } from "../cells/journal.ts";
 import { messageOf } from "../errors.ts";
 import { toJson } from "../json.ts";
 import { LIMITS } from "../limits.ts";
@@ -14,6 +15,8 @@ export interface Code {
 }
 
 export type Range = readonly [min: number, max: number];
+
+const RESUME_KEYS = "resume (the id of an earlier cell) and allow_repeat (with resume, a list of tool names)";
 
 /** Takes `{code, inputs}` or a bare string. */
 export function readCode(input: unknown, tool: string): Code {
@@ -50,18 +53,18 @@ function dropFence(code: string): { source: string; firstLine: number } {
   return { source: lines + text.slice(opening.length, -fence.length), firstLine: lines.length };
 }
 
-/** Reads `prefix` and a JSON object of integers from the first line. The line stays in the script, as a comment. */
+/** Reads `prefix` and a JSON object from the first line: those integers, and the keys of a resume. The line stays, as a comment. */
 export function readOptions<Key extends string>(
   { source, firstLine }: Code,
   prefix: string,
   ranges: Record<Key, Range>,
-): Partial<Record<Key, number>> {
+): Partial<Record<Key, number>> & { resume?: Resume } {
   const end = source.indexOf("\n", firstLine);
   const line = source.slice(firstLine, end < 0 ? undefined : end).trimStart();
   if (!line.startsWith(prefix)) return {};
   const valid = Object.entries<Range>(ranges).map(([key, range]) => `${key} (${describeRange(range)})`);
   const refuse = (problem: string): Refusal =>
-    new Refusal(`The "${prefix}" line ${problem}. Its keys are ${valid.join(" and ")}.`);
+    new Refusal(`The "${prefix}" line ${problem}. Its keys are ${valid.join(", ")}, ${RESUME_KEYS}.`);
   let options: unknown;
   try {
     options = JSON.parse(line.slice(prefix.length));
@@ -70,13 +73,19 @@ export function readOptions<Key extends string>(
   }
   if (!isObject(options)) throw refuse(`must hold a JSON object, not ${shown(options)}`);
   const read: Partial<Record<Key, number>> = {};
-  for (const [key, value] of Object.entries(options)) {
+  const { resume: from = null, allow_repeat: allowed = null, ...integers } = options;
+  for (const [key, value] of Object.entries(integers)) {
     if (!Object.hasOwn(ranges, key)) throw refuse(`has the unknown key ${shown(key)}`);
     if (value !== null && !isInRange(value, ranges[key as Key])) throw refuse(`has ${shown(value)} as ${key}`);
     read[key as Key] = (value as number | null) ?? undefined;
   }
   if (end < 0 || source.slice(end).trim() === "") throw refuse("must be followed by a script");
-  return read;
+  if (from === null && allowed !== null) throw refuse("has allow_repeat without resume");
+  if (from === null) return read;
+  if (typeof from !== "string" || !/^\w{1,40}$/.test(from)) throw refuse(`has ${shown(from)} as resume`);
+  const allowRepeat = [allowed ?? []].flat();
+  if (!allowRepeat.every((name) => typeof name === "string")) throw refuse(`has ${shown(allowed)} as allow_repeat`);
+  return { ...read, resume: { from, allowRepeat } };
 }
 
 /** An optional integer argument of a tool. */

@@ -5,6 +5,7 @@ import type { Outcome } from "../sandbox/protocol.ts";
 import { type CallFacts, noteCalls, summarizeCalls } from "./calls.ts";
 import type { Content, Dialect, SaveFile } from "./dialect.ts";
 import { describeFaults, describeUnhandled } from "./faults.ts";
+import { describeResumed, offerResume, type ResumeFacts } from "./resume.ts";
 import { count, textBlock } from "./text.ts";
 
 export type Status = "completed" | "failed" | "running" | "awaiting_approval" | "terminated";
@@ -18,6 +19,9 @@ export interface CellFacts {
   readonly silent: boolean;
   /** How many calls and timers it was still waiting for. */
   readonly pending: number;
+  readonly resumed: ResumeFacts | undefined;
+  /** Lines about its storage. Each is told once. */
+  readonly remarks: string[];
   hint(outcome: Outcome & { kind: "threw" }): string | undefined;
 }
 
@@ -40,6 +44,7 @@ export async function renderObservation(
   const asking = outcome ? 0 : cell.calls.filter(({ status }) => status === "awaiting_approval").length;
   const status = outcome ? statusOf(outcome) : asking > 0 ? "awaiting_approval" : "running";
   const after = outcome ? describeEnd(outcome, cell, dialect) : [describeWait(cell.id, asking)];
+  after.push(...cell.remarks.splice(0));
   const { content, truncated } = await dialect.layOut(outputs, maxTokens, save);
   if (truncated) after.push(`Note: a later script gets the whole output as text with await loadOutput("${cell.id}").`);
   content.unshift(header(outcome ? `Script ${status}` : `Script running with cell ID ${cell.id}`, wallMs));
@@ -63,8 +68,10 @@ function describeWait(cellId: string, asking: number): string {
 }
 
 function describeEnd(outcome: Outcome, cell: CellFacts, dialect: Dialect): string[] {
+  const { calls, resumed } = cell;
+  const resume = resumed ? describeResumed(calls, resumed, outcome.kind === "completed") : [];
   if (outcome.kind === "completed") {
-    const notes = noteCalls(cell.calls);
+    const notes = [...resume, ...noteCalls(calls)];
     if (outcome.unhandled > 0) notes.push(describeUnhandled(outcome.unhandled, outcome.faults, cell.source));
     if (cell.silent) notes.push(describeSilence(cell, dialect));
     return notes;
@@ -75,8 +82,8 @@ function describeEnd(outcome: Outcome, cell: CellFacts, dialect: Dialect): strin
     const hint = cell.hint(outcome);
     lines.push(`Script error:\n${describeFaults(outcome.faults, cell.source)}${hint ? `\nHint: ${hint}` : ""}`);
   }
-  if (cell.calls.length > 0) lines.push(summarizeCalls(cell.calls));
-  return lines;
+  if (calls.length > 0) lines.push(summarizeCalls(calls));
+  return [...lines, ...resume, ...offerResume(cell.id, calls, resumed, dialect)];
 }
 
 function describeSilence({ pending }: CellFacts, dialect: Dialect): string {

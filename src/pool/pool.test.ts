@@ -52,7 +52,7 @@ test("the host and other scripts go on while one is stuck, and terminate ends it
   const stuck = nextEvent(conversation, "note");
   const { cellId } = await run(`yield_control(); text("unread"); notify("now"); ${STUCK}`);
   await stuck;
-  expect((await run("text(await tools.echo({ n: 1 }))")).body).toBe(`{"n":1}`);
+  expect((await run("text(await tools.echo({ n: 1 }))")).content[1].text).toBe(`{"n":1}`);
   expect(await wait(cellId, { terminate: true })).toMatchObject({ status: "terminated", body: "unread" });
 });
 

@@ -1,136 +1,222 @@
-// The one path that every call takes, direct or nested: validate, policy, approval, execute, record.
+// The one path that every call takes, direct or nested:
+//   validate, policy, the hook before, approval, record the intent, execute, the hook after, record the outcome.
+// The hook comes before the approval so that a person approves the arguments that will run.
 import { signatureOf } from "../catalog/declare/declare.ts";
 import type { CatalogTool } from "../catalog/entry.ts";
 import { clip } from "../catalog/schema/json-schema.ts";
 import type { McpResult, ToolContext } from "../catalog/tool.ts";
-import type { CallFacts, CallStatus } from "../dialects/calls.ts";
+import type { CallStatus } from "../cells/journal.ts";
+import type { CallFacts } from "../dialects/calls.ts";
 import { messageOf, OutcomeUnknownError } from "../errors.ts";
 import { toJson } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import type { Rejection } from "../sandbox/protocol.ts";
 import type { Context } from "./context.ts";
 import { formatRule } from "./policy.ts";
-import type { ApprovalAnswer, ToolCall } from "./types.ts";
+import type { CallInfo, ToolCall } from "./types.ts";
 
 /** `json` is absent for `undefined`. */
 export type Settlement = { ok: true; json: string | undefined } | { ok: false; rejection: Rejection };
 
-type FailureCode = "invalid_arguments" | "denied" | "tool_failed" | "outcome_unknown" | "invalid_result";
+type FailureCode =
+  | "invalid_arguments"
+  | "denied"
+  | "not_recorded"
+  | "possible_repeat"
+  | "tool_failed"
+  | "outcome_unknown"
+  | "invalid_result";
+
+export const IN_FLIGHT =
+  "was in flight when its process ended, and is not sent again: outcome unknown. It may have taken effect.";
 
 export interface Caller {
   readonly context: Context;
   readonly cellId: string | undefined;
+  /** Whether its calls are made again by another process if this one dies. */
+  readonly durable: boolean;
   /** Stands still while a person thinks. */
   readonly deadline?: { hold(): void; release(): void } | undefined;
-  /** Not called for a call that was cancelled. */
-  settled(call: Call, settlement: Settlement): void;
+  /** Resolves once the intent to send this write is on disk. */
+  intend(call: Call): Promise<void>;
+  /** A call that was cancelled has no settlement. */
+  ended(call: Call, settlement: Settlement | undefined): void;
+  /** A write that was cancelled after it was sent has succeeded all the same. */
+  late?(call: Call, settlement: Settlement): void;
 }
 
 export class Call implements CallFacts {
   status: CallStatus = "queued";
   error: string | undefined;
   unseen: CallFacts["unseen"];
+  /** What the tool gets as `callId`. */
+  key: string;
+  /** The arguments as the hook has left them. */
+  sentArgs: string;
+  reused = false;
+  durationMs = 0;
   #announced = false;
   #sentAt: number | undefined;
-  #durationMs = 0;
   #resultChars: number | undefined;
   #controller: AbortController | undefined;
   #final: ToolCall | undefined;
+  #withdraw: (() => void) | undefined;
 
   /** `args` stays JSON. Each reader parses its own copy, so none can change what another has approved or recorded. */
   constructor(
     readonly id: string,
     readonly tool: CatalogTool,
     readonly args: string,
-    private readonly caller: Caller,
-  ) {}
+    readonly caller: Caller,
+  ) {
+    this.key = id;
+    this.sentArgs = args;
+  }
 
   get isOpen(): boolean {
     return this.status === "queued" || this.status === "awaiting_approval" || this.status === "running";
   }
 
+  get isWrite(): boolean {
+    return this.tool.source.readOnly !== true;
+  }
+
   /** Never rejects. After each wait, it goes on only if the call has not been cancelled meanwhile. */
   async run(): Promise<void> {
     const { tool } = this;
+    const { services, toolbox } = this.caller.context;
     this.#announce();
-    const checked = await tool.validate(JSON.parse(this.args));
+    let checked = await tool.validate(JSON.parse(this.args));
     if (!this.isOpen) return;
-    if (!checked.ok) {
-      const problems = checked.problems.map((problem) => `- ${problem}`).join("\n");
-      const message = `Invalid arguments for ${tool.identifier}:\n${problems}\nSignature: ${signatureOf(tool)}`;
-      return this.#fail("invalid_arguments", message);
+    if (!checked.ok) return this.#refuseArguments(checked.problems, "");
+    const rule = toolbox.policy.ruleFor(tool);
+    if (rule.action === "deny") {
+      return this.fail("denied", `${tool.name} is denied by the policy rule ${formatRule(rule)}.`);
     }
-    const rule = this.caller.context.services.toolbox.policy.ruleFor(tool.source);
-    if (rule.action === "deny")
-      return this.#fail("denied", `${tool.name} is denied by the policy rule ${formatRule(rule)}.`);
-    if (rule.action === "ask") {
-      const denial = await this.#ask();
-      if (!this.isOpen) return;
-      if (denial) return this.#fail("denied", denial);
+    if (services.hooks.before) {
+      await this.#before();
+      if (this.sentArgs !== this.args) checked = await tool.validate(JSON.parse(this.sentArgs));
+      if (!checked.ok) return this.#refuseArguments(checked.problems, ", as the host's hook changed them");
     }
+    if (this.isOpen && rule.action === "ask") await this.#ask();
+    if (this.isOpen && this.isWrite) {
+      await this.caller.intend(this).catch((error) => {
+        this.fail(
+          "not_recorded",
+          `${tool.name} was not sent, because it could not be recorded first. ${messageOf(error)}`,
+        );
+      });
+    }
+    if (!this.isOpen) return;
     this.status = "running";
     this.#sentAt = performance.now();
     let value: unknown;
     try {
       value = await tool.source.execute(checked.value, this.#toolContext());
     } catch (thrown) {
-      if (!(thrown instanceof OutcomeUnknownError)) return this.#fail("tool_failed", messageOf(thrown));
-      return this.#fail("outcome_unknown", `${thrown.message} The outcome is unknown: it may have taken effect.`);
+      if (!(thrown instanceof OutcomeUnknownError)) return this.fail("tool_failed", messageOf(thrown));
+      return this.fail("outcome_unknown", `${thrown.message} The outcome is unknown: it may have taken effect.`);
     }
-    this.#resolve(value);
+    // Whatever goes wrong from here on, the tool has done its work.
+    const isError = this.#isError(value);
+    try {
+      if (services.hooks.after) value = await this.#after(value);
+    } catch (error) {
+      return this.settle(
+        this.#rejection(
+          "invalid_result",
+          `${tool.name} ran, but the host's hook withheld its result: ${messageOf(error)}`,
+        ),
+        isError,
+      );
+    }
+    if (this.isOpen && this.#isError(value)) {
+      const texts = (value as McpResult).content.flatMap((block) => (block?.type === "text" ? block.text : []));
+      this.error = clip(texts.join("\n"), LIMITS.errorChars);
+      this.unseen = "isError";
+    }
+    if (this.isOpen || this.isWrite) this.settle(this.#encode(value), isError);
+  }
+
+  /** With what its tool gave, now or in an earlier call. `isError`: the tool said that it failed. */
+  settle(settlement: Settlement, isError: boolean): void {
+    if (this.isOpen) this.#finish(isError ? "failed" : "done", settlement);
+    else if (this.isWrite && !isError) this.caller.late?.(this, settlement);
+  }
+
+  fail(code: FailureCode, text: string): void {
+    if (!this.isOpen) return;
+    this.#finish(code === "outcome_unknown" ? "unknown" : "failed", this.#rejection(code, text));
   }
 
   cancel(): void {
     if (!this.isOpen) return;
     this.unseen = "abandoned";
-    this.#finish(this.status === "running" ? "unknown" : "cancelled");
+    this.#finish(this.status === "running" ? "unknown" : "cancelled", undefined);
     this.#controller?.abort();
   }
 
   record(): ToolCall {
     if (this.#final) return this.#final;
-    const durationMs = this.isOpen ? this.#elapsedMs() : this.#durationMs;
-    const record: ToolCall = {
-      id: this.id,
-      tool: this.tool.name,
-      args: JSON.parse(this.args),
-      status: this.status,
-      durationMs,
-    };
+    const durationMs = this.isOpen ? this.#elapsedMs() : this.durationMs;
+    const { id, status } = this;
+    const record: ToolCall = { id, tool: this.tool.name, args: JSON.parse(this.sentArgs), status, durationMs };
     if (this.#resultChars !== undefined) record.resultChars = this.#resultChars;
     if (this.error !== undefined) record.error = this.error;
+    if (this.reused) record.reused = true;
     if (!this.isOpen) this.#final = record;
     return record;
   }
 
-  /** Returns the reason for a denial. Only `true` allows. */
-  async #ask(): Promise<string | undefined> {
-    const { context, cellId, deadline } = this.caller;
-    const { services, session, owner, project } = context;
-    const tool = this.tool.name;
-    if (!services.approve) {
-      const rule = formatRule({ tool, action: "allow" });
-      return `${tool} needs approval, and there is nobody to ask. The host can allow it with the policy rule ${rule}.`;
-    }
-    this.status = "awaiting_approval";
-    deadline?.hold();
-    session.emit(() => ({ type: "approval_requested", cellId, call: this.record() }));
-    let answer: ApprovalAnswer;
+  info(): CallInfo {
+    const { context, cellId } = this.caller;
+    const who = { conversationId: context.owner.conversation, user: context.owner.user, project: context.project };
+    return { tool: this.tool.name, args: JSON.parse(this.sentArgs), callId: this.id, cellId, ...who };
+  }
+
+  #refuseArguments(problems: readonly string[], how: string): void {
+    const list = problems.map((problem) => `- ${problem}`).join("\n");
+    const { tool } = this;
+    this.fail(
+      "invalid_arguments",
+      `Invalid arguments for ${tool.identifier}${how}:\n${list}\nSignature: ${signatureOf(tool)}`,
+    );
+  }
+
+  async #before(): Promise<void> {
     try {
-      const who = { conversationId: owner.conversation, user: owner.user, project };
-      const args = JSON.parse(this.args);
-      answer =
-        this.isOpen &&
-        (await services.approve({ tool, args, callId: this.id, cellId, ...who, signal: this.#signal() }));
+      const change = await this.caller.context.services.hooks.before?.({ ...this.info(), signal: this.#signal() });
+      if (change?.args !== undefined) this.sentArgs = toJson(change.args, LIMITS.argumentChars) as string;
     } catch (error) {
-      answer = { approved: false, reason: `asking for approval failed: ${messageOf(error)}` };
+      this.fail("denied", `The call of ${this.tool.name} was refused: ${messageOf(error)}`);
     }
-    deadline?.release();
-    const { approved, reason } =
-      typeof answer === "object" && answer ? answer : { approved: answer, reason: undefined };
-    if (this.isOpen)
-      session.emit(() => ({ type: "approval_answered", cellId, call: this.record(), approved: approved === true }));
-    return approved === true ? undefined : `The call of ${tool} was denied${reason ? `: ${messageOf(reason)}` : "."}`;
+  }
+
+  async #after(result: unknown): Promise<unknown> {
+    const change = await this.caller.context.services.hooks.after?.({ ...this.info(), signal: this.#signal(), result });
+    if (!change || !("result" in change)) return result;
+    if (this.tool.resultKind === "mcp" && !Array.isArray((change.result as McpResult | undefined)?.content)) {
+      throw new TypeError('what replaces the result of an MCP tool must have a "content" array.');
+    }
+    return change.result;
+  }
+
+  async #ask(): Promise<void> {
+    const { context, cellId, deadline } = this.caller;
+    const { verdict, withdraw } = context.services.approvals.ask(this, (approvalId) => {
+      this.status = "awaiting_approval";
+      deadline?.hold();
+      context.session.emit(() => ({ type: "approval_requested", approvalId, cellId, call: this.record() }));
+    });
+    this.#withdraw = withdraw;
+    const { approved, reason } = await verdict;
+    if (!this.isOpen) return;
+    if (this.status === "awaiting_approval") {
+      this.status = "queued";
+      deadline?.release();
+      context.session.emit(() => ({ type: "approval_answered", cellId, call: this.record(), approved }));
+    }
+    if (!approved) this.fail("denied", `The call of ${this.tool.name} was denied${reason ? `: ${reason}` : "."}`);
   }
 
   #toolContext(): ToolContext {
@@ -143,7 +229,7 @@ export class Call implements CallFacts {
       },
       user: owner.user,
       project,
-      callId: this.id,
+      callId: this.key,
     };
   }
 
@@ -153,40 +239,35 @@ export class Call implements CallFacts {
     return this.#controller.signal;
   }
 
-  #resolve(value: unknown): void {
-    if (!this.isOpen) return;
-    let json: string | undefined;
+  #isError(value: unknown): boolean {
+    return this.tool.resultKind === "mcp" && (value as McpResult).isError === true;
+  }
+
+  #encode(value: unknown): Settlement {
     try {
-      json = toJson(value, LIMITS.resultChars);
+      return { ok: true, json: toJson(value, LIMITS.resultChars) };
     } catch (error) {
       const why = messageOf(error).split("\n")[0];
-      this.#fail("invalid_result", `${this.tool.name} ran, but its result cannot be passed on as JSON: ${why}.`);
-      return;
+      return this.#rejection(
+        "invalid_result",
+        `${this.tool.name} ran, but its result cannot be passed on as JSON: ${why}.`,
+      );
     }
-    this.#resultChars = json?.length ?? 0;
-    const isError = this.tool.resultKind === "mcp" && (value as McpResult).isError === true;
-    if (isError) {
-      const texts = (value as McpResult).content.flatMap((block) => (block?.type === "text" ? block.text : []));
-      this.error = clip(texts.join("\n"), LIMITS.errorChars);
-      this.unseen = "isError";
-    }
-    this.#finish(isError ? "failed" : "done");
-    this.caller.settled(this, { ok: true, json });
   }
 
-  #fail(code: FailureCode, text: string): void {
-    if (!this.isOpen) return;
-    const message = clip(text, LIMITS.resultChars);
-    this.error = clip(message, LIMITS.errorChars);
-    // A tool whose result is of no use has still done its work.
-    this.#finish(code === "outcome_unknown" ? "unknown" : code === "invalid_result" ? "done" : "failed");
+  #rejection(code: FailureCode, text: string): Settlement {
     const name = code === "invalid_arguments" ? "TypeError" : "Error";
-    this.caller.settled(this, { ok: false, rejection: { name, message, tool: this.tool.name, code } });
+    return { ok: false, rejection: { name, message: clip(text, LIMITS.resultChars), tool: this.tool.name, code } };
   }
 
-  #finish(status: CallStatus): void {
+  #finish(status: CallStatus, settlement: Settlement | undefined): void {
     this.status = status;
-    this.#durationMs = this.#elapsedMs();
+    this.durationMs = this.#elapsedMs();
+    if (settlement?.ok) this.#resultChars = settlement.json?.length ?? 0;
+    else if (settlement) this.error = clip(settlement.rejection.message, LIMITS.errorChars);
+    // First, so that a listener which stops the cell finds this outcome in the journal.
+    this.caller.ended(this, settlement);
+    this.#withdraw?.();
     this.#announce();
     this.caller.context.session.emit(() => ({ type: "call_ended", cellId: this.caller.cellId, call: this.record() }));
   }

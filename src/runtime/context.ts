@@ -2,20 +2,30 @@ import type { Dialect, Settings } from "../dialects/dialect.ts";
 import type { Pool } from "../pool/pool.ts";
 import type { Owner, Storage } from "../storage/storage.ts";
 import type { TempFiles } from "../storage/temp-files.ts";
+import type { Approvals } from "./approvals/approvals.ts";
+import type { Recorder } from "./recorder.ts";
+import type { Scopes } from "./scopes.ts";
 import type { Session, Sessions } from "./session.ts";
 import type { Toolbox } from "./toolbox.ts";
-import type { RuntimeOptions } from "./types.ts";
+import type { Hooks, RuntimeOptions } from "./types.ts";
 
 /** What all conversations of a runtime share. */
-export interface Services extends Pick<RuntimeOptions, "approve" | "rank"> {
+export interface Services extends Pick<RuntimeOptions, "rank"> {
   readonly settings: Settings;
   readonly pool: Pool;
-  readonly toolbox: Toolbox;
+  readonly scopes: Scopes;
+  readonly hooks: Hooks;
+  readonly approvals: Approvals;
   readonly storage: Storage;
+  readonly durable: boolean;
+  /** Those whose last save failed, and must be made up for. */
+  readonly unsaved: Set<Recorder>;
   readonly files: TempFiles;
   readonly sessions: Sessions;
   readonly locale: string;
   readonly timeZone: string;
+  /** Resolves once the durable cells of dead processes are running here. Never rejects. */
+  adopt(): Promise<void>;
   /** Throws once the runtime is closed. */
   checkOpen(): void;
 }
@@ -24,6 +34,7 @@ export interface Services extends Pick<RuntimeOptions, "approve" | "rank"> {
 export interface Context {
   readonly services: Services;
   readonly session: Session;
+  readonly toolbox: Toolbox;
   readonly owner: Owner;
   readonly project: string | undefined;
   readonly dialect: Dialect;

@@ -129,7 +129,7 @@ test("events show one parent and its children, and a listener that throws hurts 
   });
   const code = `notify("hi"); await Promise.allSettled([tools.echo({}), tools.fail({ message: "no" })]); text(1)`;
   const { cellId, body } = await run(code, { callId: "k" });
-  expect(body).toBe("1");
+  expect(body).toBe(`1\nNote from cell ${cellId}: hi`);
   expect(events).toMatchObject([
     { type: "cell_started", cellId, callId: "k", code },
     { type: "note", cellId, text: "hi" },

@@ -1,13 +1,14 @@
 import { randomUUID } from "node:crypto";
 import type { Catalog } from "../catalog/catalog.ts";
 import { isObject } from "../catalog/schema/json-schema.ts";
+import { newCellId } from "../cells/ids.ts";
 import { codemode } from "../dialects/codemode.ts";
 import { Refusal } from "../dialects/dialect.ts";
-import { exec, parseWait } from "../dialects/exec.ts";
-import { renderFailure } from "../dialects/result.ts";
-import { oneLine, shown, textBlock } from "../dialects/text.ts";
+import { exec } from "../dialects/exec.ts";
+import { shown, textBlock } from "../dialects/text.ts";
 import { describeLoaded, isLoadable, readSearch } from "../dialects/tool-search.ts";
 import { ToolcellError } from "../errors.ts";
+import type { Membership } from "../storage/storage.ts";
 import type { Context, Services } from "./context.ts";
 import { callDirect } from "./direct.ts";
 import { search } from "./discovery.ts";
@@ -21,14 +22,33 @@ import type {
   ConversationOptions,
   ToolDeclaration,
 } from "./types.ts";
+import { wait } from "./wait.ts";
+import { watch } from "./watch.ts";
 
-export function openConversation(services: Services, options: ConversationOptions): Conversation {
+const NEW_MEMBERSHIP: Membership = { dialect: "codemode", project: undefined, audio: false };
+
+export async function openConversation(services: Services, options: ConversationOptions): Promise<Conversation> {
   services.checkOpen();
   checkConversationOptions(options);
-  const { id = randomUUID(), user, project, dialect, audio = false } = options;
-  const owner = { conversation: id, user };
+  const { conversations } = services.storage;
+  const owner = { conversation: options.id ?? randomUUID(), user: options.user };
+  const last = (options.id !== undefined && (await conversations.membership(owner))) || NEW_MEMBERSHIP;
+  const { dialect = last.dialect, project = last.project, audio = last.audio } = options;
+  const toolbox = await services.scopes.toolboxFor(owner.user, project);
+  if (dialect !== last.dialect || project !== last.project || audio !== last.audio) {
+    // If this is lost, the conversation reopens with the options that it is given.
+    conversations.join(owner, { dialect, project, audio }).catch(() => {});
+  }
   const session = services.sessions.of(owner);
-  return new Handle({ services, session, owner, project, audio, dialect: dialect === "exec" ? exec : codemode });
+  return new Handle({
+    services,
+    session,
+    toolbox,
+    owner,
+    project,
+    audio,
+    dialect: dialect === "exec" ? exec : codemode,
+  });
 }
 
 /** The last request's tools for each dialect, as JSON, so that each caller gets a copy of its own. */
@@ -44,10 +64,10 @@ class Handle implements Conversation {
   }
 
   async tools(): Promise<ToolDeclaration[]> {
-    const { services, owner, dialect } = this.#context;
+    const { services, toolbox, owner, dialect } = this.#context;
     services.checkOpen();
-    const catalog = await services.toolbox.settled();
-    const names = await services.storage.activated(owner);
+    const catalog = await toolbox.settled();
+    const names = await services.storage.conversations.activated(owner);
     const activated = JSON.stringify(names);
     const known = declared.get(catalog) ?? new Map();
     if (known.get(dialect.name)?.activated !== activated) {
@@ -58,19 +78,29 @@ class Handle implements Conversation {
   }
 
   async call(name: string, input?: unknown, options?: CallOptions): Promise<CallResult> {
-    const { services } = this.#context;
+    const { services, session } = this.#context;
     services.checkOpen();
     if (options !== undefined) checkCallOptions(options);
     let result: CallResult;
+    session.calls++;
     try {
       result = await this.#route(String(name), input, options ?? {});
     } catch (error) {
-      if (!(error instanceof Refusal)) throw error;
+      if (!(error instanceof Refusal || error instanceof ToolcellError)) throw error;
       result = { status: "failed", content: [textBlock(error.message)], calls: [] };
+    } finally {
+      session.calls--;
     }
+    if (!options?.signal?.aborted) addNotes(result, session.notes.take());
     // Half of a surrogate pair makes a provider refuse every later request.
     for (const block of result.content) if (block.type === "text") block.text = block.text.toWellFormed();
-    if (options?.callId !== undefined) await services.storage.checkpoint(this.id, options.callId);
+    // If this is lost, `fork` says so.
+    if (options?.callId !== undefined)
+      services.storage.conversations.checkpoint(this.id, options.callId).catch(() => {});
+    if (session.needsFlush) {
+      session.needsFlush = session.calls > 0;
+      await services.storage.flush();
+    }
     return result;
   }
 
@@ -91,8 +121,12 @@ class Handle implements Conversation {
     this.#context.session.interrupt();
   }
 
-  stop(): Promise<void> {
-    return this.#context.session.stop();
+  async stop(): Promise<void> {
+    const { services, session, owner } = this.#context;
+    await session.stop();
+    await services.storage.cells.revoke(owner).catch((error) => {
+      if (error.code !== "closed") throw error;
+    });
   }
 
   async fork(options: { after?: string } = {}): Promise<Conversation> {
@@ -100,7 +134,7 @@ class Handle implements Conversation {
     services.checkOpen();
     checkForkOptions(options);
     const id = randomUUID();
-    if (!(await services.storage.fork(this.id, id, options.after))) {
+    if (!(await services.storage.conversations.fork(this.id, id, options.after))) {
       throw new ToolcellError(
         "unknown_call",
         `No call with the callId ${shown(options.after)} is kept for this conversation.`,
@@ -112,7 +146,7 @@ class Handle implements Conversation {
   #route(name: string, input: unknown, options: CallOptions): Promise<CallResult> {
     const { dialect } = this.#context;
     const isOwn = dialect.ownTools.includes(name);
-    if (isOwn && name === "wait") return this.#wait(input, options);
+    if (isOwn && name === "wait") return wait(this.#context, input, options.signal);
     if (options.signal?.aborted) throw new Refusal("The call was cancelled before it started.");
     if (!isOwn) return callDirect(this.#context, name, input, options);
     return name === dialect.name ? this.#run(input, options) : this.#toolSearch(input);
@@ -121,41 +155,35 @@ class Handle implements Conversation {
   #run(input: unknown, { signal, callId }: CallOptions): Promise<CallResult> {
     const { services, session, dialect } = this.#context;
     const submission = dialect.parse(input, services.settings);
-    const run = new Run(this.#context, submission);
-    session.add(run.id, run);
-    const result = run.watch({ windowMs: submission.windowMs, maxTokens: submission.maxTokens, signal });
+    const run = new Run(this.#context, newCellId(), submission.source);
+    const result = watch(run, { windowMs: submission.windowMs, maxTokens: submission.maxTokens, signal });
     session.emit(() => ({ type: "cell_started", cellId: run.id, callId, dialect: dialect.name, code: run.source }));
-    void run.start(submission.inputs);
+    void run.start(submission);
     return result;
   }
 
-  async #wait(input: unknown, { signal }: CallOptions): Promise<CallResult> {
-    const { cellId, ...watch } = parseWait(input, this.#context.services.settings);
-    const run = this.#context.session.find(cellId);
-    let problem = "not found";
-    if (run instanceof Run && run.context.dialect === exec) {
-      const { isTerminating, isObserved } = run.cell;
-      // An aborted call must not consume output, and so cannot terminate.
-      const terminate = watch.terminate && !signal?.aborted;
-      if (!isTerminating && (terminate || !isObserved)) return run.watch({ ...watch, terminate, signal });
-      problem = isTerminating ? "is already terminating" : "already has an active observer";
-    }
-    return { status: "failed", content: renderFailure(`exec cell ${oneLine(cellId, 80)} ${problem}`), calls: [] };
-  }
-
   async #toolSearch(input: unknown): Promise<CallResult> {
-    const { services, owner } = this.#context;
+    const { services, toolbox, owner } = this.#context;
     if (services.settings.mode === "only") {
       throw new Refusal("Tools are called from scripts only. In codemode, find them with await searchTools(query).");
     }
     const request = isObject(input) ? readSearch(input.query, input.limit) : readSearch(input, undefined);
-    const catalog = await services.toolbox.settled();
-    const active = new Set(await services.storage.activated(owner));
+    const catalog = await toolbox.settled();
+    const active = new Set(await services.storage.conversations.activated(owner));
     const hits = await search(catalog, services.rank, request, (tool) => isLoadable(tool) && !active.has(tool.name));
-    await services.storage.activate(
+    await services.storage.conversations.activate(
       owner,
       hits.map(({ name }) => name),
     );
     return { status: "completed", content: [textBlock(describeLoaded(hits))], calls: [] };
   }
+}
+
+/** A result of a running cell ends with how to wait, and keeps that as its last block. */
+function addNotes({ status, content }: CallResult, notes: string | undefined): void {
+  const last = content.at(-1);
+  if (notes === undefined) return;
+  if ((status === "running" || status === "awaiting_approval") && last?.type === "text")
+    last.text = `${notes}\n${last.text}`;
+  else content.push(textBlock(notes));
 }

@@ -5,6 +5,7 @@ import { isObject } from "../catalog/schema/json-schema.ts";
 import { nearNames } from "../catalog/search/near-names.ts";
 import type { McpResult } from "../catalog/tool.ts";
 import { newCellId } from "../cells/ids.ts";
+import type { CallStatus } from "../cells/journal.ts";
 import { type Content, Refusal } from "../dialects/dialect.ts";
 import { whyDown } from "../dialects/hints.ts";
 import { shown, textBlock, toContent } from "../dialects/text.ts";
@@ -14,7 +15,8 @@ import { toJson } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import { checkMedia } from "../sandbox/media.ts";
 import type { Output } from "../sandbox/protocol.ts";
-import { Call, type Settlement } from "./call.ts";
+import type { DirectCall } from "../storage/storage.ts";
+import { Call, type Caller, IN_FLIGHT, type Settlement } from "./call.ts";
 import type { Context } from "./context.ts";
 import type { CallOptions, CallResult } from "./types.ts";
 
@@ -22,9 +24,10 @@ export async function callDirect(
   context: Context,
   name: string,
   input: unknown,
-  { signal, callId = newCellId() }: CallOptions,
+  { signal, callId }: CallOptions,
 ): Promise<CallResult> {
   const args = encodeArguments(input);
+  const id = newCellId();
   let call: Call | undefined;
   let finish!: (settlement: Settlement | undefined) => void;
   let stopped = false;
@@ -36,21 +39,60 @@ export async function callDirect(
     call?.cancel();
     finish(undefined);
   };
-  const key = Symbol(callId);
-  context.session.add(key, { stop });
+  context.session.add(id, { stop });
   signal?.addEventListener("abort", stop);
   try {
     const tool = await Promise.race([findTool(context, name), finished.then(() => undefined)]);
+    const cutOff = await findCutOff(context, callId, tool, args);
     if (!tool || stopped) throw new Refusal("The call was cancelled before it was sent.");
-    call = new Call(callId, tool, args, { context, cellId: undefined, settled: (_, settlement) => finish(settlement) });
-    void call.run();
+    call = new Call(callId ?? id, tool, args, callerOf(context, cutOff ?? { id, at: Date.now() }, finish));
+    if (cutOff) call.fail("outcome_unknown", `The call of ${tool.name} ${IN_FLIGHT}`);
+    else void call.run();
     const settlement = await finished;
     const status = settlement?.ok && call.status === "done" ? "completed" : "failed";
     return { status, content: contentOf(call, settlement, context.audio), calls: [call.record()] };
   } finally {
-    context.session.remove(key);
+    context.session.remove(id);
     signal?.removeEventListener("abort", stop);
   }
+}
+
+function callerOf(
+  context: Context,
+  { id, at }: Pick<DirectCall, "id" | "at">,
+  finish: (settlement: Settlement | undefined) => void,
+): Caller {
+  const { services, session, owner } = context;
+  const save = ({ id: callId, tool, args, durationMs, error }: Call, status: CallStatus): Promise<void> =>
+    services.storage.cells.saveCall(
+      { id, owner, callId, tool: tool.name, args, status, at, durationMs, error },
+      status === "running",
+    );
+  return {
+    context,
+    cellId: undefined,
+    durable: false,
+    intend: (call) => save(call, "running"),
+    ended(call, settlement) {
+      // If this is lost, the record says that the outcome is unknown, which is the safe thing to say.
+      save(call, call.status).catch(() => {});
+      session.needsFlush ||= call.isWrite;
+      finish(settlement);
+    },
+  };
+}
+
+/** A host that goes on with a conversation after a crash makes the model's unanswered call again. */
+async function findCutOff(
+  { services, session, owner }: Context,
+  callId: string | undefined,
+  tool: CatalogTool | undefined,
+  args: string,
+): Promise<DirectCall | undefined> {
+  if (callId === undefined || !tool || tool.source.readOnly) return undefined;
+  const last = await services.storage.cells.lastCall(owner, callId);
+  const isSame = last?.status === "running" && last.tool === tool.name && last.args === args;
+  return isSame && !session.find(last.id) ? last : undefined;
 }
 
 function encodeArguments(input: unknown): string {
@@ -61,11 +103,11 @@ function encodeArguments(input: unknown): string {
   }
 }
 
-async function findTool({ services, owner, dialect }: Context, name: string): Promise<CatalogTool> {
-  const catalog = await services.toolbox.settled((known) => known.findDirect(name) !== undefined);
+async function findTool({ services, toolbox, owner, dialect }: Context, name: string): Promise<CatalogTool> {
+  const catalog = await toolbox.settled((known) => known.findDirect(name) !== undefined);
   const tool = catalog.findDirect(name);
   if (!tool) throw new Refusal(whyUnknown(name, catalog, dialect.ownTools));
-  if (!isLoadable(tool) || (await services.storage.activated(owner)).includes(tool.name)) return tool;
+  if (!isLoadable(tool) || (await services.storage.conversations.activated(owner)).includes(tool.name)) return tool;
   const load = dialect.name === "codemode" && services.settings.mode === "on" ? ", or load it with tool_search" : "";
   throw new Refusal(
     `${tool.name} can only be called from a script. In ${dialect.name}, use await tools.${tool.identifier}(args)${load}.`,

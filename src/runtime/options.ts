@@ -4,7 +4,7 @@ import { EXPOSURES } from "../catalog/tool.ts";
 import type { Settings } from "../dialects/dialect.ts";
 import { shown } from "../dialects/text.ts";
 import { type ErrorCode, ToolcellError } from "../errors.ts";
-import type { CallOptions, ConversationOptions, RuntimeOptions } from "./types.ts";
+import type { CallOptions, ConversationOptions, RuntimeOptions, Scope } from "./types.ts";
 
 interface Rule {
   expected: string;
@@ -31,11 +31,22 @@ const ARRAY: Rule = { expected: "an array", accepts: Array.isArray };
 const OBJECT: Rule = { expected: "an object", accepts: isObject };
 const SIGNAL: Rule = { expected: "an AbortSignal", accepts: (value) => isObject(value) && "aborted" in value };
 
-const RUNTIME = {
-  tools: ARRAY,
-  sources: ARRAY,
-  policy: ARRAY,
-  approve: FUNCTION,
+const DURATION = integer(1, 100 * 365 * 24 * 60 * 60 * 1000);
+
+const SCOPE = { tools: ARRAY, sources: ARRAY, policy: ARRAY };
+const RUNTIME: Record<keyof RuntimeOptions, Rule> = {
+  ...SCOPE,
+  forProject: FUNCTION,
+  forUser: FUNCTION,
+  approve: { expected: 'a function or "queue"', accepts: (value) => value === "queue" || FUNCTION.accepts(value) },
+  approvalMs: DURATION,
+  hooks: OBJECT,
+  storage: {
+    expected: "a storage, such as await sqlite(path)",
+    accepts: (value) => isObject(value) && FUNCTION.accepts(value.connect),
+  },
+  durable: BOOLEAN,
+  keepMs: DURATION,
   rank: FUNCTION,
   codemode: OBJECT,
   exec: OBJECT,
@@ -54,16 +65,12 @@ const CALL = { signal: SIGNAL, callId: STRING };
 
 export function checkRuntimeOptions(options: RuntimeOptions): Settings {
   check(options, "options", RUNTIME);
-  const { tools = [], sources = [], policy = [], codemode = {}, exec = {} } = options;
-  const names = new Set<string>();
-  for (const [index, tool] of tools.entries()) {
-    checkFields(tool, `tools[${index}]`, TOOL, "invalid_tool");
-    if (names.has(tool.name)) throw new ToolcellError("invalid_tool", `Two tools are named ${shown(tool.name)}.`);
-    names.add(tool.name);
+  const { codemode = {}, exec = {}, hooks = {} } = options;
+  checkTools(options, "");
+  if (options.durable && !options.storage) {
+    throw new ToolcellError("invalid_option", "options.durable needs options.storage, such as await sqlite(path).");
   }
-  for (const [index, source] of sources.entries())
-    checkFields(source, `sources[${index}]`, { open: required(FUNCTION) });
-  for (const [index, rule] of policy.entries()) check(rule, `policy[${index}]`, POLICY_RULE);
+  check(hooks, "hooks", { before: FUNCTION, after: FUNCTION });
   check(codemode, "codemode", { mode: oneOf("on", "only"), inlineBudget: integer(0, 1_000_000) });
   check(exec, "exec", { yieldTimeMs: integer(10_000, 600_000), maxOutputTokens: integer(1000, 50_000) });
   return {
@@ -72,6 +79,19 @@ export function checkRuntimeOptions(options: RuntimeOptions): Settings {
     yieldTimeMs: exec.yieldTimeMs ?? 10_000,
     maxOutputTokens: exec.maxOutputTokens ?? 10_000,
   };
+}
+
+export function checkScope(scope: Scope, where: string): void {
+  check(scope, where, SCOPE);
+  checkTools(scope, `${where}.`);
+}
+
+export function checkAnswer(answer: object): void {
+  check(answer, "answer", {
+    approved: required(BOOLEAN),
+    reason: STRING,
+    scope: oneOf("once", "conversation", "always"),
+  });
 }
 
 export function checkConversationOptions(options: ConversationOptions): void {
@@ -84,6 +104,19 @@ export function checkCallOptions(options: CallOptions): void {
 
 export function checkForkOptions(options: { after?: string }): void {
   check(options, "options", { after: STRING });
+}
+
+function checkTools({ tools = [], sources = [], policy = [] }: Scope, prefix: string): void {
+  const names = new Set<string>();
+  for (const [index, tool] of tools.entries()) {
+    checkFields(tool, `${prefix}tools[${index}]`, TOOL, "invalid_tool");
+    if (names.has(tool.name)) throw new ToolcellError("invalid_tool", `Two tools are named ${shown(tool.name)}.`);
+    names.add(tool.name);
+  }
+  for (const [index, source] of sources.entries()) {
+    checkFields(source, `${prefix}sources[${index}]`, { open: required(FUNCTION) });
+  }
+  for (const [index, rule] of policy.entries()) check(rule, `${prefix}policy[${index}]`, POLICY_RULE);
 }
 
 function check(value: unknown, where: string, rules: Record<string, Rule>): void {

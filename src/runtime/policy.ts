@@ -1,17 +1,22 @@
+import type { CatalogTool } from "../catalog/entry.ts";
 import { matches } from "../catalog/pattern.ts";
-import type { SourceTool } from "../catalog/tool.ts";
 import type { PolicyRule } from "./types.ts";
 
 export class Policy {
-  readonly #rules: readonly PolicyRule[];
+  /** The most specific list is last. */
+  constructor(private readonly lists: readonly (readonly PolicyRule[])[]) {}
 
-  constructor(rules: readonly PolicyRule[]) {
-    this.#rules = rules.map(({ tool, action }) => ({ tool, action }));
-  }
-
-  /** The first rule that matches the canonical name, or else the tool's own default as a rule. */
-  ruleFor({ name, defaultAction = "allow" }: SourceTool): PolicyRule {
-    return this.#rules.find((rule) => matches(rule.tool, name)) ?? { tool: name, action: defaultAction };
+  /**
+   * In each list, the first rule that matches counts. A denial in any list holds; else the most specific list decides;
+   * else the tool's own default does.
+   */
+  ruleFor({ name, identifier, source }: CatalogTool): PolicyRule {
+    // People copy a name as scripts spell it. A rule that was meant to stop a tool must not miss it for that.
+    const applies = ({ tool, action }: PolicyRule): boolean =>
+      matches(tool, name) || (action !== "allow" && identifier !== name && matches(tool, identifier));
+    const rules = this.lists.flatMap((list) => list.find(applies) ?? []);
+    const fallback = { tool: name, action: source.defaultAction ?? "allow" };
+    return rules.find(({ action }) => action === "deny") ?? rules.at(-1) ?? fallback;
   }
 }
 

@@ -1,60 +1,61 @@
-// A cell in its conversation: it gives the cell its tools, store and deadline, and its observers their results.
+// A cell in its conversation: it gives the cell its start, tools and deadline, and stores how it ends.
 import { randomUUID } from "node:crypto";
-import type { CatalogTool } from "../catalog/entry.ts";
-import { type CatalogQuestion, Cell, type Ending, type Observation, type World } from "../cells/cell.ts";
+import { type CatalogQuestion, Cell, type Ending, type World } from "../cells/cell.ts";
 import { Deadline } from "../cells/deadline.ts";
-import { newCellId } from "../cells/ids.ts";
-import { Refusal, type Submission } from "../dialects/dialect.ts";
+import { type CellStart, Journal } from "../cells/journal.ts";
+import { Outbox } from "../cells/outbox.ts";
+import { recordedCalls } from "../cells/recorded-calls.ts";
+import type { Submission } from "../dialects/dialect.ts";
 import { hintFor } from "../dialects/hints.ts";
-import { type CellFacts, renderObservation, statusOf } from "../dialects/result.ts";
-import type { Received } from "../dialects/shape.ts";
-import { shown } from "../dialects/text.ts";
+import { type CellFacts, statusOf } from "../dialects/result.ts";
+import type { ResumeFacts } from "../dialects/resume.ts";
 import { messageOf } from "../errors.ts";
-import type { Helper, Outcome, Rejection, Request } from "../sandbox/protocol.ts";
-import { Call, type Caller, type Settlement } from "./call.ts";
+import { LIMITS } from "../limits.ts";
+import type { Outcome, Request } from "../sandbox/protocol.ts";
+import { type CellRecord, NO_OUTPUTS } from "../storage/storage.ts";
 import type { Context } from "./context.ts";
-import { describeNamespace, describeTool, nameArgument, searchTools } from "./discovery.ts";
-import { Lane } from "./lane.ts";
+import { help } from "./helpers.ts";
 import { Lookup, serves } from "./lookup.ts";
+import { NestedCalls } from "./nested.ts";
+import { type ListedCall, pastCall } from "./past-call.ts";
+import { FENCED, Recorder } from "./recorder.ts";
+import { findResumable, loadChain } from "./resume/chain.ts";
 import type { Work } from "./session.ts";
-import type { CallResult } from "./types.ts";
 
-export interface Watch {
-  windowMs: number | undefined;
-  maxTokens: number;
-  signal: AbortSignal | undefined;
-  terminate?: boolean;
-}
-
-export class Run implements World, Caller, CellFacts, Work {
-  readonly id = newCellId();
+export class Run implements World, CellFacts, Work {
   readonly cell: Cell;
-  readonly source: string;
-  readonly calls: Call[] = [];
-  readonly deadline: Deadline | undefined;
-  /** Whether the script runs on when nobody observes it. */
-  readonly #background: boolean;
-  readonly #lane = new Lane();
-  /** The script's id of each call that is open. */
-  readonly #open = new Map<Call, number>();
+  /** For the model, with its next result. */
+  readonly remarks: string[] = [];
+  /** Absent until the script's start is known. */
+  recorder: Recorder | undefined;
+  /** Resolves once a rebuilt cell has gone through its past. */
+  rebuilding: Promise<void> | undefined;
+  #rebuilt: (() => void) | undefined;
+  #deadline: Deadline | undefined;
   #lookup: Lookup | undefined;
-  #lastResult: Received | undefined;
+  #nested: NestedCalls | undefined;
   #hasUnsent = false;
   #committed: Promise<unknown> | undefined;
 
+  /** `read` is how many of its outputs the model has had before a restart. */
   constructor(
     readonly context: Context,
-    { source, timeoutMs, windowMs }: Submission,
+    readonly id: string,
+    readonly source: string,
+    read = 0,
   ) {
-    this.source = source;
-    this.#background = windowMs !== undefined;
-    this.cell = new Cell(context.services.pool, context.dialect.cell, this);
-    const reason = `Error: the script timed out after ${timeoutMs} ms (timeout_ms).`;
-    if (timeoutMs) this.deadline = new Deadline(timeoutMs, () => this.cell.abort({ kind: "aborted", reason }));
+    this.cell = new Cell(context.services.pool, context.dialect.cell, this, new Outbox(read));
+    context.session.add(id, this);
   }
 
-  get cellId(): string {
-    return this.id;
+  /** Whether the script runs on when nobody observes it. */
+  get background(): boolean {
+    return this.context.dialect.script.background;
+  }
+
+  get calls(): readonly ListedCall[] {
+    if (this.#nested || !this.recorder) return this.#nested?.all ?? [];
+    return recordedCalls(this.id, this.recorder.record.journal).map((call) => pastCall(call));
   }
 
   get silent(): boolean {
@@ -65,69 +66,117 @@ export class Run implements World, Caller, CellFacts, Work {
     return this.cell.pending;
   }
 
+  get resumed(): ResumeFacts | undefined {
+    return this.#nested?.gate?.facts;
+  }
+
   /** Never rejects. */
-  async start(inputs: string | undefined): Promise<void> {
-    const { services, owner, dialect, audio } = this.context;
-    const { source } = this;
+  async start({ inputs, timeoutMs, resume }: Submission): Promise<void> {
+    const { services, owner, project, dialect, audio } = this.context;
+    const { id, source } = this;
+    const reason = `Error: the script timed out after ${timeoutMs} ms (timeout_ms).`;
+    if (timeoutMs) this.#deadline = new Deadline(timeoutMs, () => this.cell.abort({ kind: "aborted", reason }));
     try {
-      const store = await services.storage.values(owner);
-      this.#lookup = new Lookup(await services.toolbox.settled((catalog) => serves(catalog, source)), source);
-      const { locale, timeZone } = services;
-      const script = {
-        source,
-        rules: dialect.script,
-        audio,
-        seed: randomUUID(),
-        startedAt: Date.now(),
-        locale,
-        timeZone,
+      const failed = resume && (await findResumable(this.context, resume.from));
+      const earlier = failed?.journal.start;
+      const { seed, startedAt } = earlier?.script ?? { seed: randomUUID(), startedAt: Date.now() };
+      const { locale, timeZone } = earlier?.script ?? services;
+      const start: CellStart = {
+        script: { source, rules: dialect.script, audio, seed, startedAt, locale, timeZone },
+        inputs: inputs ?? earlier?.inputs,
+        store: earlier?.store ?? (await services.storage.conversations.values(owner)),
+        resume,
       };
-      this.cell.start({ script, inputs, store });
+      await this.#begin({
+        id,
+        owner,
+        project,
+        dialect: dialect.name,
+        chain: failed?.chain ?? id,
+        durable: services.durable && this.background,
+        createdAt: Date.now(),
+        journal: new Journal(start),
+        status: "open",
+        collected: false,
+        epoch: 0,
+        read: 0,
+        output: "",
+        unread: NO_OUTPUTS,
+        writes: undefined,
+      });
     } catch (error) {
-      this.cell.abort({ kind: "aborted", reason: `Error: the script could not start: ${messageOf(error)}` });
+      const what = resume ? "could not be resumed, and nothing ran." : "could not start:";
+      this.cell.abort({ kind: "aborted", reason: `Error: the script ${what} ${messageOf(error)}` });
     }
   }
 
-  async watch({ windowMs, maxTokens, signal, terminate }: Watch): Promise<CallResult> {
-    const { cell, context } = this;
-    const startedAt = performance.now();
-    const observation = await (terminate ? cell.terminate() : this.#observe(windowMs, signal));
-    if (observation.outcome) context.session.remove(this.id);
-    const calls = this.calls.map((call) => call.record());
-    const wallMs = performance.now() - startedAt;
-    const view = { dialect: context.dialect, maxTokens, wallMs, save: context.services.files.save };
-    const { status, content } = await renderObservation(observation, this, view);
-    return { status, content, cellId: this.id, calls };
+  /** Goes on with the cell of a process that has ended. Never rejects. */
+  async rebuild(record: CellRecord): Promise<void> {
+    this.remarks.push(
+      `Note: the cell was rebuilt after a restart. await loadOutput("${this.id}") gives all of its output.`,
+    );
+    this.rebuilding = new Promise((resolve) => {
+      this.#rebuilt = resolve;
+    });
+    await this.#begin(record).catch((error) => {
+      this.cell.abort({ kind: "aborted", reason: `Error: the script could not be rebuilt: ${messageOf(error)}` });
+    });
+  }
+
+  output(): string {
+    return this.cell.outbox.text();
   }
 
   interrupt(): void {
-    if (this.#background) this.cell.endObservation(true);
+    if (this.background) this.cell.endObservation(true);
   }
 
   async stop(): Promise<void> {
+    if (this.recorder) this.recorder.record.collected = true;
+    const hadEnded = !this.cell.isOpen;
     this.cell.abort(
-      this.#background ? { kind: "terminated" } : { kind: "aborted", reason: "Error: the script was stopped." },
+      this.background ? { kind: "terminated" } : { kind: "aborted", reason: "Error: the script was stopped." },
     );
     await this.#committed;
+    if (hadEnded) await this.recorder?.save(true).catch(() => {});
+  }
+
+  async close(): Promise<void> {
+    if (!this.recorder?.record.durable) return this.stop();
+    this.cell.suspend();
+    await Promise.all([this.#committed, this.#nested?.windDown(LIMITS.handOverMs)]);
+    await this.recorder.save(true).catch(() => {});
+  }
+
+  /** A result with the outputs up to that count is going out. */
+  markSent(count: number, withEnd: boolean): void {
+    const read = this.cell.outbox.markSent(count);
+    const record = this.recorder?.record;
+    if (!record || !(withEnd || (record.durable && read > record.read))) return;
+    record.read = read;
+    record.collected ||= withEnd;
+    this.recorder?.saveSoon();
+    this.context.session.needsFlush ||= this.context.services.durable;
   }
 
   dispatch(requests: Request[]): void {
-    for (const request of requests) {
-      if (request.kind === "helper") {
-        this.#lane.add(() => this.#help(request));
-      } else {
-        const call = this.#addCall(request);
-        this.#lane.add(() => call.run());
+    const nested = this.#nested as NestedCalls;
+    const { catalog } = this.#lookup as Lookup;
+    for (const [index, request] of requests.entries()) {
+      // A listener can stop the cell at any of its calls.
+      if (!this.cell.isOpen) {
+        nested.cancelAll(requests.slice(index));
+        return;
       }
+      if (request.kind === "call") nested.start(request);
+      else nested.lane.add(async () => this.cell.deliver(await help(this.context, catalog, request)));
     }
   }
 
-  settled(call: Call, settlement: Settlement): void {
-    const id = this.#open.get(call) as number;
-    this.#open.delete(call);
-    if (settlement.ok) this.#lastResult = { tool: call.tool, json: settlement.json };
-    if (!settlement.ok) this.#reject(id, settlement.rejection);
-    else this.cell.deliver({ id, kind: call.tool.resultKind === "mcp" ? "mcp" : "value", text: settlement.json });
+  idle(): void {
+    this.#rebuilt?.();
+    this.#nested?.gate?.release();
+    if (this.recorder?.record.durable) this.recorder.saveSoon();
   }
 
   answer(question: CatalogQuestion): string | undefined {
@@ -135,88 +184,92 @@ export class Run implements World, Caller, CellFacts, Work {
   }
 
   note(text: string): void {
-    this.context.session.emit(() => ({ type: "note", cellId: this.id, text }));
+    const { session } = this.context;
+    session.notes.add(this.id, text);
+    session.emit(() => ({ type: "note", cellId: this.id, text }));
   }
 
-  commit({ outcome, unsent, writes, journal }: Ending): Promise<void> {
-    const { services, session, owner } = this.context;
-    this.deadline?.hold();
-    this.#lane.clear();
-    this.#hasUnsent = unsent.length > 0;
-    for (const request of unsent) if (request.kind === "call") this.#addCall(request);
-    for (const call of this.#open.keys()) call.cancel();
-    this.#open.clear();
-    const saved = journal
-      ? services.storage.commit(owner, { id: this.id, journal, output: this.cell.outbox.text() }, writes)
-      : Promise.resolve();
-    const ended = (status: ReturnType<typeof statusOf>): void =>
-      session.emit(() => ({ type: "cell_ended", cellId: this.id, status }));
-    this.#committed = saved.then(
-      () => ended(statusOf(outcome)),
-      () => ended("failed"),
-    );
-    return saved;
+  commit(ending: Ending): Promise<Outcome> {
+    const { session } = this.context;
+    this.#rebuilt?.();
+    this.#deadline?.hold();
+    this.#hasUnsent = ending.unsent.length > 0;
+    if (session.calls === 0) session.notes.drop(this.id);
+    const committed = this.#store(ending).then((outcome) => {
+      session.emit(() => ({ type: "cell_ended", cellId: this.id, status: statusOf(outcome) }));
+      return outcome;
+    });
+    this.#committed = committed;
+    return committed;
   }
 
   hint({ faults: [fault] }: Outcome & { kind: "threw" }): string | undefined {
     if (!fault) return undefined;
-    const { dialect } = this.context;
-    const known = { dialect, catalog: this.#lookup?.catalog, hasUnsent: this.#hasUnsent, lastResult: this.#lastResult };
+    const known = {
+      dialect: this.context.dialect,
+      catalog: this.#lookup?.catalog,
+      hasUnsent: this.#hasUnsent,
+      lastResult: this.#nested?.lastResult,
+    };
     return this.#lookup?.explain(fault) ?? hintFor(fault.headline, known);
   }
 
-  async #observe(windowMs: number | undefined, signal: AbortSignal | undefined): Promise<Observation> {
-    const { cell } = this;
-    if (signal?.aborted && this.#background) return { outputs: [], outcome: undefined };
-    const observation = cell.observe();
-    const window = windowMs === undefined ? undefined : setTimeout(() => cell.endObservation(true), windowMs);
-    const abort = (): void => {
-      if (this.#background) cell.endObservation(false);
-      else cell.abort({ kind: "aborted", reason: "Error: the script was cancelled." });
+  async #begin(record: CellRecord): Promise<void> {
+    const { context, cell, source } = this;
+    if (!cell.isOpen) return;
+    const recorder = new Recorder(context.services, record, () => this.#fenced());
+    this.recorder = recorder;
+    let chain: Awaited<ReturnType<typeof loadChain>> | undefined;
+    if (record.chain !== record.id) {
+      // This makes it the one open cell of its chain.
+      await recorder.save(true).catch((error) => {
+        if (!recorder.isStored) this.recorder = undefined;
+        throw error;
+      });
+      chain = await loadChain(context, record);
+    }
+    const catalog = await context.toolbox.settled((known) => serves(known, source));
+    if (!cell.isOpen) return;
+    this.#lookup = new Lookup(catalog, source);
+    this.#nested = new NestedCalls(context, cell, recorder, catalog, this.#deadline, chain?.ledger);
+    cell.start(record.journal, chain?.clock);
+  }
+
+  #fenced(): void {
+    this.cell.abort({ kind: "aborted", reason: `Error: ${FENCED}` });
+  }
+
+  /** The one commit point: the outcome and the stored values go into the same save. */
+  async #store({ outcome, forced, writes, unsent }: Ending): Promise<Outcome> {
+    const { recorder, cell, context } = this;
+    this.#nested?.cancelAll(unsent);
+    if (!recorder) return outcome;
+    const { record } = recorder;
+    const end = (final: Outcome, kept: typeof writes): Outcome => {
+      record.journal.add({ kind: "end", outcome: final, forced: forced || final !== outcome });
+      record.status = statusOf(final);
+      record.writes = kept;
+      return final;
     };
-    if (signal?.aborted) abort();
-    signal?.addEventListener("abort", abort);
-    try {
-      return await observation;
-    } finally {
-      clearTimeout(window);
-      signal?.removeEventListener("abort", abort);
+    end(outcome, writes);
+    record.output = cell.outbox.text();
+    if (record.durable) record.unread = cell.outbox.unsent;
+    // Nothing depends on the journal of a script that has changed nothing and is not in the storage yet.
+    if (!writes?.size && !recorder.isStored) {
+      recorder.saveSoon();
+      return outcome;
     }
-  }
-
-  #addCall({ id, tool, args }: Request & { kind: "call" }): Call {
-    // The guest makes a function only for a name that this same catalog has found.
-    const found = this.#lookup?.catalog.find(tool) as CatalogTool;
-    const call = new Call(`${this.id}/${this.calls.length + 1}`, found, args, this);
-    this.calls.push(call);
-    this.#open.set(call, id);
-    return call;
-  }
-
-  async #help({ id, helper, args }: Request & { kind: "helper" }): Promise<void> {
+    context.session.needsFlush = true;
     try {
-      const value = await this.#runHelper(helper, JSON.parse(args));
-      this.cell.deliver({ id, kind: "value", text: JSON.stringify(value) });
+      await recorder.save(true);
+      return outcome;
     } catch (error) {
-      this.#reject(id, { name: error instanceof Refusal ? "TypeError" : "Error", message: messageOf(error) });
+      if (!writes?.size) {
+        this.remarks.push(`Note: the end of this cell is not saved yet. ${messageOf(error)}`);
+        return outcome;
+      }
+      const reason = `Error: the script ran to its end, but the values that it stored were not saved. ${messageOf(error)}`;
+      return end({ kind: "aborted", reason }, undefined);
     }
-  }
-
-  async #runHelper(helper: Helper, args: unknown[]): Promise<unknown> {
-    const { services, session, owner } = this.context;
-    const { catalog } = this.#lookup as Lookup;
-    if (helper === "searchTools") return searchTools(catalog, services.rank, args);
-    if (helper === "describeTool") return describeTool(catalog, args);
-    if (helper === "describeNamespace") return describeNamespace(catalog, args);
-    const id = nameArgument(helper, args[0]);
-    const live = session.find(id);
-    const output = live instanceof Run ? live.cell.outbox.text() : await services.storage.output(owner, id);
-    if (output === undefined)
-      throw new Error(`There is no output of a cell ${shown(id)} here, or it is no longer kept.`);
-    return output;
-  }
-
-  #reject(id: number, rejection: Rejection): void {
-    this.cell.deliver({ id, kind: "error", text: JSON.stringify(rejection) });
   }
 }

@@ -1,48 +1,69 @@
 import { ToolcellError } from "../errors.ts";
+import { LIMITS } from "../limits.ts";
 import { Pool } from "../pool/pool.ts";
-import { MemoryStorage } from "../storage/memory.ts";
+import { memoryStorage } from "../storage/memory/index.ts";
+import type { Storage } from "../storage/storage.ts";
 import { TempFiles } from "../storage/temp-files.ts";
+import { Approvals } from "./approvals/approvals.ts";
+import { approvalDesk } from "./approvals/desk.ts";
 import type { Services } from "./context.ts";
 import { openConversation } from "./conversation.ts";
+import { Keeper } from "./keeper.ts";
 import { checkRuntimeOptions } from "./options.ts";
-import { Policy } from "./policy.ts";
+import { Scopes } from "./scopes.ts";
 import { Sessions } from "./session.ts";
-import { Toolbox } from "./toolbox.ts";
 import type { Runtime, RuntimeOptions } from "./types.ts";
 
 /** A runtime with its services, which only Toolcell's own entry points may use. */
 export async function openRuntime(options: RuntimeOptions): Promise<{ runtime: Runtime; services: Services }> {
   const settings = checkRuntimeOptions(options);
-  const { tools = [], sources = [], policy = [], approve, rank } = options;
+  const {
+    approve,
+    rank,
+    hooks = {},
+    durable = false,
+    keepMs = LIMITS.keepMs,
+    approvalMs = LIMITS.approvalMs,
+  } = options;
+  const storage = ((await options.storage?.connect()) as Storage | undefined) ?? memoryStorage();
   const pool = new Pool();
-  const toolbox = new Toolbox(tools, new Policy(policy));
-  const sessions = new Sessions();
-  let closing: Promise<void> | undefined;
-  const shutDown = async (): Promise<void> => {
-    await sessions.stop();
-    await Promise.all([pool.close(), toolbox.close()]);
-  };
+  const scopes = new Scopes(options);
+  const approvals = new Approvals(storage.approvals, approve, approvalMs);
   // This loads locale data, which takes a while. The first thread boots meanwhile.
   const { locale, timeZone = "UTC" } = new Intl.DateTimeFormat().resolvedOptions();
+  let closing: Promise<void> | undefined;
+  const services: Services = {
+    ...{ settings, pool, scopes, approvals, storage, durable, hooks, rank, locale, timeZone },
+    sessions: new Sessions(),
+    unsaved: new Set(),
+    files: new TempFiles(keepMs),
+    adopt: () => keeper.adopt(),
+    checkOpen() {
+      if (closing) throw new ToolcellError("closed", "The runtime is closed.");
+    },
+  };
+  const keeper = new Keeper(services, keepMs);
+  const shutDown = async (): Promise<void> => {
+    approvals.handingOver = true;
+    await Promise.all([keeper.close(), services.sessions.close()]);
+    for (const recorder of services.unsaved) recorder.saveSoon();
+    await Promise.all([pool.close(), scopes.close()]);
+    await storage.close();
+  };
   try {
-    toolbox.open(sources);
+    scopes.open();
     await pool.ready;
   } catch (error) {
     await shutDown();
     throw error;
   }
-  const services: Services = {
-    ...{ settings, pool, toolbox, sessions, approve, rank, locale, timeZone },
-    storage: new MemoryStorage(),
-    files: new TempFiles(),
-    checkOpen() {
-      if (closing) throw new ToolcellError("closed", "The runtime is closed.");
-    },
-  };
+  await keeper.start();
+
   const runtime: Runtime = {
-    conversation: async (conversation = {}) => openConversation(services, conversation),
+    conversation: (conversation = {}) => openConversation(services, conversation),
+    approvals: approvalDesk(storage.approvals, approvals.queue.poll),
     async sources() {
-      const { groups } = await toolbox.settled();
+      const { groups } = await scopes.common.settled();
       return groups.map(({ name, state, tools }) => ({
         name,
         status: state.kind,

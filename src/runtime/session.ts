@@ -1,18 +1,30 @@
 import { messageOf } from "../errors.ts";
 import type { Owner } from "../storage/storage.ts";
+import { Notes } from "./notes.ts";
 import type { ConversationEvent } from "./types.ts";
 
-/** A cell, or a direct call. */
+/** A cell, a direct call, or a wait for a cell of another process. */
 export interface Work {
   /** Resolves once it has ended. */
   stop(): Promise<void>;
+  /** In place of `stop` when the runtime closes, for work that can go on in another process. */
+  close?(): Promise<void>;
   interrupt?(): void;
+  /** All text that it has printed so far. */
+  output?(): string;
 }
 
 /** What is live of one member of one conversation. Every handle that is opened on the two shares it. */
 export class Session {
   readonly listeners = new Set<(event: ConversationEvent) => void>();
-  /** Cells by id, until their result has been read. Direct calls, by an id of their own. */
+  readonly notes = new Notes();
+  /** How many of the model's calls are under way. */
+  calls = 0;
+  /** Whether a result that is on its way tells of something that must survive a crash. */
+  needsFlush = false;
+  /** A cell from before this time is not to be revived. */
+  stoppedAt = 0;
+  /** Cells by id, until their result has been read. Other work, by an id of its own. */
   readonly #work = new Map<string | symbol, Work>();
 
   constructor(private readonly busy: Set<Session>) {}
@@ -49,10 +61,20 @@ export class Session {
   }
 
   async stop(): Promise<void> {
+    this.stoppedAt = Date.now();
+    await Promise.all(this.#takeAll().map((work) => work.stop()));
+  }
+
+  async close(): Promise<void> {
+    await Promise.all(this.#takeAll().map((work) => (work.close ? work.close() : work.stop())));
+  }
+
+  #takeAll(): Work[] {
     const all = [...this.#work.values()];
     this.#work.clear();
     this.busy.delete(this);
-    await Promise.all(all.map((work) => work.stop()));
+    this.notes.take();
+    return all;
   }
 }
 
@@ -75,7 +97,7 @@ export class Sessions {
     return session;
   }
 
-  async stop(): Promise<void> {
-    await Promise.all([...this.#busy].map((session) => session.stop()));
+  async close(): Promise<void> {
+    await Promise.all([...this.#busy].map((session) => session.close()));
   }
 }

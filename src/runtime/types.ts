@@ -1,7 +1,8 @@
 import type { Source } from "../catalog/source.ts";
 import type { Tool } from "../catalog/tool.ts";
-import type { CallStatus } from "../dialects/calls.ts";
+import type { CallStatus } from "../cells/journal.ts";
 import type { Content, DialectName, ToolDeclaration } from "../dialects/dialect.ts";
+import type { PendingApproval, StandingAnswer, StorageProvider } from "../storage/storage.ts";
 
 export type { CallStatus, Content, DialectName, ToolDeclaration };
 
@@ -11,7 +12,8 @@ export interface PolicyRule {
   action: "allow" | "ask" | "deny";
 }
 
-export interface ApprovalRequest {
+/** One call of a tool, direct or nested. */
+export interface CallInfo {
   /** The canonical name. */
   tool: string;
   args: unknown;
@@ -21,12 +23,50 @@ export interface ApprovalRequest {
   conversationId: string;
   user: string | undefined;
   project: string | undefined;
-  /** Aborts when the answer no longer matters, because the script has ended. */
-  signal: AbortSignal;
 }
 
-/** `true` allows this one call. A denial can carry the person's reason, which the script gets in its error. */
-export type ApprovalAnswer = boolean | { approved: boolean; reason?: string };
+export interface ApprovalRequest extends CallInfo {
+  /** Aborts when the answer no longer matters: the script has ended, or a standing answer has settled the call. */
+  signal: AbortSignal;
+  /** The requests that were raised with this one, itself among them. They all get the same array. */
+  together: readonly Omit<ApprovalRequest, "together">[];
+}
+
+/**
+ * `true` allows this one call. A denial can carry the person's reason, which the script gets in its error. With a
+ * `scope`, the answer also holds for this user's further calls of the tool in this project, whatever their arguments.
+ */
+export type ApprovalAnswer =
+  boolean | { approved: boolean; reason?: string; scope?: "once" | "conversation" | "always" };
+
+/** The approvals of every process that shares the storage. It is for people: never let a model reach it. */
+export interface ApprovalDesk {
+  /** The queue, oldest first. */
+  pending(): Promise<PendingApproval[]>;
+  /** False if the approval has been answered, has expired or is no longer needed. */
+  answer(id: string, answer: ApprovalAnswer): Promise<boolean>;
+  standing(): Promise<StandingAnswer[]>;
+  /** Ends a standing answer. False if there is none with that id. */
+  revoke(id: string): Promise<boolean>;
+}
+
+// biome-ignore lint/suspicious/noConfusingVoidType: a hook that only looks has no return statement
+type HookResult<Change> = Change | void | Promise<Change | void>;
+
+export interface Hooks {
+  /** Runs before any approval. It may replace the arguments, which are then validated again. A throw refuses the call. */
+  before?(call: CallInfo & { signal: AbortSignal }): HookResult<{ args?: unknown }>;
+  /** Runs when the tool has returned. It may replace the result. A throw withholds it. */
+  after?(call: CallInfo & { signal: AbortSignal; result: unknown }): HookResult<{ result?: unknown }>;
+}
+
+/** The tools and rules of a runtime, or those that a project or a user has besides. */
+export interface Scope {
+  tools?: readonly Tool[];
+  sources?: readonly Source[];
+  /** The first rule that matches a tool wins. */
+  policy?: readonly PolicyRule[];
+}
 
 /** Orders tools by how well they fit a query, best first, and returns their names. Tools left out do not match. */
 export type Ranker = (
@@ -34,13 +74,22 @@ export type Ranker = (
   tools: readonly { name: string; description: string; namespace: string | undefined }[],
 ) => readonly string[] | Promise<readonly string[]>;
 
-export interface RuntimeOptions {
-  tools?: readonly Tool[];
-  sources?: readonly Source[];
-  /** The first rule that matches a tool wins. */
-  policy?: readonly PolicyRule[];
-  /** Asks a person. Without it, a call that needs approval is denied. */
-  approve?: (request: ApprovalRequest) => ApprovalAnswer | Promise<ApprovalAnswer>;
+export interface RuntimeOptions extends Scope {
+  /** Asked once for each project. Its rules come before the runtime's, but cannot lift a denial. */
+  forProject?: (project: string) => Scope | undefined | Promise<Scope | undefined>;
+  /** Asked once for each user. The user's rules come before the project's, but cannot lift a denial. */
+  forUser?: (user: string) => Scope | undefined | Promise<Scope | undefined>;
+  /** Asks a person. With `"queue"`, requests are stored until `runtime.approvals` answers them. Without it, they are denied. */
+  approve?: "queue" | ((request: ApprovalRequest) => ApprovalAnswer | Promise<ApprovalAnswer>);
+  /** How long a queued approval waits before it counts as denied. Default: an hour. */
+  approvalMs?: number;
+  hooks?: Hooks;
+  /** Default: memory. */
+  storage?: StorageProvider;
+  /** Whether open `exec` cells go on in another process when this one ends. It needs `storage`. Default: `false`. */
+  durable?: boolean;
+  /** How long journals, outputs and temporary files are kept. Default: a day. */
+  keepMs?: number;
   /** Replaces the built-in search ranking, for example with embeddings. */
   rank?: Ranker;
   codemode?: {
@@ -58,7 +107,7 @@ export interface RuntimeOptions {
 }
 
 export interface ConversationOptions {
-  /** An id that exists is reopened. */
+  /** An id that exists is reopened. The options that are left out are then as this user last had them. */
   id?: string;
   user?: string;
   project?: string;
@@ -84,6 +133,8 @@ export interface ToolCall {
   /** The length of the result as JSON, once there is one. */
   resultChars?: number;
   error?: string;
+  /** It did not run: a resumed script got the result of an earlier call. */
+  reused?: true;
 }
 
 export interface CallResult {
@@ -100,7 +151,7 @@ export type ConversationEvent =
   | { type: "cell_ended"; cellId: string; status: "completed" | "failed" | "terminated" }
   | { type: "call_started"; cellId: string | undefined; call: ToolCall }
   | { type: "call_ended"; cellId: string | undefined; call: ToolCall }
-  | { type: "approval_requested"; cellId: string | undefined; call: ToolCall }
+  | { type: "approval_requested"; approvalId: string; cellId: string | undefined; call: ToolCall }
   | { type: "approval_answered"; cellId: string | undefined; call: ToolCall; approved: boolean }
   | { type: "note"; cellId: string; text: string };
 
@@ -121,7 +172,7 @@ export interface Conversation {
   off(name: "event", listener: (event: ConversationEvent) => void): this;
   /** The person spoke: the current `exec` or `wait` returns, and its script runs on. */
   interrupt(): void;
-  /** Ends every cell of the conversation. Their ids are not found afterwards. */
+  /** Ends every cell that this user has in the conversation, in any process. Their ids are not found afterwards. */
   stop(): Promise<void>;
   /** A new conversation whose store is this one's as it was when the call `after` returned, or as it is now. */
   fork(options?: { after?: string }): Promise<Conversation>;
@@ -129,8 +180,9 @@ export interface Conversation {
 
 export interface Runtime {
   conversation(options?: ConversationOptions): Promise<Conversation>;
+  readonly approvals: ApprovalDesk;
   /** The state of each server, once every one has connected, failed or run out of time. */
   sources(): Promise<SourceStatus[]>;
-  /** Ends every cell, worker thread and child process. */
+  /** Ends every worker thread, child process and cell. A durable cell is left for the next process instead. */
   close(): Promise<void>;
 }

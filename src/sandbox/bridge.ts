@@ -4,7 +4,7 @@ import { createRequire } from "node:module";
 import { LIMITS } from "../limits.ts";
 import { checkMedia } from "./media.ts";
 import { NATIVES, type NativeState, runNative } from "./natives/index.ts";
-import type { Effect, Fault, Helper, Host, Outcome, Question, Script, ScriptRules, Tick } from "./protocol.ts";
+import type { Clock, Effect, Fault, Helper, Host, Outcome, Question, Script, ScriptRules } from "./protocol.ts";
 import { scriptFrames } from "./wrap.ts";
 
 /** The way from a sandbox to the cell that it runs. */
@@ -23,6 +23,9 @@ export interface ScriptState extends NativeState {
   readonly startedAt: number;
   clockMs: number;
   clockReadings: number;
+  reportedReadings: number;
+  /** What is left to show of a recorded clock, with the next tick last. */
+  pastClock: Clock | undefined;
   outputChars: number;
   outputCalls: number;
 }
@@ -49,41 +52,47 @@ export function guestCode(name: string): string {
   return code;
 }
 
-export function initialState({ rules, audio, seed, startedAt, locale, timeZone }: Script): ScriptState {
-  const counts = { draws: 0, clockReadings: 0, outputChars: 0, outputCalls: 0 };
-  return { rules, audio, seed, startedAt, locale, timeZone, clockMs: startedAt, ...counts };
+export function initialState(script: Script, clock: Clock | undefined): ScriptState {
+  const { rules, audio, seed, startedAt, locale, timeZone } = script;
+  const counts = { draws: 0, clockReadings: 0, reportedReadings: 0, outputChars: 0, outputCalls: 0 };
+  const pastClock = clock && { ticks: clock.ticks.toReversed(), readings: clock.readings };
+  return { rules, audio, seed, startedAt, locale, timeZone, clockMs: startedAt, pastClock, ...counts };
 }
 
 /** Serves one turn of one script. */
 export class Bridge implements Host {
-  private nextTick = 0;
   private readonly faults: Fault[] = [];
 
   constructor(
     private readonly link: Link,
     readonly state: ScriptState,
-    private readonly ticks: readonly Tick[] | undefined,
+    private playsBack: boolean,
   ) {}
 
   /** The clock is recorded only when it has moved, so a loop that watches it adds one entry a millisecond. */
   readClock(): number {
-    const reading = this.state.clockReadings++;
-    if (this.ticks) {
-      const tick = this.ticks[this.nextTick];
-      if (tick?.reading !== reading) return this.state.clockMs;
-      this.nextTick++;
-      this.state.clockMs = tick.ms;
-    } else {
-      const ms = Date.now();
-      if (ms !== this.state.clockMs) this.link.emit({ kind: "tick", reading, ms }, 0);
-      this.state.clockMs = ms;
-    }
-    return this.state.clockMs;
+    const { state } = this;
+    const reading = state.clockReadings++;
+    if (reading === state.pastClock?.readings) state.pastClock = undefined;
+    const ticks = state.pastClock?.ticks;
+    let ms = ticks ? state.clockMs : Date.now();
+    if (ticks?.at(-1)?.reading === reading) ms = ticks.pop()?.ms as number;
+    if (ms !== state.clockMs) this.link.emit({ kind: "tick", reading, ms }, 0);
+    state.clockMs = ms;
+    return ms;
+  }
+
+  /** Readings that found the clock unchanged leave no tick, yet a rebuilt script must see the same at each. */
+  reportReadings(): void {
+    const { state } = this;
+    if (state.reportedReadings === state.clockReadings) return;
+    state.reportedReadings = state.clockReadings;
+    this.link.emit({ kind: "readings", count: state.clockReadings }, 0);
   }
 
   print(kind: "text" | "console", text: string): void {
     this.countOutput(text.length);
-    this.link.emit({ kind, text }, text.length);
+    this.emit({ kind, text }, text.length);
   }
 
   media(kind: "image" | "audio", base64: string): string | undefined {
@@ -96,70 +105,74 @@ export class Bridge implements Host {
     }
     const countsAsOutput = this.state.rules.mediaCap === "output";
     if (!countsAsOutput && "data" in output) {
-      const refusal = this.link.ask({ topic: "mediaRoom", bytes: Buffer.byteLength(output.data, "base64") }, 0);
+      const refusal = this.ask({ topic: "mediaRoom", bytes: Buffer.byteLength(output.data, "base64") }, 0);
       if (refusal) return `RangeError: ${refusal}`;
     }
     this.countOutput(countsAsOutput ? base64.length : 0);
-    this.link.emit(output, base64.length);
+    this.emit(output, base64.length);
     return undefined;
   }
 
   call(id: number, tool: string, args: string): void {
-    this.link.emit({ kind: "call", id, tool, args }, tool.length + args.length);
+    this.emit({ kind: "call", id, tool, args }, tool.length + args.length);
   }
 
   helper(id: number, helper: Helper, args: string): void {
-    this.link.emit({ kind: "helper", id, helper, args }, args.length);
+    this.emit({ kind: "helper", id, helper, args }, args.length);
   }
 
   timer(id: number, delayMs: number): void {
-    this.link.emit({ kind: "timer", id, delayMs: Math.max(0, Math.min(delayMs, MAX_DELAY_MS)) }, 0);
+    this.emit({ kind: "timer", id, delayMs: Math.max(0, Math.min(delayMs, MAX_DELAY_MS)) }, 0);
   }
 
   clearTimer(id: number): void {
-    this.link.emit({ kind: "clearTimer", id }, 0);
+    this.emit({ kind: "clearTimer", id }, 0);
   }
 
   yield(): void {
-    this.link.emit({ kind: "yield" }, 0);
+    this.emit({ kind: "yield" }, 0);
   }
 
   note(text: string): void {
     this.countOutput(text.length);
-    this.link.emit({ kind: "note", text }, text.length);
+    this.emit({ kind: "note", text }, text.length);
   }
 
   tool(name: string, stack?: string): string | undefined {
     const line = stack === undefined ? undefined : scriptFrames(stack, this.state.rules).line;
-    return this.link.ask({ topic: "tool", name, line }, name.length);
+    return this.ask({ topic: "tool", name, line }, name.length);
   }
 
   toolNames(): string {
-    return this.link.ask({ topic: "toolNames" }, 0) ?? "[]";
+    return this.ask({ topic: "toolNames" }, 0) ?? "[]";
   }
 
   toolDoc(name: string): string {
-    return this.link.ask({ topic: "toolDoc", name }, name.length) ?? "";
+    return this.ask({ topic: "toolDoc", name }, name.length) ?? "";
   }
 
   inputs(): string | undefined {
-    return this.link.ask({ topic: "inputs" }, 0);
+    return this.ask({ topic: "inputs" }, 0);
   }
 
   load(key: string): string | undefined {
-    return this.link.ask({ topic: "load", key }, key.length);
+    return this.ask({ topic: "load", key }, key.length);
   }
 
   store(key: string, value: string | undefined): string | undefined {
-    return this.link.ask({ topic: "store", key, value }, key.length + (value?.length ?? 0));
+    return this.ask({ topic: "store", key, value }, key.length + (value?.length ?? 0));
   }
 
   native(name: string, args: string): string {
     const native = NATIVES.get(name);
     if (!native) throw new Error(`there is no native function ${name}`);
-    if (native.recorded && this.ticks) return this.link.ask({ topic: "native" }, 0) ?? "[]";
+    if (native.recorded && this.playsBack) {
+      const recorded = this.ask({ topic: "native" }, 0);
+      if (recorded !== undefined) return recorded;
+      this.playsBack = false;
+    }
     const text = runNative(native, this.state, args);
-    if (native.recorded) this.link.emit({ kind: "answer", text }, text.length);
+    if (native.recorded) this.emit({ kind: "answer", text }, text.length);
     return text;
   }
 
@@ -178,6 +191,16 @@ export class Bridge implements Host {
   end(kind: "completed" | "threw", unhandled: number): never {
     const { faults } = this;
     throw new Ending(kind === "completed" ? { kind, unhandled, faults } : { kind, faults });
+  }
+
+  private emit(effect: Effect, chars: number): void {
+    this.reportReadings();
+    this.link.emit(effect, chars);
+  }
+
+  private ask(question: Question, chars: number): string | undefined {
+    this.reportReadings();
+    return this.link.ask(question, chars);
   }
 
   private countOutput(chars: number): void {

@@ -47,10 +47,16 @@ export interface Tick {
   ms: number;
 }
 
-/** A script's past. While it is played back, the clock shows only its ticks, and natives are asked of the host. */
+/** What a script's first `readings` looks at the clock show. Later ones show the real time. */
+export interface Clock {
+  ticks: Tick[];
+  readings: number;
+}
+
+/** The inputs are delivered in the script's first turn, and natives are asked of the host until it has no answer. */
 export interface Playback {
   inputs: Input[];
-  ticks: Tick[];
+  clock: Clock;
 }
 
 /** One run of a VM, until the script waits or ends. */
@@ -70,6 +76,8 @@ export type Request =
 export type Effect =
   | Output
   | Tick
+  /** How often the script has read the clock. It comes before anything that may depend on those readings. */
+  | { kind: "readings"; count: number }
   | Request
   | { kind: "timer"; id: number; delayMs: number }
   | { kind: "clearTimer"; id: number }

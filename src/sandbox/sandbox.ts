@@ -99,6 +99,7 @@ export class Sandbox {
     let outcome: Outcome | undefined;
     if (turn.kind === "start") outcome = this.start(turn.script, turn.playback);
     else outcome = this.guard(() => this.resume(turn.inputs));
+    this.bridge?.reportReadings();
     return outcome ? { kind: "ended", outcome } : { kind: "waiting", heapBytes: this.memory.heapBytes() };
   }
 
@@ -124,7 +125,7 @@ export class Sandbox {
   }
 
   private start(script: Script, playback: Playback | undefined): Outcome | undefined {
-    const bridge = new Bridge(this.link, initialState(script), playback?.ticks);
+    const bridge = new Bridge(this.link, initialState(script, playback?.clock), playback !== undefined);
     this.bridge = bridge;
     let { source } = script;
     const outcome = this.guard(() => {
@@ -167,7 +168,7 @@ export class Sandbox {
   }
 
   private resume(inputs: readonly Input[]): void {
-    this.bridge = new Bridge(this.link, this.waiting().state, undefined);
+    this.bridge = new Bridge(this.link, this.waiting().state, false);
     this.deliver(inputs);
   }
 

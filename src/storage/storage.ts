@@ -1,5 +1,30 @@
-import type { Journal } from "../cells/journal.ts";
+// All that outlasts a cell. Each method is atomic, and fails with a ToolcellError.
+//
+// A change is `sync` or not. A sync change resolves once it is on disk. Any other may wait a few milliseconds for
+// company, and for `flush`; once made it survives the death of the process, but maybe not that of the machine. Changes
+// are made in the order of their calls, and those that are asked for together share a commit.
+import type { CallStatus, Journal } from "../cells/journal.ts";
+import type { OutputTail } from "../cells/outbox.ts";
 import type { Snapshot, Writes } from "../cells/store.ts";
+import type { DialectName } from "../dialects/dialect.ts";
+
+/** Where a runtime keeps its state. One can serve several runtimes, each on a connection of its own. */
+export interface StorageProvider {
+  /** @internal Its result is no part of the public surface. */
+  connect(): Promise<object>;
+}
+
+export interface Storage {
+  readonly conversations: ConversationStorage;
+  readonly cells: CellStorage;
+  readonly approvals: ApprovalStorage;
+  /** Tries once to make the changes that wait. Never rejects. */
+  flush(): Promise<void>;
+  /** Removes the chains of cells, direct calls and queued approvals that nothing has needed since that time. */
+  sweep(before: number): Promise<void>;
+  /** From then on, other connections take this one's process for dead. */
+  close(): Promise<void>;
+}
 
 /** Whose a cell or a stored value is. The members of one conversation share nothing. */
 export interface Owner {
@@ -7,25 +32,157 @@ export interface Owner {
   readonly user: string | undefined;
 }
 
-export interface EndedCell {
-  id: string;
-  journal: Journal;
-  /** All text that it printed. */
-  output: string;
+/** How a member last opened a conversation. */
+export interface Membership {
+  readonly dialect: DialectName;
+  readonly project: string | undefined;
+  readonly audio: boolean;
 }
 
-/** All that outlasts a cell. Each method is atomic. */
-export interface Storage {
+export interface ConversationStorage {
+  membership(owner: Owner): Promise<Membership | undefined>;
+  /** Not sync. */
+  join(owner: Owner, membership: Membership): Promise<void>;
   values(owner: Owner): Promise<Snapshot>;
-  /** Merges the writes into the owner's values, key by key, and keeps the cell for a limited time. */
-  commit(owner: Owner, cell: EndedCell, writes: Writes | undefined): Promise<void>;
-  journal(owner: Owner, cellId: string): Promise<Journal | undefined>;
-  output(owner: Owner, cellId: string): Promise<string | undefined>;
   /** The canonical names of the tools that `tool_search` has loaded, in order. */
   activated(owner: Owner): Promise<readonly string[]>;
   activate(owner: Owner, names: readonly string[]): Promise<void>;
-  /** Remembers the conversation as it is now, for a later `fork`. */
+  /** Remembers the conversation as it is now, for a later `fork`. Not sync. */
   checkpoint(conversation: string, callId: string): Promise<void>;
-  /** Starts `to` as a copy of `from`, as it is now or was at a checkpoint. False if there is no such checkpoint. */
+  /**
+   * Starts `to` as a copy of `from`, as it is now or was at a checkpoint. A branch also has the checkpoints from before
+   * it was forked. False if there is no such checkpoint.
+   */
   fork(from: string, to: string, after: string | undefined): Promise<boolean>;
+}
+
+export type CellStatus = "open" | "completed" | "failed" | "terminated";
+
+export interface CellHead {
+  readonly id: string;
+  readonly owner: Owner;
+  readonly project: string | undefined;
+  readonly dialect: DialectName;
+  /** The id of the first cell in a line of resumes, which is its own for most. A chain is kept and removed whole. */
+  readonly chain: string;
+  /** Whether another process is to go on with it when its own has died. */
+  readonly durable: boolean;
+  readonly createdAt: number;
+  status: CellStatus;
+  /** Whether the model has read its end, or never can. Until then it is exempt from clean-up. */
+  collected: boolean;
+}
+
+/** The process that runs a cell changes this one object, and saves it as often as it likes. */
+export interface CellRecord extends CellHead {
+  readonly journal: Journal;
+  /** 0 until the storage has first saved it. Each change of hands raises it, which fences off the former owner. */
+  epoch: number;
+  /** How many outputs the model has read. */
+  read: number;
+  /** All text that it printed. Set with the final status. */
+  output: string;
+  /** Of a durable cell: at least all that comes after `read`. Set with the final status. */
+  unread: OutputTail;
+  /** Merged into the owner's values, key by key, by the commit that first stores a final status. */
+  writes: Writes | undefined;
+}
+
+export interface DirectCall {
+  readonly id: string;
+  readonly owner: Owner;
+  /** The provider's id, which need not be unique. */
+  readonly callId: string;
+  readonly tool: string;
+  readonly args: string;
+  readonly status: CallStatus;
+  readonly at: number;
+  readonly durationMs: number;
+  readonly error: string | undefined;
+}
+
+/** `fenced`: the cell has changed hands. `chainBusy`: it is new, and a living process runs another cell of its chain. */
+export type SaveResult = "saved" | "fenced" | "chainBusy";
+
+export interface CellStorage {
+  /** Stores the record as it is when the commit is made. Nothing is changed unless the result is `saved`. */
+  save(cell: CellRecord, sync: boolean): Promise<SaveResult>;
+  head(id: string): Promise<CellHead | undefined>;
+  /** The newest first. */
+  recent(limit: number): Promise<CellHead[]>;
+  load(id: string): Promise<CellRecord | undefined>;
+  /** Oldest first. */
+  chain(id: string): Promise<CellRecord[]>;
+  output(owner: Owner, id: string): Promise<string | undefined>;
+  /** Takes over the open, durable cells of dead processes. Returns their ids. */
+  adopt(): Promise<string[]>;
+  /** Takes one cell, or all, of the owner's from other processes: it counts as collected, and if open as terminated. */
+  revoke(owner: Owner, id?: string): Promise<void>;
+  saveCall(call: DirectCall, sync: boolean): Promise<void>;
+  /** The latest direct call with that id of the provider's. */
+  lastCall(owner: Owner, callId: string): Promise<DirectCall | undefined>;
+}
+
+export interface Verdict {
+  approved: boolean;
+  reason?: string | undefined;
+  scope?: "once" | "conversation" | "always" | undefined;
+}
+
+/** A call that waits in the queue for a person's answer. */
+export interface PendingApproval {
+  id: string;
+  /** The canonical name. */
+  tool: string;
+  args: unknown;
+  /** Absent for a direct call. */
+  cellId: string | undefined;
+  conversationId: string;
+  user: string | undefined;
+  project: string | undefined;
+  /** The same for approvals that were raised together. */
+  batch: string;
+  /** In milliseconds since 1970, as is `expiresAt`. */
+  createdAt: number;
+  expiresAt: number;
+}
+
+/** An answer that holds for every further call of one tool by one user in one project. */
+export interface StandingAnswer {
+  id: string;
+  tool: string;
+  user: string | undefined;
+  project: string | undefined;
+  /** Absent if it holds in all conversations. */
+  conversationId: string | undefined;
+  approved: boolean;
+  reason: string | undefined;
+}
+
+export interface ApprovalStorage {
+  /**
+   * One that is queued already with the same id and arguments keeps its answer and expiry, and is returned in its place.
+   * A durable approval stays in the queue when its process dies.
+   */
+  enqueue(approval: PendingApproval, durable: boolean): Promise<PendingApproval>;
+  /** Those that can still be answered, oldest first. */
+  pending(): Promise<PendingApproval[]>;
+  /** False if it is answered, expired or gone. */
+  answer(id: string, verdict: Verdict): Promise<boolean>;
+  /** The answers to the approvals that this connection has queued, by id. */
+  answers(): Promise<Map<string, Verdict>>;
+  /** Not sync. */
+  dequeue(id: string): Promise<void>;
+  /** Those that may hold for the owner, or else all. */
+  standing(owner?: Owner): Promise<StandingAnswer[]>;
+  /** Replaces the one with the same id. */
+  stand(answer: StandingAnswer): Promise<void>;
+  /** False if there is none with that id. */
+  revoke(id: string): Promise<boolean>;
+}
+
+export const NO_OUTPUTS: OutputTail = { from: 0, outputs: [] };
+
+export function isSameOwner(a: Owner, b: Owner): boolean {
+  return a.conversation === b.conversation && a.user === b.user;
 }

@@ -1,18 +1,20 @@
-import { lstat, mkdtemp, readdir, rm, writeFile } from "node:fs/promises";
+import { mkdtemp, readdir, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { LIMITS } from "../limits.ts";
 
 const PREFIX = "toolcell-output-";
 const FOLDER_MS = 60 * 60 * 1000;
 
 /**
  * Full outputs and images, in folders that only their owner can enter. They outlive the process, which may have printed
- * their paths. A folder takes files for an hour, and the start of each new one removes those past their lifetime.
+ * their paths. A folder takes files for at most an hour. Its name has the time at which its last file is `keepMs` old, so
+ * any process can remove it then, whatever its own setting is.
  */
 export class TempFiles {
   #folder: { path: Promise<string>; until: number } | undefined;
   #count = 0;
+
+  constructor(private readonly keepMs: number) {}
 
   readonly save = async (data: string | Buffer, extension: string): Promise<string> => {
     const write = async (): Promise<string> => {
@@ -27,21 +29,18 @@ export class TempFiles {
     });
   };
 
+  /** Never rejects: another user's folder cannot be removed, and another process may get to one first. */
+  async sweep(): Promise<void> {
+    const names = await readdir(tmpdir()).catch(() => []);
+    const expired = names.filter((name) => name.startsWith(PREFIX) && Number(name.split("-")[2]) < Date.now());
+    await Promise.allSettled(expired.map((name) => rm(join(tmpdir(), name), { recursive: true })));
+  }
+
   #currentFolder(): Promise<string> {
     if (!this.#folder || Date.now() > this.#folder.until) {
-      this.#folder = { path: sweep().then(() => mkdtemp(join(tmpdir(), PREFIX))), until: Date.now() + FOLDER_MS };
+      const until = Date.now() + Math.min(FOLDER_MS, this.keepMs);
+      this.#folder = { path: mkdtemp(join(tmpdir(), `${PREFIX}${until + this.keepMs}-`)), until };
     }
     return this.#folder.path;
   }
-}
-
-async function sweep(): Promise<void> {
-  const names = await readdir(tmpdir()).catch(() => []);
-  const folders = names.filter((name) => name.startsWith(PREFIX)).map((name) => join(tmpdir(), name));
-  // Another user's folder cannot be removed, and another process may get to one first.
-  await Promise.allSettled(
-    folders.map(async (path) => {
-      if (Date.now() - (await lstat(path)).mtimeMs > LIMITS.keepMs) await rm(path, { recursive: true });
-    }),
-  );
 }

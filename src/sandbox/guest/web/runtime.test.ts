@@ -10,7 +10,10 @@ async function record(code, dialect = "codemode") {
   const { run, conversation } = await talk(runtime, { dialect });
   const { cellId } = await run(code);
   const owner = { conversation: conversation.id, user: undefined };
-  return { body: await services.storage.output(owner, cellId), journal: await services.storage.journal(owner, cellId) };
+  return {
+    body: await services.storage.cells.output(owner, cellId),
+    journal: (await services.storage.cells.load(cellId)).journal,
+  };
 }
 
 async function replayedText(journal) {
@@ -44,8 +47,8 @@ test.each([
   [`new TextDecoder("latin1").decode(Uint8Array.of(128))`, "€", "?"],
 ])("a replay of %s gives what the recording Node answered", async (code, now, then) => {
   const { body, journal } = await record(`return ${code}`);
-  const entries = journal.entries.map((entry) => ({ ...entry, text: entry.text?.replaceAll(now, then) }));
-  expect([body, await replayedText({ start: journal.start, entries })]).toEqual([now, then]);
+  for (const entry of journal.entries) entry.text &&= entry.text.replaceAll(now, then);
+  expect([body, await replayedText(journal)]).toEqual([now, then]);
 });
 
 test("sorting and formatting 50,000 values takes a small part of the journal", { timeout: 120_000 }, async () => {

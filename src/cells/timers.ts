@@ -1,0 +1,37 @@
+/** A cell's timers, by the time at which each is due, so that they keep their place across a restart. */
+export class Timers {
+  readonly #running = new Map<number, NodeJS.Timeout>();
+  readonly #restored = new Map<number, number>();
+
+  constructor(private readonly fire: (id: number) => void) {}
+
+  set(id: number, delayMs: number): void {
+    const fire = (): void => {
+      this.#running.delete(id);
+      this.fire(id);
+    };
+    this.#running.set(id, setTimeout(fire, delayMs));
+  }
+
+  /** It runs from `startRestored` on. */
+  restore(id: number, dueAt: number): void {
+    this.#restored.set(id, dueAt);
+  }
+
+  /** Those that came due meanwhile fire in the order in which they would have. */
+  startRestored(): void {
+    const now = Date.now();
+    for (const [id, dueAt] of [...this.#restored].sort(([, a], [, b]) => a - b)) this.set(id, Math.max(0, dueAt - now));
+    this.#restored.clear();
+  }
+
+  /** False if it has fired already. */
+  clear(id: number): boolean {
+    clearTimeout(this.#running.get(id));
+    return this.#running.delete(id) || this.#restored.delete(id);
+  }
+
+  clearAll(): void {
+    for (const timer of this.#running.values()) clearTimeout(timer);
+  }
+}

@@ -1,0 +1,74 @@
+// What the model is told about resuming a script.
+import type { RecordedCall } from "../cells/recorded-calls.ts";
+import { byTool, type CallFacts, isWrite, nameOf } from "./calls.ts";
+import type { Dialect } from "./dialect.ts";
+import { count, listOf, oneLine } from "./text.ts";
+
+export interface ResumeFacts {
+  from: string;
+  /** The writes that were not sent because they might have been repeats. */
+  refused: readonly CallFacts[];
+  /** Earlier writes that took effect, or may have, and that this script has not asked for. */
+  unmatched: readonly RecordedCall[];
+}
+
+const ARGUMENT_CHARS = 100;
+
+/** For a script that did not complete. Nothing, if a plain retry would repeat no write. */
+export function offerResume(
+  cellId: string,
+  calls: readonly CallFacts[],
+  resumed: ResumeFacts | undefined,
+  { optionsPrefix }: Dialect,
+): string[] {
+  const hasWritten = calls.some((call) => isWrite(call) && (call.status === "done" || call.status === "unknown"));
+  if (!hasWritten && !resumed?.unmatched.length) return [];
+  return [
+    `To go on without repeating a write, send the whole corrected script under this first line. A call with the same tool and arguments then gets its recorded result and does not run again.\n${optionsPrefix} {"resume": "${cellId}"}`,
+  ];
+}
+
+/** A script that has `completed` has caught its refusals, so the model has not seen their text. */
+export function describeResumed(
+  calls: readonly CallFacts[],
+  { from, refused, unmatched }: ResumeFacts,
+  completed: boolean,
+): string[] {
+  const reused = calls.filter((call) => call.reused);
+  const names = reused.length > 0 ? ` (${listOf(byTool(reused).map(nameOf), 5)})` : "";
+  const ran = calls.filter((call) => !call.reused && call.status !== "cancelled").length - refused.length;
+  const lines = [
+    `Resumed from ${from}: reused ${count(reused.length, "recorded result")}${names}, and made ${count(ran, "new call")}.`,
+  ];
+  if (refused.length > 0) {
+    const why = completed ? ` ${oneLine(refused[0]?.error ?? "", 1500)}` : "";
+    lines.push(`Not sent, since it might be a repeat: ${listOf(byTool(refused).map(nameOf), 3)}.${why}`);
+  }
+  if (unmatched.length > 0) {
+    const examples = listOf(
+      unmatched.map((call, index) => (index < 3 ? shownCall(call) : "")),
+      3,
+    );
+    lines.push(`Not asked for again, and not undone: ${count(unmatched.length, "earlier write")}: ${examples}.`);
+  }
+  return lines;
+}
+
+export function describeUnknown({ tool, args }: CallFacts, optionsLine: string): string {
+  const call = `${tool.identifier} ${oneLine(args, ARGUMENT_CHARS)}`;
+  return `${call} was sent before and its outcome is unknown, so it was not sent again. Check whether it took effect. If it did, leave the call out. If not, send the script under this first line: ${optionsLine}`;
+}
+
+export function describeRepeat(
+  { tool }: CallFacts,
+  earlier: RecordedCall,
+  difference: string,
+  optionsLine: string,
+): string {
+  const how = earlier.status === "done" ? "finished write" : "write with unknown outcome";
+  return `${tool.identifier} was not sent: it may repeat, with changed arguments, the ${how} ${oneLine(earlier.args, ARGUMENT_CHARS)}, which this script has not asked for. The difference: ${difference}. Keep the earlier arguments to reuse that write. If this one is meant to be another, send the script under this first line: ${optionsLine}`;
+}
+
+function shownCall({ tool, args, status }: RecordedCall): string {
+  return `${oneLine(tool, 80)} ${oneLine(args, ARGUMENT_CHARS)}${status === "unknown" ? " (outcome unknown)" : ""}`;
+}

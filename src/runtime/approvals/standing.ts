@@ -1,0 +1,38 @@
+import { createHash } from "node:crypto";
+import { isObject } from "../../catalog/schema/json-schema.ts";
+import { messageOf } from "../../errors.ts";
+import type { StandingAnswer, Verdict } from "../../storage/storage.ts";
+
+/** What an answer is bound to, apart from the arguments. */
+export interface Subject {
+  tool: string;
+  user: string | undefined;
+  project: string | undefined;
+  conversationId: string;
+}
+
+/** Only `true` allows, and only a scope that is spelt right outlasts the call. */
+export function verdictOf(answer: unknown): Verdict {
+  const { approved, reason, scope } = isObject(answer) ? answer : { approved: answer, reason: "", scope: "" };
+  return {
+    approved: approved === true,
+    reason: reason ? messageOf(reason) : undefined,
+    scope: scope === "conversation" || scope === "always" ? scope : "once",
+  };
+}
+
+/** Nothing, for an answer that holds once. */
+export function standingOf(subject: Subject, { approved, reason, scope }: Verdict): StandingAnswer | undefined {
+  if (scope !== "conversation" && scope !== "always") return undefined;
+  const { tool, user, project } = subject;
+  const conversationId = scope === "conversation" ? subject.conversationId : undefined;
+  const id = createHash("sha256")
+    .update(JSON.stringify([tool, user, project, conversationId]))
+    .digest("hex");
+  return { id: `s${id.slice(0, 16)}`, tool, user, project, conversationId, approved, reason };
+}
+
+export function covers(answer: StandingAnswer, { tool, user, project, conversationId }: Subject): boolean {
+  const isHere = (answer.conversationId ?? conversationId) === conversationId;
+  return isHere && answer.tool === tool && answer.user === user && answer.project === project;
+}

@@ -1,0 +1,31 @@
+import type { Catalog } from "../catalog/catalog.ts";
+import { Refusal } from "../dialects/dialect.ts";
+import { shown } from "../dialects/text.ts";
+import { messageOf } from "../errors.ts";
+import type { Input, Rejection, Request } from "../sandbox/protocol.ts";
+import type { Context } from "./context.ts";
+import { describeNamespace, describeTool, nameArgument, searchTools } from "./discovery.ts";
+
+type HelperRequest = Request & { kind: "helper" };
+
+/** Serves a script's call of one of the async globals. Never rejects. */
+export async function help(context: Context, catalog: Catalog, request: HelperRequest): Promise<Input> {
+  try {
+    return { id: request.id, kind: "value", text: JSON.stringify(await run(context, catalog, request)) };
+  } catch (error) {
+    const rejection: Rejection = { name: error instanceof Refusal ? "TypeError" : "Error", message: messageOf(error) };
+    return { id: request.id, kind: "error", text: JSON.stringify(rejection) };
+  }
+}
+
+async function run(context: Context, catalog: Catalog, { helper, args: json }: HelperRequest): Promise<unknown> {
+  const { services, session, owner } = context;
+  const args: unknown[] = JSON.parse(json);
+  if (helper === "searchTools") return searchTools(catalog, services.rank, args);
+  if (helper === "describeTool") return describeTool(catalog, args);
+  if (helper === "describeNamespace") return describeNamespace(catalog, args);
+  const id = nameArgument(helper, args[0]);
+  const output = session.find(id)?.output?.() ?? (await services.storage.cells.output(owner, id));
+  if (output === undefined) throw new Error(`There is no output of a cell ${shown(id)} here, or it is no longer kept.`);
+  return output;
+}

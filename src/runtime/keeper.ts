@@ -1,0 +1,90 @@
+// What a runtime does by itself, now and then. None of it keeps the process alive, and what fails is tried again.
+import { exec } from "../dialects/exec.ts";
+import { messageOf } from "../errors.ts";
+import type { Services } from "./context.ts";
+import { Run } from "./run.ts";
+
+const TICK_MS = 1000;
+const SWEEP_MS = 10 * 60 * 1000;
+
+export class Keeper {
+  /** Cells that have become this process's, and do not run yet. */
+  readonly #adopted = new Set<string>();
+  #adopting: Promise<void> | undefined;
+  #sweeping: Promise<unknown> | undefined;
+  #sweptAt = -Infinity;
+  #timer: NodeJS.Timeout | undefined;
+  #lastWarning: string | undefined;
+  #closed = false;
+
+  constructor(
+    private readonly services: Services,
+    private readonly keepMs: number,
+  ) {}
+
+  /** Resolves once the cells that were left open are running. */
+  async start(): Promise<void> {
+    this.#timer = setInterval(() => this.#tick(), TICK_MS).unref();
+    this.#sweep();
+    await this.adopt();
+  }
+
+  async adopt(): Promise<void> {
+    if (!this.services.durable || this.#closed) return;
+    this.#adopting ??= this.#adopt().finally(() => {
+      this.#adopting = undefined;
+    });
+    await this.#adopting;
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    clearInterval(this.#timer);
+    await this.#adopting;
+  }
+
+  #tick(): void {
+    for (const recorder of this.services.unsaved) recorder.saveSoon();
+    if (performance.now() - this.#sweptAt >= Math.min(this.keepMs, SWEEP_MS)) this.#sweep();
+    void this.adopt();
+  }
+
+  #sweep(): void {
+    const { storage, files } = this.services;
+    this.#sweptAt = performance.now();
+    this.#sweeping ??= Promise.allSettled([storage.sweep(Date.now() - this.keepMs), files.sweep()]).then(() => {
+      this.#sweeping = undefined;
+    });
+  }
+
+  async #adopt(): Promise<void> {
+    const warn = (error: unknown): void => {
+      const warning = `Toolcell could not take up the cells of an ended process yet. ${messageOf(error)}`;
+      if (warning !== this.#lastWarning) process.emitWarning(warning);
+      this.#lastWarning = warning;
+    };
+    await this.services.storage.cells.adopt().then((ids) => {
+      for (const id of ids) this.#adopted.add(id);
+    }, warn);
+    for (const id of this.#adopted) await this.#revive(id).catch(warn);
+  }
+
+  async #revive(id: string): Promise<void> {
+    const { services } = this;
+    const record = await services.storage.cells.load(id);
+    if (record?.status === "open") {
+      const { owner, project, journal, read, createdAt } = record;
+      const { source, audio } = journal.start.script;
+      const toolbox = await services.scopes.toolboxFor(owner.user, project);
+      if (this.#closed) return;
+      const session = services.sessions.of(owner);
+      const run = new Run({ services, session, toolbox, owner, project, audio, dialect: exec }, id, source, read);
+      void run.rebuild(record);
+      if (createdAt <= session.stoppedAt) {
+        session.remove(id);
+        await run.stop();
+      }
+    }
+    this.#adopted.delete(id);
+  }
+}

@@ -1,0 +1,186 @@
+// The tool calls of one cell: it starts each, writes how it stands in the journal, and gives the script its result.
+import type { Catalog } from "../catalog/catalog.ts";
+import { CatalogTool } from "../catalog/entry.ts";
+import type { Cell } from "../cells/cell.ts";
+import type { Deadline } from "../cells/deadline.ts";
+import type { CallStatus } from "../cells/journal.ts";
+import { nestedCallId, type RecordedCall, recordedCalls } from "../cells/recorded-calls.ts";
+import type { Dialect } from "../dialects/dialect.ts";
+import type { Received } from "../dialects/shape.ts";
+import type { Input, Request } from "../sandbox/protocol.ts";
+import { Call, type Caller, IN_FLIGHT, type Settlement } from "./call.ts";
+import type { Context } from "./context.ts";
+import { Lane } from "./lane.ts";
+import { type ListedCall, pastCall } from "./past-call.ts";
+import type { Recorder } from "./recorder.ts";
+import { Gate, type GateHost } from "./resume/gate.ts";
+import type { Ledger } from "./resume/ledger.ts";
+
+type CallRequest = Request & { kind: "call" };
+
+export class NestedCalls implements Caller, GateHost {
+  readonly all: ListedCall[] = [];
+  readonly lane = new Lane();
+  readonly gate: Gate | undefined;
+  lastResult: Received | undefined;
+  /** The script's id of each call that is open, and of each write whose result may yet come late. */
+  readonly #requests = new Map<Call, number>();
+  /** By the script's id: the calls of a rebuilt cell that it had no result of, each with its place in `all`. */
+  #unanswered: Map<number, { call: RecordedCall; index: number }> | undefined;
+  #writesEnded: (() => void) | undefined;
+
+  constructor(
+    readonly context: Context,
+    private readonly cell: Cell,
+    private readonly recorder: Recorder,
+    private readonly catalog: Catalog,
+    readonly deadline: Deadline | undefined,
+    ledger: Ledger | undefined,
+  ) {
+    const { id, journal } = recorder.record;
+    if (ledger && journal.start.resume) this.gate = new Gate(ledger, journal.start.resume, this);
+    for (const [index, call] of (journal.entries.length > 0 ? recordedCalls(id, journal) : []).entries()) {
+      const identifier = catalog.find(call.tool)?.identifier ?? call.tool;
+      this.all.push(pastCall(call, identifier));
+      if (call.delivered || wasSent(call)) this.gate?.readmit(call, identifier);
+      if (call.delivered) continue;
+      this.#unanswered ??= new Map();
+      this.#unanswered.set(call.request, { call, index });
+    }
+  }
+
+  get cellId(): string {
+    return this.recorder.record.id;
+  }
+
+  get durable(): boolean {
+    return this.recorder.record.durable;
+  }
+
+  get dialect(): Dialect {
+    return this.context.dialect;
+  }
+
+  start(request: CallRequest): void {
+    const before = this.#unanswered?.get(request.id)?.call;
+    const call = this.#add(request);
+    if (before && wasSent(before)) {
+      Object.assign(call, { key: before.key, sentArgs: before.sentArgs });
+      if (before.result) call.settle(settlementOf(before.result), before.status === "failed");
+      else call.fail("outcome_unknown", `The call of ${before.tool} ${IN_FLIGHT}`);
+    } else if (call.tool.exposure === "hidden") {
+      call.fail("tool_failed", `${request.tool} is no longer available since the restart. It was not called.`);
+    } else if (this.gate && this.context.toolbox.policy.ruleFor(call.tool).action !== "deny") {
+      this.gate.admit(call);
+    } else {
+      this.send(call);
+    }
+  }
+
+  send(call: Call): void {
+    this.lane.add(() => call.run());
+  }
+
+  reuse(call: Call, earlier: RecordedCall): void {
+    call.reused = true;
+    call.settle(settlementOf(earlier.result as Input), false);
+  }
+
+  waitingFor(): number | undefined {
+    return this.cell.isWaiting ? this.cell.pending : undefined;
+  }
+
+  intend(call: Call): Promise<void> {
+    this.#note(call, "running");
+    return this.recorder.save(true);
+  }
+
+  ended(call: Call, settlement: Settlement | undefined): void {
+    this.#note(call, call.status);
+    if (settlement) this.late(call, settlement);
+    else if (call.status !== "unknown" || !call.isWrite) this.#requests.delete(call);
+    if (this.#writesEnded && !this.#hasWritesInFlight()) this.#writesEnded();
+  }
+
+  late(call: Call, settlement: Settlement): void {
+    const id = this.#requests.get(call) as number;
+    this.#requests.delete(call);
+    const input: Input = settlement.ok
+      ? { id, kind: call.tool.resultKind === "mcp" ? "mcp" : "value", text: settlement.json }
+      : { id, kind: "error", text: JSON.stringify(settlement.rejection) };
+    if (settlement.ok) this.lastResult = { tool: call.tool, json: settlement.json };
+    if (this.cell.isOpen) this.cell.deliver(input);
+    else this.recorder.record.journal.add({ kind: "late", input });
+    // Until this is stored, a crash makes a finished write one whose outcome is unknown.
+    if (call.isWrite) this.recorder.saveNow();
+  }
+
+  /** `unsent` are the requests of the script's last turn. */
+  cancelAll(unsent: readonly Request[]): void {
+    this.lane.clear();
+    this.gate?.close();
+    for (const request of unsent) if (request.kind === "call" && !this.#unanswered?.has(request.id)) this.#add(request);
+    for (const call of [...this.#requests.keys()]) call.cancel();
+  }
+
+  /** Sends nothing more, and gives the writes that are in flight some time to end, so that their outcome is known. */
+  async windDown(graceMs: number): Promise<void> {
+    this.lane.clear();
+    this.gate?.close();
+    for (const call of [...this.#requests.keys()]) if (call.status !== "running" || !call.isWrite) call.cancel();
+    if (!this.#hasWritesInFlight()) return;
+    await new Promise<void>((resolve) => {
+      const timer = setTimeout(resolve, graceMs);
+      this.#writesEnded = () => resolve(clearTimeout(timer));
+    });
+    this.cancelAll([]);
+  }
+
+  #hasWritesInFlight(): boolean {
+    for (const call of this.#requests.keys()) if (call.status === "running" && call.isWrite) return true;
+    return false;
+  }
+
+  #add({ id, tool: name, args }: CallRequest): Call {
+    const before = this.#unanswered?.get(id);
+    const index = before?.index ?? this.all.length;
+    // The guest makes a function only for a name that the catalog has, but that may have been another process's catalog.
+    const found = this.catalog.find(before?.call.tool ?? name);
+    const tool = found?.scriptable ? found : missingTool(before?.call.tool ?? name, before?.call.result);
+    const call = new Call(nestedCallId(this.cellId, index), tool, args, this);
+    this.all[index] = call;
+    this.#requests.set(call, id);
+    return call;
+  }
+
+  #note(call: Call, status: CallStatus): void {
+    this.recorder.record.journal.add({
+      kind: "status",
+      id: this.#requests.get(call) as number,
+      status,
+      tool: call.tool.name,
+      write: call.isWrite,
+      at: Date.now(),
+      durationMs: call.durationMs,
+      error: call.error,
+      args: call.sentArgs === call.args ? undefined : call.sentArgs,
+      key: call.key === call.id ? undefined : call.key,
+      reused: call.reused || undefined,
+    });
+  }
+}
+
+/** A write that went out, or may have. One that was cancelled after its intent was recorded never did. */
+function wasSent({ intended, status }: RecordedCall): boolean {
+  return intended && status !== "cancelled";
+}
+
+function settlementOf({ kind, text }: Input): Settlement {
+  return kind === "error" ? { ok: false, rejection: JSON.parse(text as string) } : { ok: true, json: text };
+}
+
+/** Stands in for a tool in the record of its call. It is never run. */
+function missingTool(name: string, result: Input | undefined): CatalogTool {
+  const resultKind = result?.kind === "mcp" ? "mcp" : "json";
+  return new CatalogTool({ name, exposure: "hidden", resultKind, execute: () => {} }, name, name);
+}

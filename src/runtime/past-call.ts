@@ -1,0 +1,24 @@
+import type { RecordedCall } from "../cells/recorded-calls.ts";
+import type { CallFacts } from "../dialects/calls.ts";
+import type { ToolCall } from "./types.ts";
+
+/** A call as results list it. */
+export interface ListedCall extends CallFacts {
+  record(): ToolCall;
+}
+
+/** A call that another process made. */
+export function pastCall(call: RecordedCall, identifier = call.tool): ListedCall {
+  const { id, tool, args, status, durationMs, error, reused, result } = call;
+  return {
+    ...{ args, status, error, reused },
+    tool: { identifier, source: { readOnly: !call.write } },
+    unseen: status === "failed" && result?.kind === "mcp" ? "isError" : undefined,
+    record: () => ({
+      ...{ id, tool, args: JSON.parse(call.sentArgs), status, durationMs },
+      ...(result && result.kind !== "error" && { resultChars: result.text?.length ?? 0 }),
+      ...(error !== undefined && { error }),
+      ...(reused && { reused }),
+    }),
+  };
+}

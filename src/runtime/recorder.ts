@@ -1,0 +1,51 @@
+import { messageOf, ToolcellError } from "../errors.ts";
+import type { CellRecord } from "../storage/storage.ts";
+import type { Services } from "./context.ts";
+
+export const FENCED = "Another process has stopped this cell or taken it over.";
+export const CHAIN_BUSY = "Another cell that shares its record is still running. Wait for that one, or terminate it.";
+
+/** Keeps the storage up to date with one cell. */
+export class Recorder {
+  constructor(
+    private readonly services: Services,
+    readonly record: CellRecord,
+    private readonly fenced: () => void,
+  ) {}
+
+  /** Then the storage would tell a wrong story if nothing more of the cell were saved. */
+  get isStored(): boolean {
+    return this.record.epoch > 0;
+  }
+
+  async save(sync: boolean): Promise<void> {
+    const { storage, unsaved } = this.services;
+    const result = await storage.cells.save(this.record, sync).catch((error) => {
+      if (this.isStored) unsaved.add(this);
+      throw error;
+    });
+    unsaved.delete(this);
+    if (result === "fenced") this.fenced();
+    if (result !== "saved") throw new ToolcellError("storage_failed", result === "fenced" ? FENCED : CHAIN_BUSY);
+  }
+
+  /** For progress that nothing waits on. All of it that comes within a few milliseconds shares one save. */
+  saveSoon(): void {
+    this.save(false).catch((error: ToolcellError) => {
+      if (this.isStored || this.record.status === "open" || error.code === "closed") return;
+      warnOnce(`Toolcell could not keep a script's journal. ${messageOf(error)}`);
+    });
+  }
+
+  /** It does not wait for the disk, and is done before this thread turns to anything else. */
+  saveNow(): void {
+    this.saveSoon();
+    void this.services.storage.flush();
+  }
+}
+
+const warned = new Set<string>();
+
+function warnOnce(message: string): void {
+  if (warned.size < warned.add(message).size) process.emitWarning(message);
+}

@@ -1,0 +1,52 @@
+import { clip } from "../../catalog/schema/json-schema.ts";
+import type { RecordedCall } from "../../cells/recorded-calls.ts";
+import { listOf } from "../../dialects/text.ts";
+
+const CANDIDATES = 50;
+const LEAVES = 1000;
+const SHOWN = 4;
+const VALUE_CHARS = 60;
+
+type Leaves = Map<string, string>;
+
+const known = new WeakMap<RecordedCall, Leaves>();
+
+/** The earlier call that is most like these arguments, and how the two differ. The work is bounded. */
+export function closest(args: string, calls: Iterable<RecordedCall>): { earlier: RecordedCall; difference: string } {
+  const now = leavesOf(args);
+  let best: { earlier: RecordedCall; before: Leaves; paths: string[] } | undefined;
+  let left = CANDIDATES;
+  for (const earlier of calls) {
+    const before = known.get(earlier) ?? leavesOf(earlier.args);
+    known.set(earlier, before);
+    const paths = [...new Set([...before.keys(), ...now.keys()])].filter((path) => before.get(path) !== now.get(path));
+    if (!best || paths.length < best.paths.length) best = { earlier, before, paths };
+    if (--left === 0) break;
+  }
+  const { earlier, before, paths } = best as NonNullable<typeof best>;
+  const changes = paths.map((path, index) => (index < SHOWN ? describe(path, before.get(path), now.get(path)) : ""));
+  return { earlier, difference: listOf(changes, SHOWN) || "they differ only far into the arguments" };
+}
+
+/** The first values that hold no others, as JSON, by their path. */
+function leavesOf(json: string): Leaves {
+  const leaves: Leaves = new Map();
+  const open: [path: string, value: unknown][] = [["", JSON.parse(json)]];
+  for (const [path, value] of open) {
+    const members = typeof value === "object" && value !== null ? Object.entries(value) : [];
+    if (members.length === 0) leaves.set(path, JSON.stringify(value));
+    for (const [key, member] of members.slice(0, LEAVES - open.length)) {
+      open.push([Array.isArray(value) ? `${path}[${key}]` : `${path}${path && "."}${key}`, member]);
+    }
+  }
+  return leaves;
+}
+
+/** A long value is shown from just before the first character that differs. */
+function describe(path: string, before = "absent", now = "absent"): string {
+  let same = 0;
+  while (same < before.length && before[same] === now[same]) same++;
+  const from = Math.max(before.length, now.length) > VALUE_CHARS ? Math.max(0, same - VALUE_CHARS / 3) : 0;
+  const show = (text: string): string => (from > 0 ? "…" : "") + clip(text.slice(from), VALUE_CHARS);
+  return `${clip(path, VALUE_CHARS) || "the argument"} was ${show(before)} and is now ${show(now)}`;
+}

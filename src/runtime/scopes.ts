@@ -1,0 +1,68 @@
+import { checkScope } from "./options.ts";
+import { Shelf } from "./shelf.ts";
+import { Toolbox } from "./toolbox.ts";
+import type { RuntimeOptions } from "./types.ts";
+
+type Provider = "forProject" | "forUser";
+
+/** The runtime's own shelf, and those of its projects and users. The host is asked once for each, on first use. */
+export class Scopes {
+  /** For those who have nothing of their own. They share one catalog. */
+  readonly common: Toolbox;
+  readonly #base: Shelf;
+  readonly #open = new Set<Shelf>();
+  readonly #shelves = new Map<string, Promise<Shelf | undefined>>();
+  readonly #toolboxes = new Map<string, Toolbox>();
+  #closed = false;
+
+  constructor(private readonly options: RuntimeOptions) {
+    this.#base = new Shelf(options);
+    this.#open.add(this.#base);
+    this.common = new Toolbox([this.#base]);
+  }
+
+  open(): void {
+    this.#base.open(this.options.sources);
+  }
+
+  async toolboxFor(user: string | undefined, project: string | undefined): Promise<Toolbox> {
+    const [ofProject, ofUser] = await Promise.all([this.#shelf("forProject", project), this.#shelf("forUser", user)]);
+    if (!ofProject && !ofUser) return this.common;
+    const key = JSON.stringify([ofProject && project, ofUser && user]);
+    const toolbox = this.#toolboxes.get(key) ?? new Toolbox([this.#base, ofProject ?? [], ofUser ?? []].flat());
+    this.#toolboxes.set(key, toolbox);
+    return toolbox;
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    await Promise.all([...this.#open].map((shelf) => shelf.close()));
+  }
+
+  #shelf(provider: Provider, name: string | undefined): Promise<Shelf | undefined> | undefined {
+    if (name === undefined || !this.options[provider]) return undefined;
+    const key = `${provider} ${name}`;
+    let shelf = this.#shelves.get(key);
+    if (!shelf) {
+      shelf = this.#load(provider, name);
+      this.#shelves.set(key, shelf);
+      shelf.catch(() => this.#shelves.delete(key));
+    }
+    return shelf;
+  }
+
+  async #load(provider: Provider, name: string): Promise<Shelf | undefined> {
+    const scope = await this.options[provider]?.(name);
+    if (scope === undefined || this.#closed) return undefined;
+    checkScope(scope, `${provider}(${JSON.stringify(name)})`);
+    const shelf = new Shelf(scope);
+    try {
+      shelf.open(scope.sources);
+    } catch (error) {
+      await shelf.close();
+      throw error;
+    }
+    this.#open.add(shelf);
+    return shelf;
+  }
+}

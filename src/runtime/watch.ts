@@ -1,0 +1,56 @@
+// One observation of a live cell: from the model's call to its result.
+import type { Observation } from "../cells/cell.ts";
+import { renderObservation } from "../dialects/result.ts";
+import type { ToolcellError } from "../errors.ts";
+import type { Run } from "./run.ts";
+import type { CallResult } from "./types.ts";
+
+export interface Watch {
+  windowMs: number | undefined;
+  maxTokens: number;
+  signal: AbortSignal | undefined;
+  terminate?: boolean;
+}
+
+export async function watch(run: Run, { windowMs, maxTokens, signal, terminate }: Watch): Promise<CallResult> {
+  const { cell, context } = run;
+  const startedAt = performance.now();
+  const observation = await (terminate ? cell.terminate() : observe(run, windowMs, signal));
+  const { taken } = cell.outbox;
+  if (observation.outcome) context.session.remove(run.id);
+  else if (context.services.durable) await secure(run);
+  const calls = run.calls.map((call) => call.record());
+  const wallMs = performance.now() - startedAt;
+  const view = { dialect: context.dialect, maxTokens, wallMs, save: context.services.files.save };
+  const { status, content } = await renderObservation(observation, run, view);
+  // Saved after the slow commit, as the last thing before the result goes out, so that a crash can hardly part the two.
+  run.markSent(taken, observation.outcome !== undefined);
+  return { status, content, cellId: run.id, calls };
+}
+
+async function observe(run: Run, windowMs: number | undefined, signal: AbortSignal | undefined): Promise<Observation> {
+  const { cell, background } = run;
+  if (signal?.aborted && background) return { outputs: [], outcome: undefined };
+  const observation = cell.observe();
+  const window = windowMs === undefined ? undefined : setTimeout(() => cell.endObservation(true), windowMs);
+  const abort = (): void => {
+    if (background) cell.endObservation(false);
+    else cell.abort({ kind: "aborted", reason: "Error: the script was cancelled." });
+  };
+  if (signal?.aborted) abort();
+  signal?.addEventListener("abort", abort);
+  try {
+    return await observation;
+  } finally {
+    clearTimeout(window);
+    signal?.removeEventListener("abort", abort);
+  }
+}
+
+/** The model is about to learn of a cell that runs on, so the cell must be on disk. */
+async function secure({ recorder, remarks }: Run): Promise<void> {
+  await recorder?.save(true).catch((error: ToolcellError) => {
+    if (error.code === "closed") return;
+    remarks.push(`Note: the cell's progress is not saved, so a restart would lose it. ${error.message}`);
+  });
+}

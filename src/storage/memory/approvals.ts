@@ -1,0 +1,52 @@
+import type { ApprovalStorage, Owner, PendingApproval, StandingAnswer, Verdict } from "../storage.ts";
+
+export class MemoryApprovals implements ApprovalStorage {
+  readonly #queue = new Map<string, PendingApproval>();
+  readonly #answers = new Map<string, Verdict>();
+  readonly #standing = new Map<string, StandingAnswer>();
+
+  async enqueue(approval: PendingApproval): Promise<PendingApproval> {
+    const known = this.#queue.get(approval.id);
+    if (known && JSON.stringify(known.args) === JSON.stringify(approval.args)) return known;
+    this.#answers.delete(approval.id);
+    this.#queue.set(approval.id, approval);
+    return approval;
+  }
+
+  async pending(): Promise<PendingApproval[]> {
+    return structuredClone([...this.#queue.values()].filter(({ id }) => this.#isPending(id)));
+  }
+
+  async answer(id: string, verdict: Verdict): Promise<boolean> {
+    const isPending = this.#isPending(id);
+    if (isPending) this.#answers.set(id, verdict);
+    return isPending;
+  }
+
+  async answers(): Promise<Map<string, Verdict>> {
+    return new Map(this.#answers);
+  }
+
+  async dequeue(id: string): Promise<void> {
+    this.#queue.delete(id);
+    this.#answers.delete(id);
+  }
+
+  async standing(owner?: Owner): Promise<StandingAnswer[]> {
+    const mayHold = ({ user, conversationId }: StandingAnswer): boolean =>
+      !owner || (user === owner.user && (conversationId ?? owner.conversation) === owner.conversation);
+    return structuredClone([...this.#standing.values()].filter(mayHold));
+  }
+
+  async stand(answer: StandingAnswer): Promise<void> {
+    this.#standing.set(answer.id, answer);
+  }
+
+  async revoke(id: string): Promise<boolean> {
+    return this.#standing.delete(id);
+  }
+
+  #isPending(id: string): boolean {
+    return !this.#answers.has(id) && (this.#queue.get(id)?.expiresAt ?? 0) > Date.now();
+  }
+}

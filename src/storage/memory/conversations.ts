@@ -1,0 +1,86 @@
+import { LRUCache } from "lru-cache";
+import { EMPTY_SNAPSHOT, type Snapshot, type Writes, withWrites } from "../../cells/store.ts";
+import { LIMITS } from "../../limits.ts";
+import type { ConversationStorage, Membership, Owner } from "../storage.ts";
+
+interface Member {
+  readonly membership: Membership | undefined;
+  readonly values: Snapshot;
+  readonly activated: readonly string[];
+}
+
+/** A conversation at one moment. It never changes, so a checkpoint or a fork is one more reference to it. */
+interface Branch {
+  readonly version: number;
+  readonly members: ReadonlyMap<string | undefined, Member>;
+}
+
+const NEW_MEMBER: Member = { membership: undefined, values: EMPTY_SNAPSHOT, activated: [] };
+const NEW_BRANCH: Branch = { version: 0, members: new Map() };
+
+export class MemoryConversations implements ConversationStorage {
+  readonly #branches = new Map<string, Branch>();
+  readonly #parents = new Map<string, { conversation: string; version: number }>();
+  readonly #checkpoints = new LRUCache<string, Branch>({
+    max: LIMITS.keptCheckpoints,
+    maxSize: LIMITS.keptCheckpointChars,
+    sizeCalculation: ({ members }) => [...members.values()].reduce((chars, { values }) => chars + values.chars, 1),
+  });
+
+  async membership(owner: Owner): Promise<Membership | undefined> {
+    return this.#member(owner).membership;
+  }
+
+  async join(owner: Owner, membership: Membership): Promise<void> {
+    this.#update(owner, { membership });
+  }
+
+  async values(owner: Owner): Promise<Snapshot> {
+    return this.#member(owner).values;
+  }
+
+  merge(owner: Owner, writes: Writes): void {
+    const { values } = this.#member(owner);
+    this.#update(owner, { values: withWrites(values, writes, values.version + 1) });
+  }
+
+  async activated(owner: Owner): Promise<readonly string[]> {
+    return this.#member(owner).activated;
+  }
+
+  async activate(owner: Owner, names: readonly string[]): Promise<void> {
+    this.#update(owner, { activated: [...new Set([...this.#member(owner).activated, ...names])] });
+  }
+
+  async checkpoint(conversation: string, callId: string): Promise<void> {
+    this.#checkpoints.set(JSON.stringify([conversation, callId]), this.#branch(conversation));
+  }
+
+  async fork(from: string, to: string, after: string | undefined): Promise<boolean> {
+    let at: { conversation: string; version: number } | undefined = { conversation: from, version: Infinity };
+    for (; at; at = this.#parents.get(at.conversation)) {
+      const { conversation } = at;
+      const branch =
+        after === undefined ? this.#branch(from) : this.#checkpoints.get(JSON.stringify([conversation, after]));
+      if (!branch || branch.version > at.version) continue;
+      this.#branches.set(to, branch);
+      this.#parents.set(to, { conversation, version: branch.version });
+      return true;
+    }
+    return false;
+  }
+
+  #branch(conversation: string): Branch {
+    return this.#branches.get(conversation) ?? NEW_BRANCH;
+  }
+
+  #member({ conversation, user }: Owner): Member {
+    return this.#branch(conversation).members.get(user) ?? NEW_MEMBER;
+  }
+
+  #update(owner: Owner, change: Partial<Member>): void {
+    const { version, members } = this.#branch(owner.conversation);
+    const changed = new Map(members).set(owner.user, { ...this.#member(owner), ...change });
+    this.#branches.set(owner.conversation, { version: version + 1, members: changed });
+  }
+}

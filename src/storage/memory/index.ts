@@ -1,0 +1,18 @@
+import type { Storage } from "../storage.ts";
+import { MemoryApprovals } from "./approvals.ts";
+import { MemoryCells } from "./cells.ts";
+import { MemoryConversations } from "./conversations.ts";
+
+/** It has one connection, and so no other process to deal with. */
+export function memoryStorage(): Storage {
+  const conversations = new MemoryConversations();
+  const cells = new MemoryCells(conversations);
+  return {
+    conversations,
+    cells,
+    approvals: new MemoryApprovals(),
+    flush: async () => {},
+    sweep: async (before) => cells.sweep(before),
+    close: async () => {},
+  };
+}

@@ -1,0 +1,204 @@
+import type { DialectName } from "../../dialects/dialect.ts";
+import {
+  type CellHead,
+  type CellRecord,
+  type CellStatus,
+  type CellStorage,
+  type DirectCall,
+  NO_OUTPUTS,
+  type Owner,
+  type SaveResult,
+} from "../storage.ts";
+import type { SqlConversations } from "./conversations.ts";
+import { type Database, decode, encode, ownerKey, type Sql } from "./database.ts";
+import { appendEntries, insertStart, loadJournal } from "./journals.ts";
+import { deadProcesses, release } from "./owners.ts";
+import type { Writer } from "./writer.ts";
+
+interface HeadRow {
+  id: string;
+  chain: string;
+  conversation: string;
+  member: string;
+  project: string;
+  dialect: DialectName;
+  durable: number;
+  created_at: number;
+  process: string | null;
+  status: CellStatus;
+}
+
+interface CellRow extends HeadRow {
+  epoch: number;
+  progress: string;
+  read_count: number;
+  output: string | null;
+  unread: string | null;
+}
+
+const HEAD = "id, chain, conversation, member, project, dialect, durable, created_at, process, status";
+/** Takes the chain's id twice. Only resumes are indexed by chain, which spares every other cell an index. */
+export const IN_CHAIN = "(id = ? or (chain = ? and chain <> id))";
+
+export class SqlCells implements CellStorage {
+  constructor(
+    private readonly database: Database,
+    private readonly writer: Writer,
+    private readonly conversations: SqlConversations,
+  ) {}
+
+  async save(cell: CellRecord, sync: boolean): Promise<SaveResult> {
+    const result = await this.writer.add(sync, (sql) => this.#save(sql, cell), cell);
+    if (result === "saved") cell.epoch ||= 1;
+    return result;
+  }
+
+  async head(id: string): Promise<CellHead | undefined> {
+    const [row] = await this.#read((sql) => sql.all<HeadRow>(`select ${HEAD} from cells where id = ?`, id));
+    return row && headOf(row);
+  }
+
+  async recent(limit: number): Promise<CellHead[]> {
+    const newest = `select ${HEAD} from cells order by created_at desc limit ?`;
+    return (await this.#read((sql) => sql.all<HeadRow>(newest, limit))).map(headOf);
+  }
+
+  async load(id: string): Promise<CellRecord | undefined> {
+    return (await this.#load("id = ?", id))[0];
+  }
+
+  chain(id: string): Promise<CellRecord[]> {
+    return this.#load(`${IN_CHAIN} order by chain <> id, created_at`, id, id);
+  }
+
+  async output(owner: Owner, id: string): Promise<string | undefined> {
+    const [row] = await this.#read((sql) =>
+      sql.all<{ output: string }>(
+        "select output from cells where id = ? and conversation = ? and member = ? and output is not null",
+        ...[id, ...ownerKey(owner)],
+      ),
+    );
+    return row && decode(row.output);
+  }
+
+  async adopt(): Promise<string[]> {
+    const adoptable = "durable = 1 and status = 'open'";
+    const dead = await deadProcesses(this.database, adoptable);
+    const adopt = async (sql: Sql, process: string): Promise<string[]> => {
+      const rows = await sql.all<{ id: string }>(
+        `update cells set process = ?, epoch = epoch + 1 where process = ? and ${adoptable} returning id`,
+        ...[this.database.process, process],
+      );
+      return rows.map(({ id }) => id);
+    };
+    return (await Promise.all(dead.map((process) => this.writer.add(true, (sql) => adopt(sql, process))))).flat();
+  }
+
+  async revoke(owner: Owner, id?: string): Promise<void> {
+    const where = `process is not null and conversation = ? and member = ? and ${id ? "id =" : "process <>"} ?`;
+    const parameters = [...ownerKey(owner), id ?? this.database.process];
+    // Mostly there is none, and then a locked database must not stand in the way.
+    const held = await this.database.read((sql) =>
+      sql.all(`select 1 from cells where ${where} limit 1`, ...parameters),
+    );
+    if (held.length > 0) await this.writer.add(true, (sql) => release(sql, "terminated", where, ...parameters));
+  }
+
+  async saveCall(call: DirectCall, sync: boolean): Promise<void> {
+    await this.writer.add(sync, (sql) =>
+      sql.run(
+        "insert into direct_calls values (?, ?, ?, ?, ?, ?) on conflict (id) do update set json = excluded.json",
+        ...[call.id, ...ownerKey(call.owner), encode(call.callId), call.at, encode(call)],
+      ),
+    );
+  }
+
+  async lastCall(owner: Owner, callId: string): Promise<DirectCall | undefined> {
+    const [row] = await this.#read((sql) =>
+      sql.all<{ json: string }>(
+        "select json from direct_calls where conversation = ? and member = ? and call_id = ? order by at desc limit 1",
+        ...[...ownerKey(owner), encode(callId)],
+      ),
+    );
+    return row && decode(row.json);
+  }
+
+  async #save(sql: Sql, cell: CellRecord): Promise<SaveResult> {
+    // The cell runs on during the statements below, so all that can change is taken at once.
+    const { id, journal, status, collected, read, output, unread, writes } = cell;
+    const entries = journal.entries.length;
+    const process = collected ? null : this.database.process;
+    const state = [Date.now(), process, status, entries, encode(journal.progress), read];
+
+    const [row] = await sql.all<{ epoch: number; status: CellStatus; entries: number }>(
+      "select epoch, status, entries from cells where id = ?",
+      id,
+    );
+    if (row ? row.epoch !== (cell.epoch || 1) : cell.epoch > 0) return "fenced";
+    const ends = status !== "open" && (row?.status ?? "open") === "open";
+    const ending = ends ? [encode(output), collected ? null : encode(unread)] : [null, null];
+    if (row) {
+      await sql.run(
+        `update cells set touched_at = ?, process = ?, status = ?, entries = ?, progress = ?, read_count = ?,
+           output = coalesce(?, output), unread = coalesce(?, unread) where id = ?`,
+        ...[...state, ...ending, id],
+      );
+    } else {
+      if (cell.chain !== id && !(await this.#claimChain(sql, cell.chain))) return "chainBusy";
+      await sql.run(
+        `insert into cells (id, chain, conversation, member, project, dialect, durable, created_at, epoch,
+           touched_at, process, status, entries, progress, read_count, output, unread)
+         values (?, ?, ?, ?, ?, ?, ?, ?, 1, ?, ?, ?, ?, ?, ?, ?, ?)`,
+        ...[id, cell.chain, ...ownerKey(cell.owner), encode(cell.project), cell.dialect],
+        ...[Number(cell.durable), cell.createdAt, ...state, ...ending],
+      );
+      await insertStart(sql, id, journal.start);
+    }
+    await appendEntries(sql, id, journal.entries, row?.entries ?? 0, entries);
+    if (ends && row && cell.durable) await sql.run("delete from approvals where cell = ?", id);
+    if (ends && writes?.size) await this.conversations.merge(sql, cell.owner, writes);
+    return "saved";
+  }
+
+  /** A cell of the chain that a dead process has left open is ended here. */
+  async #claimChain(sql: Sql, chain: string): Promise<boolean> {
+    const where = `${IN_CHAIN} and status = 'open'`;
+    const open = await sql.all<{ process: string }>(`select process from cells where ${where}`, chain, chain);
+    if (open.some(({ process }) => this.database.isAlive(process))) return false;
+    await release(sql, "failed", where, chain, chain);
+    return true;
+  }
+
+  #load(where: string, ...parameters: string[]): Promise<CellRecord[]> {
+    return this.#read(async (sql) => {
+      const cells: CellRecord[] = [];
+      for (const row of await sql.all<CellRow>(`select * from cells where ${where}`, ...parameters)) {
+        const head = headOf(row);
+        const journal = await loadJournal(sql, row.id, JSON.parse(row.progress), (version) =>
+          this.conversations.valuesAt(sql, head.owner, version),
+        );
+        const [output, unread] = [JSON.parse(row.output ?? '""'), row.unread ? JSON.parse(row.unread) : NO_OUTPUTS];
+        cells.push({ ...head, journal, epoch: row.epoch, read: row.read_count, output, unread, writes: undefined });
+      }
+      return cells;
+    });
+  }
+
+  /** It sees this connection's own changes, also those that were still waiting. */
+  async #read<T>(work: (sql: Sql) => Promise<T>): Promise<T> {
+    await this.writer.flush();
+    return this.database.read(work);
+  }
+}
+
+function headOf(row: HeadRow): CellHead {
+  const { id, chain, dialect, status } = row;
+  return {
+    ...{ id, chain, dialect, status },
+    owner: { conversation: JSON.parse(row.conversation), user: decode(row.member) },
+    project: decode(row.project),
+    durable: row.durable === 1,
+    createdAt: row.created_at,
+    collected: row.process === null,
+  };
+}

@@ -1,0 +1,184 @@
+import { createHash } from "node:crypto";
+import { LRUCache } from "lru-cache";
+import { EMPTY_SNAPSHOT, type Snapshot, type Writes, withWrites } from "../../cells/store.ts";
+import { LIMITS } from "../../limits.ts";
+import type { ConversationStorage, Membership, Owner } from "../storage.ts";
+import { type Database, decode, encode, ownerKey, type Sql } from "./database.ts";
+import type { Writer } from "./writer.ts";
+
+interface Point {
+  conversation: string;
+  version: number;
+}
+
+export class SqlConversations implements ConversationStorage {
+  /** By owner. A version names the same values for ever, in every process. */
+  readonly #snapshots = new LRUCache<string, Snapshot>({
+    max: 1000,
+    maxSize: 16 * LIMITS.storeTotalChars,
+    sizeCalculation: ({ chars }) => chars + 1,
+  });
+
+  constructor(
+    private readonly database: Database,
+    private readonly writer: Writer,
+  ) {}
+
+  async membership(owner: Owner): Promise<Membership | undefined> {
+    await this.writer.flush();
+    const [row] = await this.database.read((sql) =>
+      sql.all<{ membership: string }>(
+        "select membership from members where conversation = ? and member = ?",
+        ...ownerKey(owner),
+      ),
+    );
+    return row && decode(row.membership);
+  }
+
+  async join(owner: Owner, membership: Membership): Promise<void> {
+    await this.writer.add(false, (sql) =>
+      sql.run(
+        `insert into members values (?, ?, ?)
+         on conflict (conversation, member) do update set membership = excluded.membership`,
+        ...ownerKey(owner),
+        encode(membership),
+      ),
+    );
+  }
+
+  values(owner: Owner): Promise<Snapshot> {
+    return this.database.read(async (sql) =>
+      this.valuesAt(sql, owner, await versionOf(sql, encode(owner.conversation))),
+    );
+  }
+
+  /** It reads no row that was replaced before that version, so the present costs the same however long the past is. */
+  async valuesAt(sql: Sql, owner: Owner, version: number): Promise<Snapshot> {
+    if (version === 0) return EMPTY_SNAPSHOT;
+    const key = ownerKey(owner);
+    const cached = this.#snapshots.get(key.join());
+    if (cached?.version === version) return cached;
+    const rows = await sql.all<{ key: string; value: string }>(
+      `select key, value from stored_values where conversation = ? and member = ? and until is null and since <= ?
+       union all
+       select key, value from stored_values where conversation = ? and member = ? and until > ? and since <= ?`,
+      ...[...key, version, ...key, version, version],
+    );
+    const snapshot = withWrites(EMPTY_SNAPSHOT, new Map(rows.map((row) => [row.key, row.value])), version);
+    this.#snapshots.set(key.join(), snapshot);
+    return snapshot;
+  }
+
+  async merge(sql: Sql, owner: Owner, writes: Writes): Promise<void> {
+    const [conversation, member] = ownerKey(owner);
+    const version = await nextVersion(sql, conversation);
+    for (const [key, value] of writes) {
+      // A key can be too long for an index.
+      const hash = createHash("sha256").update(key).digest("base64");
+      await sql.run(
+        "update stored_values set until = ? where conversation = ? and member = ? and key_hash = ? and until is null",
+        ...[version, conversation, member, hash],
+      );
+      if (value === undefined) continue;
+      await sql.run(
+        "insert into stored_values values (?, ?, ?, null, ?, ?, ?)",
+        ...[conversation, member, version, hash, key, value],
+      );
+    }
+  }
+
+  async activated(owner: Owner): Promise<readonly string[]> {
+    const rows = await this.database.read((sql) =>
+      sql.all<{ name: string }>(
+        "select name from activated where conversation = ? and member = ? order by since, position",
+        ...ownerKey(owner),
+      ),
+    );
+    return rows.map(({ name }) => JSON.parse(name));
+  }
+
+  activate(owner: Owner, names: readonly string[]): Promise<void> {
+    const [conversation, member] = ownerKey(owner);
+    return this.writer.add(true, async (sql) => {
+      const version = await nextVersion(sql, conversation);
+      for (const [position, name] of names.entries()) {
+        await sql.run(
+          "insert into activated values (?, ?, ?, ?, ?) on conflict do nothing",
+          ...[conversation, member, encode(name), version, position],
+        );
+      }
+    });
+  }
+
+  async checkpoint(conversation: string, callId: string): Promise<void> {
+    await this.writer.add(false, (sql) =>
+      sql.run(
+        `insert into checkpoints values (?, ?, coalesce((select version from conversations where id = ?), 0))
+         on conflict (conversation, call_id) do update set version = excluded.version`,
+        ...[encode(conversation), encode(callId), encode(conversation)],
+      ),
+    );
+  }
+
+  fork(from: string, to: string, after: string | undefined): Promise<boolean> {
+    const [source, branch] = [encode(from), encode(to)];
+    return this.writer.add(true, async (sql) => {
+      const point =
+        after === undefined
+          ? { conversation: source, version: await versionOf(sql, source) }
+          : await findCheckpoint(sql, source, encode(after));
+      if (!point) return false;
+      const { conversation, version } = point;
+      await sql.run("insert into conversations values (?, ?, ?, ?)", branch, version, conversation, version);
+      await sql.run(
+        "insert into members select ?, member, membership from members where conversation = ?",
+        branch,
+        source,
+      );
+      await sql.run(
+        `insert into stored_values
+         select ?, member, since, null, key_hash, key, value from stored_values
+         where conversation = ? and until is null and since <= ?
+         union all
+         select ?, member, since, null, key_hash, key, value from stored_values
+         where conversation = ? and until > ? and since <= ?`,
+        ...[branch, conversation, version, branch, conversation, version, version],
+      );
+      await sql.run(
+        "insert into activated select ?, member, name, since, position from activated where conversation = ? and since <= ?",
+        ...[branch, conversation, version],
+      );
+      return true;
+    });
+  }
+}
+
+async function versionOf(sql: Sql, conversation: string): Promise<number> {
+  const [row] = await sql.all<{ version: number }>("select version from conversations where id = ?", conversation);
+  return row?.version ?? 0;
+}
+
+async function nextVersion(sql: Sql, conversation: string): Promise<number> {
+  await sql.run(
+    `insert into conversations values (?, 1, null, null)
+     on conflict (id) do update set version = conversations.version + 1`,
+    conversation,
+  );
+  return versionOf(sql, conversation);
+}
+
+async function findCheckpoint(sql: Sql, conversation: string, callId: string): Promise<Point | undefined> {
+  for (let at: Point | undefined = { conversation, version: Infinity }; at; ) {
+    const [found] = await sql.all<Point>(
+      "select conversation, version from checkpoints where conversation = ? and call_id = ?",
+      ...[at.conversation, callId],
+    );
+    if (found && found.version <= at.version) return found;
+    const parents: Point[] = await sql.all(
+      "select parent as conversation, parent_version as version from conversations where id = ? and parent is not null",
+      at.conversation,
+    );
+    at = parents[0];
+  }
+  return undefined;
+}

@@ -1,0 +1,24 @@
+import type { Storage } from "../storage.ts";
+import { SqlApprovals } from "./approvals.ts";
+import { SqlCells } from "./cells.ts";
+import { SqlConversations } from "./conversations.ts";
+import type { Database } from "./database.ts";
+import { sweep } from "./sweep.ts";
+import { Writer } from "./writer.ts";
+
+/** Over a database of the newest format. */
+export function sqlStorage(database: Database): Storage {
+  const writer = new Writer(database);
+  const conversations = new SqlConversations(database, writer);
+  return {
+    conversations,
+    cells: new SqlCells(database, writer, conversations),
+    approvals: new SqlApprovals(database, writer),
+    flush: writer.flush,
+    sweep: (before) => sweep(database, writer, before),
+    async close() {
+      await writer.close();
+      await database.close();
+    },
+  };
+}

@@ -1,0 +1,45 @@
+import { type CellStart, charsOf, type Entry, Journal, type Progress } from "../../cells/journal.ts";
+import type { Snapshot } from "../../cells/store.ts";
+import type { Sql } from "./database.ts";
+
+/** A whole journal can be longer than a string may be. */
+const ROW_CHARS = 1 << 20;
+const START = -1;
+
+/** The store is kept as its version, since the values of every version are kept anyway. */
+type StoredStart = Omit<CellStart, "store"> & { storeVersion: number };
+
+export async function insertStart(sql: Sql, cell: string, { store, ...start }: CellStart): Promise<void> {
+  await insert(sql, cell, START, { ...start, storeVersion: store.version } satisfies StoredStart);
+}
+
+/** Stores the entries from `from` up to, and without, `to`. */
+export async function appendEntries(sql: Sql, cell: string, entries: Entry[], from: number, to: number): Promise<void> {
+  let [first, chars] = [from, 0];
+  for (let next = from; next < to; ) {
+    chars += charsOf(entries[next++] as Entry);
+    if (chars < ROW_CHARS && next < to) continue;
+    await insert(sql, cell, first, entries.slice(first, next));
+    [first, chars] = [next, 0];
+  }
+}
+
+export async function loadJournal(
+  sql: Sql,
+  cell: string,
+  progress: Progress,
+  storeAt: (version: number) => Promise<Snapshot>,
+): Promise<Journal> {
+  const [first, ...rows] = await sql.all<{ json: string }>(
+    "select json from journals where cell = ? order by position",
+    cell,
+  );
+  const { storeVersion, ...start }: StoredStart = JSON.parse(first?.json as string);
+  const journal = new Journal({ ...start, store: await storeAt(storeVersion) }, progress);
+  for (const { json } of rows) for (const entry of JSON.parse(json)) journal.add(entry);
+  return journal;
+}
+
+function insert(sql: Sql, cell: string, position: number, value: unknown): Promise<number> {
+  return sql.run("insert into journals values (?, ?, ?)", cell, position, JSON.stringify(value));
+}

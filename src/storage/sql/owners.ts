@@ -1,0 +1,21 @@
+// A cell belongs to one process until it is collected.
+import type { CellStatus } from "../storage.ts";
+import type { Database, Parameter, Sql } from "./database.ts";
+
+/** Those that still hold a cell which meets the condition. A process never comes back, so the answer stays true. */
+export async function deadProcesses(database: Database, condition: string): Promise<string[]> {
+  const rows = await database.read((sql) =>
+    sql.all<{ process: string }>(`select distinct process from cells where process is not null and ${condition}`),
+  );
+  return rows.map(({ process }) => process).filter((process) => !database.isAlive(process));
+}
+
+/** Takes cells from their process, which can then save nothing more of them. Those still open get the status. */
+export async function release(sql: Sql, status: CellStatus, where: string, ...parameters: Parameter[]): Promise<void> {
+  await sql.run(`delete from approvals where cell in (select id from cells where ${where})`, ...parameters);
+  await sql.run(
+    `update cells set process = null, epoch = epoch + 1, touched_at = ?,
+       status = case status when 'open' then ? else status end where ${where}`,
+    ...[Date.now(), status, ...parameters],
+  );
+}

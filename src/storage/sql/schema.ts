@@ -1,0 +1,50 @@
+/** The statements that take a database from each format to the next. The first makes format 1. Released ones never change. */
+export const MIGRATIONS: readonly string[] = [
+  `
+  -- Each change of stored values or loaded tools raises the version of its conversation.
+  create table conversations (id text primary key, version integer not null, parent text, parent_version integer);
+  create table members (
+    conversation text not null, member text not null, membership text not null,
+    primary key (conversation, member));
+  create table checkpoints (
+    conversation text not null, call_id text not null, version integer not null,
+    primary key (conversation, call_id));
+
+  -- A row holds from the version "since" up to, and without, "until".
+  create table stored_values (
+    conversation text not null, member text not null, since integer not null, until integer,
+    key_hash text not null, key text not null, value text not null);
+  create unique index stored_values_now on stored_values (conversation, member, key_hash) where until is null;
+  create index stored_values_past on stored_values (conversation, member, until) where until is not null;
+  create table activated (
+    conversation text not null, member text not null, name text not null,
+    since integer not null, position integer not null,
+    primary key (conversation, member, name));
+
+  -- "process" is null once the cell is collected.
+  create table cells (
+    id text primary key, chain text not null, conversation text not null, member text not null,
+    project text not null, dialect text not null, durable integer not null, created_at bigint not null,
+    touched_at bigint not null, process text, epoch integer not null, status text not null,
+    entries integer not null, progress text not null, read_count integer not null, output text, unread text);
+  create index cells_resumes on cells (chain) where chain <> id;
+  create index cells_held on cells (process) where process is not null;
+  create index cells_age on cells (created_at);
+  -- A row has a run of entries, from "position" on. The row at -1 has the cell's start.
+  create table journals (
+    cell text not null, position integer not null, json text not null,
+    primary key (cell, position));
+  create table direct_calls (
+    id text primary key, conversation text not null, member text not null, call_id text not null,
+    at bigint not null, json text not null);
+  create index direct_calls_by_id on direct_calls (conversation, member, call_id, at);
+  create index direct_calls_age on direct_calls (at);
+
+  create table approvals (
+    id text primary key, process text not null, durable integer not null, cell text,
+    expires_at bigint not null, verdict text, json text not null);
+  create index approvals_answered on approvals (process) where verdict is not null;
+  create table standing_answers (id text primary key, member text not null, conversation text not null, json text not null);
+  create index standing_answers_by_owner on standing_answers (member, conversation);
+  `,
+];

@@ -1,0 +1,88 @@
+import type Sqlite from "better-sqlite3";
+import { messageOf, ToolcellError } from "../../errors.ts";
+import { LIMITS } from "../../limits.ts";
+import { type Database, Locked, type Sql } from "../sql/database.ts";
+import { codeOf, isBusy, openFile } from "./file.ts";
+import { Presence } from "./presence.ts";
+
+/** The driver is synchronous, so a transaction awaits nothing but itself, and holds its lock for no longer than it works. */
+export class SqliteDatabase implements Database {
+  readonly process: string;
+  readonly #connection: Sqlite.Database;
+  readonly #presence: Presence;
+  readonly #statements = new Map<string, Sqlite.Statement>();
+  readonly #sql: Sql = {
+    all: async (text, ...parameters) => this.#prepare(text).all(parameters) as never[],
+    run: async (text, ...parameters) => this.#prepare(text).run(parameters).changes,
+  };
+  #last: Promise<unknown> = Promise.resolve();
+
+  constructor(file: string) {
+    this.#connection = openFile(file);
+    try {
+      this.#presence = new Presence(file);
+    } catch (error) {
+      this.#connection.close();
+      throw failure(error);
+    }
+    this.process = this.#presence.process;
+  }
+
+  isAlive(process: string): boolean {
+    return this.#presence.isAlive(process);
+  }
+
+  read<T>(work: (sql: Sql) => Promise<T>): Promise<T> {
+    return this.#transact(() => this.#prepare("begin").run(), work);
+  }
+
+  write<T>(sync: boolean, work: (sql: Sql) => Promise<T>): Promise<T> {
+    return this.#transact(() => {
+      // SQLite would wait for the lock by blocking the thread.
+      this.#connection.exec(`pragma synchronous = ${sync ? "full" : "normal"}; pragma busy_timeout = 0`);
+      try {
+        this.#prepare("begin immediate").run();
+      } finally {
+        this.#connection.exec(`pragma busy_timeout = ${LIMITS.lockMs}`);
+      }
+    }, work);
+  }
+
+  async close(): Promise<void> {
+    await this.#last;
+    this.#connection.close();
+    this.#presence.leave();
+  }
+
+  #transact<T>(begin: () => void, work: (sql: Sql) => Promise<T>): Promise<T> {
+    const result = this.#last.then(async () => {
+      if (!this.#connection.open) throw new ToolcellError("closed", "The storage is closed.");
+      try {
+        begin();
+        const value = await work(this.#sql);
+        this.#prepare("commit").run();
+        return value;
+      } catch (error) {
+        if (this.#connection.inTransaction) this.#connection.exec("rollback");
+        throw failure(error);
+      }
+    });
+    this.#last = result.catch(() => {});
+    return result;
+  }
+
+  #prepare(text: string): Sqlite.Statement {
+    const statement = this.#statements.get(text) ?? this.#connection.prepare(text);
+    this.#statements.set(text, statement);
+    return statement;
+  }
+}
+
+function failure(error: unknown): ToolcellError {
+  if (isBusy(error)) return new Locked();
+  const code = codeOf(error);
+  // A quota, or a limit on the size of files, shows as a failed write.
+  const advice = code === "SQLITE_IOERR_WRITE" ? " The disk may be full." : "";
+  const message = `The database failed: ${messageOf(error)}${code && ` (${code})`}.${advice}`;
+  return new ToolcellError(code.startsWith("SQLITE_CORRUPT") ? "storage_damaged" : "storage_failed", message);
+}

@@ -1,0 +1,105 @@
+// Opening the file: whose it is, whether it is whole, and its format.
+import { existsSync, mkdirSync, statSync, writeFileSync } from "node:fs";
+import { dirname } from "node:path";
+import Sqlite from "better-sqlite3";
+import { messageOf, ToolcellError } from "../../errors.ts";
+import { LIMITS } from "../../limits.ts";
+import { MIGRATIONS } from "../sql/schema.ts";
+
+export const IN_MEMORY = ":memory:";
+/** "Tcel", in the file's header. */
+const APPLICATION_ID = 0x5463656c;
+
+/** Makes the file if there is none, and else throws unless Toolcell can use it. It changes no file that exists. */
+export function checkFile(file: string): void {
+  if (file === IN_MEMORY) return;
+  explaining(file, () => {
+    mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+    // Closing any descriptor of a file drops the process's locks on it, so one that exists is never opened like this.
+    if (!existsSync(file)) writeFileSync(file, "", { flag: "a", mode: 0o600 });
+    // A connection that may write moves the log into the file when it closes. One that may not leaves a new log behind.
+    const connection = new Sqlite(file, { readonly: existsSync(`${file}-wal`), timeout: LIMITS.lockMs });
+    try {
+      connection.transaction(() => formatOf(connection, file))();
+      const isSmall = statSync(file).size <= LIMITS.checkedDatabaseBytes;
+      const verdict = isSmall ? String(connection.pragma("quick_check(1)", { simple: true })) : "ok";
+      if (verdict !== "ok") throw damaged(file, verdict.replace(/\s+/g, " "));
+    } finally {
+      connection.close();
+    }
+  });
+}
+
+/** A connection to the file, which then has the newest format. */
+export function openFile(file: string, migrations = MIGRATIONS): Sqlite.Database {
+  return explaining(file, () => {
+    const connection = new Sqlite(file, { timeout: LIMITS.lockMs });
+    try {
+      const format = (): number => formatOf(connection, file, migrations.length);
+      const isCurrent = connection.transaction(format)() === migrations.length;
+      useLog(connection);
+      connection.pragma("synchronous = full");
+      // macOS otherwise leaves the data in the drive's own cache.
+      connection.pragma("fullfsync = on");
+      const migrate = connection.transaction(() => {
+        // Another process may have got there first.
+        for (const statements of migrations.slice(format())) connection.exec(statements);
+        connection.pragma(`application_id = ${APPLICATION_ID}`);
+        connection.pragma(`user_version = ${migrations.length}`);
+      });
+      if (!isCurrent) migrate.immediate();
+      return connection;
+    } catch (error) {
+      connection.close();
+      throw error;
+    }
+  });
+}
+
+/** SQLite does not wait for the lock that this change needs, and processes that start together all try it. */
+function useLog(connection: Sqlite.Database): void {
+  for (const deadline = Date.now() + LIMITS.lockMs; ; ) {
+    try {
+      connection.pragma("journal_mode = wal");
+      return;
+    } catch (error) {
+      if (!isBusy(error) || Date.now() > deadline) throw error;
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 5 * Math.random());
+    }
+  }
+}
+
+function formatOf(connection: Sqlite.Database, file: string, newest = MIGRATIONS.length): number {
+  const format = connection.pragma("user_version", { simple: true }) as number;
+  const application = connection.pragma("application_id", { simple: true });
+  if (application === APPLICATION_ID && format > newest) {
+    const message = `${file} has format ${format}, which a newer Toolcell wrote; this one reads up to ${newest}. Upgrade Toolcell. The file was not changed.`;
+    throw new ToolcellError("storage_newer", message);
+  }
+  const isEmpty = format === 0 && application === 0 && !connection.prepare("select 1 from sqlite_schema").get();
+  if (isEmpty || (application === APPLICATION_ID && format > 0)) return format;
+  throw new ToolcellError("storage_damaged", `${file} is not a Toolcell database. The file was not changed.`);
+}
+
+function damaged(file: string, cause: string): ToolcellError {
+  const advice = "Restore it from a backup, or move it away to start anew. The file was not changed.";
+  return new ToolcellError("storage_damaged", `${file} is damaged, or is not a database (${cause}). ${advice}`);
+}
+
+function explaining<T>(file: string, work: () => T): T {
+  try {
+    return work();
+  } catch (error) {
+    if (error instanceof ToolcellError) throw error;
+    if (/^SQLITE_(CORRUPT|NOTADB)/.test(codeOf(error))) throw damaged(file, messageOf(error));
+    throw new ToolcellError("storage_failed", `Cannot open the database ${file}: ${messageOf(error)}`);
+  }
+}
+
+export function codeOf(error: unknown): string {
+  return error instanceof Sqlite.SqliteError ? error.code : "";
+}
+
+export function isBusy(error: unknown): boolean {
+  return codeOf(error).startsWith("SQLITE_BUSY");
+}

@@ -1,0 +1,50 @@
+// Which processes are alive. Each holds a lock on an empty file of its own, which the system releases the moment that the
+// process dies, and never while it is only slow or paused. So there are no heartbeats, and no guess from a process id.
+import { randomUUID } from "node:crypto";
+import { existsSync, mkdirSync, readdirSync, realpathSync, rmSync, statSync } from "node:fs";
+import { join } from "node:path";
+import Sqlite from "better-sqlite3";
+import { IN_MEMORY } from "./file.ts";
+
+/** A file that is younger may be about to be locked. */
+const LEFTOVER_MS = 60_000;
+
+export class Presence {
+  readonly process = randomUUID();
+  readonly #folder: string | undefined;
+  readonly #lock: Sqlite.Database | undefined;
+
+  constructor(database: string) {
+    if (database === IN_MEMORY) return;
+    this.#folder = `${realpathSync(database)}-owners`;
+    mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
+    for (const name of readdirSync(this.#folder)) {
+      const file = join(this.#folder, name);
+      const age = Date.now() - (statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? Infinity);
+      if (age > LEFTOVER_MS && !this.isAlive(name)) rmSync(file, { force: true });
+    }
+    // Node has no file locks of its own. SQLite's work on every system, and between two connections of one process.
+    this.#lock = new Sqlite(join(this.#folder, this.process));
+    this.#lock.exec("pragma journal_mode = memory; begin exclusive");
+  }
+
+  isAlive(process: string): boolean {
+    if (process === this.process || !this.#folder) return true;
+    const file = join(this.#folder, process);
+    let probe: Sqlite.Database | undefined;
+    try {
+      probe = new Sqlite(file, { readonly: true, timeout: 0 });
+      probe.pragma("user_version");
+      return false;
+    } catch {
+      return existsSync(file);
+    } finally {
+      probe?.close();
+    }
+  }
+
+  leave(): void {
+    this.#lock?.close();
+    if (this.#folder) rmSync(join(this.#folder, this.process), { force: true });
+  }
+}
