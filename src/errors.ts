@@ -21,6 +21,7 @@ export class ToolcellError extends Error {
 /** Thrown by a tool whose request went out and got no answer, so that it may or may not have taken effect. */
 export class OutcomeUnknownError extends Error {
   override readonly name = "OutcomeUnknownError";
+  readonly code = "outcome_unknown";
 }
 
 export function messageOf(thrown: unknown): string {

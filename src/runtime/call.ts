@@ -7,12 +7,13 @@ import { clip } from "../catalog/schema/json-schema.ts";
 import type { McpResult, ToolContext } from "../catalog/tool.ts";
 import type { CallStatus } from "../cells/journal.ts";
 import type { CallFacts } from "../dialects/calls.ts";
-import { messageOf, OutcomeUnknownError } from "../errors.ts";
+import { messageOf } from "../errors.ts";
 import { toJson } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import type { Rejection } from "../sandbox/protocol.ts";
 import type { Context } from "./context.ts";
 import { formatRule } from "./policy.ts";
+import { describeThrown, isOutcomeUnknown } from "./thrown.ts";
 import type { CallInfo, ToolCall } from "./types.ts";
 
 /** `json` is absent for `undefined`. */
@@ -114,8 +115,12 @@ export class Call implements CallFacts {
     try {
       value = await tool.source.execute(checked.value, this.#toolContext());
     } catch (thrown) {
-      if (!(thrown instanceof OutcomeUnknownError)) return this.fail("tool_failed", messageOf(thrown));
-      return this.fail("outcome_unknown", `${thrown.message} The outcome is unknown: it may have taken effect.`);
+      const why = describeThrown(thrown);
+      if (!isOutcomeUnknown(thrown)) return this.fail("tool_failed", why);
+      return this.fail(
+        "outcome_unknown",
+        `${why.replace(/\.$/, "")}. The outcome is unknown: it may have taken effect.`,
+      );
     }
     // Whatever goes wrong from here on, the tool has done its work.
     const isError = this.#isError(value);

@@ -1,0 +1,29 @@
+import { expect, test } from "vitest";
+import { start } from "../../test/fixtures/runtime.ts";
+import { describeThrown } from "./thrown.ts";
+
+const loop = new Error("again");
+loop.cause = loop;
+
+test.each([
+  ["plain text", "plain text"],
+  [{ status: 404 }, '{"status":404}'],
+  [{ message: "gone", token: "secret" }, "gone"],
+  [new Error("fetch failed", { cause: new Error("connect ECONNREFUSED") }), "fetch failed: connect ECONNREFUSED"],
+  [new Error("saving failed: no space", { cause: new Error("no space") }), "saving failed: no space"],
+  [new Error("401", { cause: { headers: { authorization: "secret" } } }), "401"],
+  [new AggregateError([new Error("v4"), new Error("v6")]), "v4; v6"],
+  [loop, "again"],
+  [undefined, "undefined"],
+])("a tool that throws %o gives the message %j", (thrown, message) => {
+  expect(describeThrown(thrown)).toBe(message);
+});
+
+test("a tool can say that its outcome is unknown", async () => {
+  const execute = () => Promise.reject(Object.assign(new Error("The bank timed out"), { code: "outcome_unknown" }));
+  const { run } = await start({ tools: [{ name: "pay", execute }] });
+  const { calls } = await run("await tools.pay()");
+  expect(calls).toMatchObject([
+    { status: "unknown", error: "The bank timed out. The outcome is unknown: it may have taken effect." },
+  ]);
+});
