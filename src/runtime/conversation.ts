@@ -158,7 +158,7 @@ class Handle implements Conversation {
     const run = new Run(this.#context, newCellId(), submission.source);
     const result = watch(run, { windowMs: submission.windowMs, maxTokens: submission.maxTokens, signal });
     session.emit(() => ({ type: "cell_started", cellId: run.id, callId, dialect: dialect.name, code: run.source }));
-    void run.start(submission);
+    void run.start(submission, callId);
     return result;
   }
 

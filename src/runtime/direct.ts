@@ -15,7 +15,6 @@ import { toJson } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import { checkMedia } from "../sandbox/media.ts";
 import type { Output } from "../sandbox/protocol.ts";
-import type { DirectCall } from "../storage/storage.ts";
 import { Call, type Caller, IN_FLIGHT, type Settlement } from "./call.ts";
 import type { Context } from "./context.ts";
 import type { CallOptions, CallResult } from "./types.ts";
@@ -29,7 +28,7 @@ export async function callDirect(
   const args = encodeArguments(input);
   const id = newCellId();
   let call: Call | undefined;
-  let finish!: (settlement: Settlement | undefined) => void;
+  let finish!: (settlement?: Settlement) => void;
   let stopped = false;
   const finished = new Promise<Settlement | undefined>((resolve) => {
     finish = resolve;
@@ -43,9 +42,9 @@ export async function callDirect(
   signal?.addEventListener("abort", stop);
   try {
     const tool = await Promise.race([findTool(context, name), finished.then(() => undefined)]);
-    const cutOff = await findCutOff(context, callId, tool, args);
+    const cutOff = await isCutOff(context, callId, tool, args);
     if (!tool || stopped) throw new Refusal("The call was cancelled before it was sent.");
-    call = new Call(callId ?? id, tool, args, callerOf(context, cutOff ?? { id, at: Date.now() }, finish));
+    call = new Call(callId ?? id, tool, args, callerOf(context, cutOff ? undefined : id, finish));
     if (cutOff) call.fail("outcome_unknown", `The call of ${tool.name} ${IN_FLIGHT}`);
     else void call.run();
     const settlement = await finished;
@@ -57,17 +56,15 @@ export async function callDirect(
   }
 }
 
-function callerOf(
-  context: Context,
-  { id, at }: Pick<DirectCall, "id" | "at">,
-  finish: (settlement: Settlement | undefined) => void,
-): Caller {
+/** With no `id`, nothing is recorded. So a call that was cut off stays so, however often it is made again. */
+function callerOf(context: Context, id: string | undefined, finish: (settlement?: Settlement) => void): Caller {
   const { services, session, owner } = context;
-  const save = ({ id: callId, tool, args, durationMs, error }: Call, status: CallStatus): Promise<void> =>
-    services.storage.cells.saveCall(
-      { id, owner, callId, tool: tool.name, args, status, at, durationMs, error },
-      status === "running",
-    );
+  const at = Date.now();
+  const save = async ({ id: callId, tool, args, durationMs, error }: Call, status: CallStatus): Promise<void> => {
+    if (id === undefined) return;
+    const record = { id, owner, callId, tool: tool.name, args, status, at, durationMs, error };
+    await services.storage.cells.saveCall(record, status === "running");
+  };
   return {
     context,
     cellId: undefined,
@@ -83,16 +80,16 @@ function callerOf(
 }
 
 /** A host that goes on with a conversation after a crash makes the model's unanswered call again. */
-async function findCutOff(
+async function isCutOff(
   { services, session, owner }: Context,
   callId: string | undefined,
   tool: CatalogTool | undefined,
   args: string,
-): Promise<DirectCall | undefined> {
-  if (callId === undefined || !tool || tool.source.readOnly) return undefined;
+): Promise<boolean> {
+  if (callId === undefined || !tool || tool.source.readOnly) return false;
   const last = await services.storage.cells.lastCall(owner, callId);
   const isSame = last?.status === "running" && last.tool === tool.name && last.args === args;
-  return isSame && !session.find(last.id) ? last : undefined;
+  return isSame && !session.find(last.id);
 }
 
 function encodeArguments(input: unknown): string {

@@ -1,5 +1,5 @@
 import type { RecordedCall } from "../cells/recorded-calls.ts";
-import type { CallFacts } from "../dialects/calls.ts";
+import { type CallFacts, isWrite } from "../dialects/calls.ts";
 import type { ToolCall } from "./types.ts";
 
 /** A call as results list it. */
@@ -21,4 +21,10 @@ export function pastCall(call: RecordedCall, identifier = call.tool): ListedCall
       ...(reused && { reused }),
     }),
   };
+}
+
+/** A journal shows the calls that were open as given up. A cell that is being rebuilt is about to make them again. */
+export function requeued(call: ListedCall): ListedCall {
+  const goesOn = call.status === "cancelled" || (call.status === "unknown" && !isWrite(call) && !call.error);
+  return goesOn ? { ...call, status: "queued", record: () => ({ ...call.record(), status: "queued" }) } : call;
 }

@@ -17,9 +17,10 @@ import type { Context } from "./context.ts";
 import { help } from "./helpers.ts";
 import { Lookup, serves } from "./lookup.ts";
 import { NestedCalls } from "./nested.ts";
-import { type ListedCall, pastCall } from "./past-call.ts";
+import { type ListedCall, pastCall, requeued } from "./past-call.ts";
 import { FENCED, Recorder } from "./recorder.ts";
 import { findResumable, loadChain } from "./resume/chain.ts";
+import { refuseRepeat } from "./resume/repeat.ts";
 import type { Work } from "./session.ts";
 
 export class Run implements World, CellFacts, Work {
@@ -54,8 +55,9 @@ export class Run implements World, CellFacts, Work {
   }
 
   get calls(): readonly ListedCall[] {
-    if (this.#nested || !this.recorder) return this.#nested?.all ?? [];
-    return recordedCalls(this.id, this.recorder.record.journal).map((call) => pastCall(call));
+    const journal = this.recorder?.record.journal;
+    const all = this.#nested?.all ?? (journal ? recordedCalls(this.id, journal).map((call) => pastCall(call)) : []);
+    return this.rebuilding && this.cell.isOpen ? all.map(requeued) : all;
   }
 
   get silent(): boolean {
@@ -71,12 +73,14 @@ export class Run implements World, CellFacts, Work {
   }
 
   /** Never rejects. */
-  async start({ inputs, timeoutMs, resume }: Submission): Promise<void> {
+  async start(submission: Submission, callId: string | undefined): Promise<void> {
+    const { inputs, timeoutMs, resume } = submission;
     const { services, owner, project, dialect, audio } = this.context;
     const { id, source } = this;
     const reason = `Error: the script timed out after ${timeoutMs} ms (timeout_ms).`;
     if (timeoutMs) this.#deadline = new Deadline(timeoutMs, () => this.cell.abort({ kind: "aborted", reason }));
     try {
+      if (callId !== undefined) await refuseRepeat(this.context, callId, submission);
       const failed = resume && (await findResumable(this.context, resume.from));
       const earlier = failed?.journal.start;
       const { seed, startedAt } = earlier?.script ?? { seed: randomUUID(), startedAt: Date.now() };
@@ -96,6 +100,7 @@ export class Run implements World, CellFacts, Work {
         durable: services.durable && this.background,
         createdAt: Date.now(),
         journal: new Journal(start),
+        callId,
         status: "open",
         collected: false,
         epoch: 0,

@@ -76,6 +76,8 @@ export interface CellHead {
 /** The process that runs a cell changes this one object, and saves it as often as it likes. */
 export interface CellRecord extends CellHead {
   readonly journal: Journal;
+  /** The provider's id of the call that started it. A storage may forget it once the cell is collected. */
+  readonly callId: string | undefined;
   /** 0 until the storage has first saved it. Each change of hands raises it, which fences off the former owner. */
   epoch: number;
   /** How many outputs the model has read. */
@@ -111,6 +113,8 @@ export interface CellStorage {
   /** The newest first. */
   recent(limit: number): Promise<CellHead[]>;
   load(id: string): Promise<CellRecord | undefined>;
+  /** The latest cell that another connection started for that call, if no result has told of its end. */
+  unanswered(owner: Owner, callId: string): Promise<CellRecord | undefined>;
   /** Oldest first. */
   chain(id: string): Promise<CellRecord[]>;
   output(owner: Owner, id: string): Promise<string | undefined>;

@@ -62,6 +62,8 @@ export class MemoryCells implements CellStorage {
     return this.#cells.get(id);
   }
 
+  async unanswered(): Promise<undefined> {}
+
   async chain(id: string): Promise<CellRecord[]> {
     return [...(this.#chains.get(id)?.cells ?? [])];
   }

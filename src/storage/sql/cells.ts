@@ -29,6 +29,7 @@ interface HeadRow {
 }
 
 interface CellRow extends HeadRow {
+  call_id: string | null;
   epoch: number;
   progress: string;
   read_count: number;
@@ -67,6 +68,18 @@ export class SqlCells implements CellStorage {
     return (await this.#load("id = ?", id))[0];
   }
 
+  async unanswered(owner: Owner, callId: string): Promise<CellRecord | undefined> {
+    // This connection's own changes do not matter here, so they go on waiting for company.
+    const [row] = await this.database.read((sql) =>
+      sql.all<{ id: string }>(
+        `select id from cells where conversation = ? and member = ? and call_id = ? and (epoch > 1 or process <> ?)
+         order by created_at desc limit 1`,
+        ...[...ownerKey(owner), encode(callId), this.database.process],
+      ),
+    );
+    return row && this.load(row.id);
+  }
+
   chain(id: string): Promise<CellRecord[]> {
     return this.#load(`${IN_CHAIN} order by chain <> id, created_at`, id, id);
   }
@@ -101,7 +114,11 @@ export class SqlCells implements CellStorage {
     const held = await this.database.read((sql) =>
       sql.all(`select 1 from cells where ${where} limit 1`, ...parameters),
     );
-    if (held.length > 0) await this.writer.add(true, (sql) => release(sql, "terminated", where, ...parameters));
+    if (held.length === 0) return;
+    await this.writer.add(true, async (sql) => {
+      await sql.run(`update cells set call_id = null where ${where}`, ...parameters);
+      await release(sql, "terminated", where, ...parameters);
+    });
   }
 
   async saveCall(call: DirectCall, sync: boolean): Promise<void> {
@@ -128,7 +145,8 @@ export class SqlCells implements CellStorage {
     const { id, journal, status, collected, read, output, unread, writes } = cell;
     const entries = journal.entries.length;
     const process = collected ? null : this.database.process;
-    const state = [Date.now(), process, status, entries, encode(journal.progress), read];
+    const callId = collected || cell.callId === undefined ? null : encode(cell.callId);
+    const state = [Date.now(), process, callId, status, entries, encode(journal.progress), read];
 
     const [row] = await sql.all<{ epoch: number; status: CellStatus; entries: number }>(
       "select epoch, status, entries from cells where id = ?",
@@ -139,7 +157,7 @@ export class SqlCells implements CellStorage {
     const ending = ends ? [encode(output), collected ? null : encode(unread)] : [null, null];
     if (row) {
       await sql.run(
-        `update cells set touched_at = ?, process = ?, status = ?, entries = ?, progress = ?, read_count = ?,
+        `update cells set touched_at = ?, process = ?, call_id = ?, status = ?, entries = ?, progress = ?, read_count = ?,
            output = coalesce(?, output), unread = coalesce(?, unread) where id = ?`,
         ...[...state, ...ending, id],
       );
@@ -147,8 +165,8 @@ export class SqlCells implements CellStorage {
       if (cell.chain !== id && !(await this.#claimChain(sql, cell.chain))) return "chainBusy";
       await sql.run(
         `insert into cells (id, chain, conversation, member, project, dialect, durable, created_at, epoch,
-           touched_at, process, status, entries, progress, read_count, output, unread)
-         values (?, ?, ?, ?, ?, ?, ?, ?, 1, ?, ?, ?, ?, ?, ?, ?, ?)`,
+           touched_at, process, call_id, status, entries, progress, read_count, output, unread)
+         values (?, ?, ?, ?, ?, ?, ?, ?, 1, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
         ...[id, cell.chain, ...ownerKey(cell.owner), encode(cell.project), cell.dialect],
         ...[Number(cell.durable), cell.createdAt, ...state, ...ending],
       );
@@ -178,7 +196,8 @@ export class SqlCells implements CellStorage {
           this.conversations.valuesAt(sql, head.owner, version),
         );
         const [output, unread] = [JSON.parse(row.output ?? '""'), row.unread ? JSON.parse(row.unread) : NO_OUTPUTS];
-        cells.push({ ...head, journal, epoch: row.epoch, read: row.read_count, output, unread, writes: undefined });
+        const [callId, epoch, read] = [decode<string>(row.call_id ?? "null"), row.epoch, row.read_count];
+        cells.push({ ...head, journal, callId, epoch, read, output, unread, writes: undefined });
       }
       return cells;
     });

@@ -21,14 +21,15 @@ export const MIGRATIONS: readonly string[] = [
     since integer not null, position integer not null,
     primary key (conversation, member, name));
 
-  -- "process" is null once the cell is collected.
+  -- "process" is null once the cell is collected, or never can be. "call_id" is null only in the first case.
   create table cells (
     id text primary key, chain text not null, conversation text not null, member text not null,
     project text not null, dialect text not null, durable integer not null, created_at bigint not null,
-    touched_at bigint not null, process text, epoch integer not null, status text not null,
+    touched_at bigint not null, process text, call_id text, epoch integer not null, status text not null,
     entries integer not null, progress text not null, read_count integer not null, output text, unread text);
   create index cells_resumes on cells (chain) where chain <> id;
   create index cells_held on cells (process) where process is not null;
+  create index cells_unanswered on cells (conversation, member, call_id) where call_id is not null;
   create index cells_age on cells (created_at);
   -- A row has a run of entries, from "position" on. The row at -1 has the cell's start.
   create table journals (
