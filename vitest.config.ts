@@ -4,6 +4,7 @@ import { defineConfig } from "vitest/config";
 export default defineConfig({
   test: {
     include: ["src/**/*.test.ts", "test/**/*.test.ts"],
+    globalSetup: "test/fixtures/profile.ts",
     // On two cores the default is one worker, which leaves a core idle whenever a test waits for a process.
     maxWorkers: Math.max(2, availableParallelism() - 1),
     // A guard against hangs on a loaded machine. No test measures speed; that is the job of bench/.

@@ -1,8 +1,9 @@
 // Packing and installing from git both build. They work on a copy, since other tests are using the checkout's dist/.
 import { execFile } from "node:child_process";
 import { cpSync, mkdirSync, mkdtempSync, readdirSync, renameSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
-import { basename, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
@@ -17,8 +18,13 @@ const copy = join(base, "source");
 afterAll(() => rmSync(base, { recursive: true, force: true }));
 
 // Under a git hook, GIT_DIR would send the commit below to the checkout.
-const inherited = Object.entries(process.env).filter(([name]) => !/^GIT_(DIR|INDEX_FILE|WORK_TREE)$/.test(name));
-const env = { ...Object.fromEntries(inherited), TOOLCELL_HOME: base, npm_config_prefer_offline: "true" };
+const UNWANTED = /^(GIT_(DIR|INDEX_FILE|WORK_TREE)|npm_config_build_from_source)$/;
+const env = {
+  ...Object.fromEntries(Object.entries(process.env).filter(([name]) => !UNWANTED.test(name))),
+  TOOLCELL_HOME: base,
+  npm_config_prefer_offline: "true",
+  npm_config_better_sqlite3_local_prebuilds: base,
+};
 
 async function run(cwd, command, ...args) {
   const { stdout } = await promisify(execFile)(command, args, { cwd, env }).catch((error) => {
@@ -27,7 +33,21 @@ async function run(cwd, command, ...args) {
   return stdout;
 }
 
+/** Offers the checkout's binding of SQLite as a prebuilt one, so that no install below downloads or compiles it. Returns its version. */
+async function offerBinding() {
+  const require = createRequire(import.meta.url);
+  const manifest = require.resolve("better-sqlite3/package.json");
+  const { version } = require(manifest);
+  const libc = process.platform === "linux" && !process.report.getReport().header.glibcVersionRuntime ? "musl" : "";
+  const name = `better-sqlite3-v${version}-node-v${process.versions.modules}-${process.platform}${libc}-${process.arch}`;
+  await run(dirname(manifest), "tar", "-czf", join(base, `${name}.tar.gz`), "build/Release/better_sqlite3.node");
+  return version;
+}
+
+let driverVersion: string;
+
 beforeAll(async () => {
+  driverVersion = await offerBinding();
   cpSync(ROOT, copy, { recursive: true, filter: (path) => !["node_modules", "dist", ".git"].includes(basename(path)) });
   const author = ["-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false"];
   await run(copy, "git", "init");
@@ -55,14 +75,14 @@ text([data.n.toLocaleString("de-DE"), new URL("https://example.org/a?b=1").searc
 const OUTPUT = "1.234,5 ?b=1 YQ==";
 
 const FILES = {
-  "package.json": '{ "type": "module", "private": true }',
   "script.ts": SCRIPT,
   "mcp.json": JSON.stringify({ mcpServers: { s: fixture() } }),
   "mcp.yaml": `mcpServers: ${JSON.stringify({ s: fixture() })}`,
   "host.ts": `import { type CallResult, createRuntime } from "toolcell";
     import { type McpServer, mcp } from "toolcell/mcp";
+    import { sqlite } from "toolcell/sqlite";
     const server: McpServer = ${JSON.stringify(fixture())};
-    const runtime = await createRuntime({ sources: [mcp({ s: server })] });
+    const runtime = await createRuntime({ sources: [mcp({ s: server })], storage: await sqlite("host.db") });
     const conversation = await runtime.conversation({ dialect: "exec" });
     const result: CallResult = await conversation.call("exec", ${JSON.stringify(SCRIPT)});
     for (const block of result.content) if (block.type === "text") console.log(block.text.trimEnd());
@@ -73,7 +93,14 @@ const FILES = {
     const runtime = await createRuntime({ tools: [{ name: "echo", execute: (args) => args }] });
     const { content } = await (await runtime.conversation()).call("codemode", { code: "return tools.echo({ n: 1 })" });
     console.log(content[1].text);
-    await import("toolcell/mcp").catch(({ code }) => console.log(code));`,
+    for (const entry of ["mcp", "sqlite"]) await import("toolcell/" + entry).catch(({ code }) => console.log(code));`,
+  "count.js": `import { createRuntime } from "toolcell";
+    import { sqlite } from "toolcell/sqlite";
+    const runtime = await createRuntime({ storage: await sqlite("count.db") });
+    const conversation = await runtime.conversation({ id: "c" });
+    const code = 'store("n", (load("n") ?? 0) + 1); return load("n")';
+    console.log((await conversation.call("codemode", { code })).content[1].text);
+    await runtime.close();`,
 };
 
 describe.each(Object.keys(ORIGINS))("installed from a %s", (origin) => {
@@ -82,8 +109,17 @@ describe.each(Object.keys(ORIGINS))("installed from a %s", (origin) => {
   beforeAll(async () => {
     mkdirSync(app);
     for (const [name, text] of Object.entries(FILES)) writeFileSync(join(app, name), text);
+    // A later release of the driver would not find the binding that is offered.
+    const driver = { overrides: { "better-sqlite3": driverVersion }, allowScripts: { "better-sqlite3": true } };
+    writeFileSync(join(app, "package.json"), JSON.stringify({ type: "module", private: true, ...driver }));
     await run(app, "npm", "install", "--no-audit", "--no-fund", await ORIGINS[origin]());
   }, INSTALL_MS);
+
+  function takeAway(path) {
+    const place = join(app, "node_modules", path);
+    renameSync(place, `${place}-away`);
+    onTestFinished(() => renameSync(`${place}-away`, place));
+  }
 
   test("the package holds its build and docs, and no sources", () => {
     const names = readdirSync(join(app, "node_modules/toolcell"));
@@ -95,16 +131,20 @@ describe.each(Object.keys(ORIGINS))("installed from a %s", (origin) => {
     expect(bodyOf(stdout)).toBe(OUTPUT);
   });
 
-  test("a TypeScript host of toolcell and toolcell/mcp compiles and runs", async () => {
+  test("a TypeScript host of every entry point compiles and runs", async () => {
     const tsc = join(ROOT, "node_modules/typescript/bin/tsc");
     await run(app, process.execPath, tsc, "host.ts", "--strict", "--module", "nodenext", "--skipDefaultLibCheck");
     expect(bodyOf(await run(app, process.execPath, "host.js"))).toBe(OUTPUT);
   });
 
-  test("toolcell runs with the MCP SDK taken away", async () => {
-    const sdk = join(app, "node_modules/@modelcontextprotocol");
-    renameSync(sdk, `${sdk}-away`);
-    onTestFinished(() => renameSync(`${sdk}-away`, sdk));
-    expect(await run(app, process.execPath, "core.js")).toBe('{"n":1}\nERR_MODULE_NOT_FOUND\n');
+  test("toolcell/sqlite keeps a value from one process to the next", async () => {
+    expect(await run(app, process.execPath, "count.js")).toBe("1\n");
+    expect(await run(app, process.execPath, "count.js")).toBe("2\n");
+  });
+
+  test("toolcell runs with the MCP SDK and the database driver taken away", async () => {
+    takeAway("@modelcontextprotocol");
+    takeAway("better-sqlite3");
+    expect(await run(app, process.execPath, "core.js")).toBe('{"n":1}\nERR_MODULE_NOT_FOUND\nERR_MODULE_NOT_FOUND\n');
   });
 });
