@@ -1,5 +1,6 @@
 // The host's options, checked once. A typo must not pass in silence: in a policy, it would allow what was meant to stop.
-import { isObject } from "../catalog/schema/json-schema.ts";
+import { mistakeIn } from "../catalog/mistakes.ts";
+import { isObject, type JsonObject } from "../catalog/schema/json-schema.ts";
 import { EXPOSURES } from "../catalog/tool.ts";
 import type { Settings } from "../dialects/dialect.ts";
 import { shown } from "../dialects/text.ts";
@@ -110,6 +111,8 @@ function checkTools({ tools = [], sources = [], policy = [] }: Scope, prefix: st
   const names = new Set<string>();
   for (const [index, tool] of tools.entries()) {
     checkFields(tool, `${prefix}tools[${index}]`, TOOL, "invalid_tool");
+    const mistake = mistakeIn(tool as unknown as JsonObject);
+    if (mistake) throw new ToolcellError("invalid_tool", `The tool ${shown(tool.name)} ${mistake}`);
     if (names.has(tool.name)) throw new ToolcellError("invalid_tool", `Two tools are named ${shown(tool.name)}.`);
     names.add(tool.name);
   }
