@@ -1,18 +1,22 @@
-import { createRequire } from "node:module";
 import type { Catalog } from "../catalog/catalog.ts";
 import { resultTypeOf } from "../catalog/declare/declare.ts";
 import type { CatalogTool } from "../catalog/entry.ts";
 import { messageOf } from "../errors.ts";
 import type { Output } from "../sandbox/protocol.ts";
 import { CODE_SCHEMA, declareDirect, describeCatalog, EXAMPLE } from "./describe.ts";
-import { type Dialect, type Layout, Refusal, type SaveFile, type Settings, type ToolDeclaration } from "./dialect.ts";
-import { type Code, readCode, readOptions } from "./input.ts";
+import type { Dialect, Layout, SaveFile, Settings, ToolDeclaration } from "./dialect.ts";
+import { readCode } from "./input.ts";
+import { readOptions } from "./options.ts";
 import { toContent } from "./text.ts";
 import { isLoadable, TOOL_SEARCH } from "./tool-search.ts";
 import { CHARACTERS, truncate, UNITS_PER_TOKEN } from "./truncate.ts";
 
 const PREFIX = "// @options:";
-const OPTIONS = { max_output_tokens: [0, Infinity], timeout_ms: [1, 2 ** 31 - 1] } as const;
+const OPTIONS = {
+  prefix: PREFIX,
+  ranges: { max_output_tokens: [0, Infinity], timeout_ms: [1, 2 ** 31 - 1] },
+  straysAreComments: false,
+} as const;
 const DEFAULT_TOKENS = 10_000;
 
 const DESCRIPTION = `Runs JavaScript that calls tools. You read only what it prints, so use it to chain calls, run them in parallel, and filter large results.
@@ -33,12 +37,7 @@ export const codemode: Dialect = {
   declare,
   parse(input) {
     const code = readCode(input, "codemode");
-    const {
-      max_output_tokens: maxTokens = DEFAULT_TOKENS,
-      timeout_ms: timeoutMs,
-      resume,
-    } = readOptions(code, PREFIX, OPTIONS);
-    refuseLateOptions(code);
+    const { max_output_tokens: maxTokens = DEFAULT_TOKENS, timeout_ms: timeoutMs, resume } = readOptions(code, OPTIONS);
     return { source: code.source, inputs: code.inputs, maxTokens, timeoutMs, resume, windowMs: undefined };
   },
   layOut,
@@ -64,25 +63,6 @@ function declare(catalog: Catalog, settings: Settings, activated: readonly strin
       ),
     ),
   ];
-}
-
-/** A misplaced options line would be ignored in silence. The same text inside a string is the script's own business. */
-function refuseLateOptions({ source, firstLine }: Code): void {
-  const secondLine = source.indexOf("\n", firstLine);
-  if (secondLine < 0 || !source.includes(PREFIX, secondLine)) return;
-  const acorn: typeof import("acorn") = createRequire(import.meta.url)("acorn");
-  const comments: import("acorn").Comment[] = [];
-  const tokens = acorn.tokenizer(source, { ecmaVersion: "latest", locations: true, onComment: comments });
-  try {
-    while (tokens.getToken().type !== acorn.tokTypes.eof);
-  } catch {
-    // The engine reports what is wrong with the script.
-  }
-  for (const { start, loc } of comments) {
-    if (!loc || start < secondLine || !source.startsWith(PREFIX, start)) continue;
-    if (source.slice(start - loc.start.column, start).trim() !== "") continue;
-    throw new Refusal(`The "${PREFIX}" line must be the first line of the script, not line ${loc.start.line}.`);
-  }
 }
 
 async function layOut(outputs: readonly Output[], maxTokens: number, save: SaveFile): Promise<Layout> {

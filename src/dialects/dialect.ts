@@ -34,6 +34,8 @@ export interface Submission {
   resume: Resume | undefined;
   /** Without a window, the call lasts as long as the script, and an aborted call cancels it. */
   windowMs: number | undefined;
+  /** Notes on the submission itself, for its first result. */
+  remarks?: string[] | undefined;
 }
 
 /** Writes a temporary file and returns its path. */

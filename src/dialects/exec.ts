@@ -1,13 +1,15 @@
-import { isObject } from "../catalog/schema/json-schema.ts";
+import { isObject, type JsonObject } from "../catalog/schema/json-schema.ts";
 import type { Output } from "../sandbox/protocol.ts";
 import { CODE_SCHEMA, declareDirect, describeCatalog, EXAMPLE } from "./describe.ts";
 import { type Dialect, type Layout, Refusal, type Settings, type ToolDeclaration } from "./dialect.ts";
-import { readCode, readInteger, readOptions } from "./input.ts";
+import { readCode, readInteger } from "./input.ts";
+import { readOptions } from "./options.ts";
 import { shown, textBlock, toContent } from "./text.ts";
 import { cutMiddle, truncate, UNITS_PER_TOKEN, UTF8_BYTES } from "./truncate.ts";
 
 const PREFIX = "// @exec:";
 const ANY = [0, Infinity] as const;
+const OPTIONS = { prefix: PREFIX, ranges: { yield_time_ms: ANY, max_output_tokens: ANY }, straysAreComments: true };
 const WAIT_MS = 10_000;
 /** A script that sleeps for just as long as its window ends inside it. */
 const GRACE = { fromMs: 10_000, ms: 1000 };
@@ -58,13 +60,14 @@ export const exec: Dialect = {
   },
   parse(input, settings) {
     const code = readCode(input, "exec");
-    const options = readOptions(code, PREFIX, { yield_time_ms: ANY, max_output_tokens: ANY });
+    const options = readOptions(code, OPTIONS);
     return {
       source: code.source,
       inputs: code.inputs,
       maxTokens: options.max_output_tokens ?? settings.maxOutputTokens,
       timeoutMs: undefined,
       resume: options.resume,
+      remarks: options.remarks,
       windowMs: withGrace(options.yield_time_ms ?? settings.yieldTimeMs),
     };
   },
@@ -79,7 +82,7 @@ export interface Wait {
 }
 
 export function parseWait(input: unknown, settings: Settings): Wait {
-  const { cell_id: cellId, yield_time_ms: windowMs, max_tokens: maxTokens, terminate } = isObject(input) ? input : NONE;
+  const { cell_id: cellId, yield_time_ms: windowMs, max_tokens: maxTokens, terminate } = waitArguments(input);
   if (typeof cellId !== "string") throw new Refusal(`wait needs cell_id, a string, and got ${shown(cellId)}.`);
   if (typeof (terminate ?? false) !== "boolean") {
     throw new Refusal(`terminate must be true or false, not ${shown(terminate)}.`);
@@ -92,7 +95,39 @@ export function parseWait(input: unknown, settings: Settings): Wait {
   };
 }
 
-const NONE: Record<string, unknown> = {};
+/** Other spellings of the keys of `wait`, without case or punctuation. */
+const WAIT_KEYS = new Map([
+  ["cellid", "cell_id"],
+  ["yieldtimems", "yield_time_ms"],
+  ["timeoutms", "yield_time_ms"],
+  ["waitms", "yield_time_ms"],
+  ["maxtokens", "max_tokens"],
+  ["maxoutputtokens", "max_tokens"],
+  ["terminate", "terminate"],
+]);
+
+/** A key that asks for nothing is ignored. One that asks for what would not happen is refused. */
+function waitArguments(input: unknown): JsonObject {
+  const given = isObject(input) ? input : {};
+  const read: Record<string, unknown> = {};
+  for (const [key, value] of Object.entries(given)) {
+    const letters = key.toLowerCase().replace(/[_-]/g, "");
+    const meant = WAIT_KEYS.get(letters);
+    if (meant) read[meant] ??= given[meant] ?? value;
+    const fix = !meant && value && fixForWait(letters);
+    if (fix) throw new Refusal(`wait has no ${shown(key)}. ${fix}`);
+  }
+  return read;
+}
+
+function fixForWait(key: string): string | undefined {
+  if (/^(?:kill|cancel|stop|abort|interrupt)$/.test(key)) return 'To stop the script, send "terminate": true.';
+  if (/^(?:code|inputs|resume|allowrepeat)$/.test(key))
+    return "It only observes a cell. To run or resume a script, call exec.";
+  if (/^(?:timeout|yield|wait|duration|seconds$|ms$)/.test(key))
+    return "Give the time as yield_time_ms, in milliseconds.";
+  return undefined;
+}
 
 function withGrace(windowMs: number): number {
   return Math.min(windowMs + (windowMs >= GRACE.fromMs ? GRACE.ms : 0), LONGEST_TIMER_MS);

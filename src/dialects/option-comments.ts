@@ -1,0 +1,65 @@
+// Finds the comments that were meant as an options line, wherever they stand and however they are spelt. The same text
+// inside a string is the script's own business, so this takes a tokenizer, which is loaded only for a suspect script.
+import { createRequire } from "node:module";
+import type { Comment } from "acorn";
+
+export interface OptionsComment {
+  line: number;
+  /** What follows the tag. Absent where the comment has no tag, and only speaks of resuming a cell. */
+  json: string | undefined;
+  /** Whether it comes before the script's first statement. */
+  leads: boolean;
+  /** Whether it is on the line where the options belong. */
+  isFirst: boolean;
+  resumes: boolean;
+}
+
+const ID = "c[0-9a-z]{9,20}";
+/** Without quotes, only a digit tells an id from a word. */
+const RESUME_CELL = new RegExp(
+  String.raw`resume\w{0,8}\W{1,6}(?:(?:from|cell|id)\W{1,3}){0,3}(?:(?<=["'])${ID}["']|(?=[a-z]{0,20}\d)${ID}\b)`,
+  "i",
+);
+const SUSPECT = new RegExp(`@(?:options|exec)|${RESUME_CELL.source}`, "i");
+const TAGGED = /^[\s*/]*@(?:options|exec)\b\s*[:=]?(.*)$/is;
+/** Tells options from a documentation tag such as `@options {Object}`. */
+const HOLDS_OPTIONS =
+  /^\s*\{\s*["']?\w+["']?\s*:|\b(?:timeout_ms|yield_time_ms|max_output_tokens|resume|allow_repeat)\b/;
+
+export function isCellId(value: unknown): boolean {
+  return typeof value === "string" && new RegExp(`^${ID}$`).test(value);
+}
+
+/** Those that start at `from` or later. `firstLine` is the offset of the line where the options belong. */
+export function findOptionsComments(source: string, from: number, firstLine: number, prefix: string): OptionsComment[] {
+  if (!SUSPECT.test(source.slice(from))) return [];
+  const { comments, codeStart } = scan(source);
+  return comments.flatMap(({ value, start, loc }): OptionsComment | [] => {
+    if (!loc || start < from) return [];
+    const lineStart = start - loc.start.column;
+    const tagged = TAGGED.exec(value)?.[1]?.replace(/^[ \t]*\*|\*$/gm, "");
+    const isExact = source.startsWith(prefix, start) && source.slice(lineStart, start).trim() === "";
+    const json = isExact || HOLDS_OPTIONS.test(tagged ?? "") ? tagged : undefined;
+    if (json === undefined && !RESUME_CELL.test(value)) return [];
+    const resumes = json === undefined || /resume|allow_repeat/i.test(json);
+    return { line: loc.start.line, json, resumes, leads: start < codeStart, isFirst: lineStart === firstLine };
+  });
+}
+
+function scan(source: string): { comments: Comment[]; codeStart: number } {
+  const acorn: typeof import("acorn") = createRequire(import.meta.url)("acorn");
+  const comments: Comment[] = [];
+  let codeStart = source.length;
+  try {
+    for (const { start, end } of acorn.tokenizer(source, {
+      ecmaVersion: "latest",
+      locations: true,
+      onComment: comments,
+    })) {
+      if (start < codeStart && !/^(?:;|["']use strict["'])$/.test(source.slice(start, end))) codeStart = start;
+    }
+  } catch {
+    // The engine reports what is wrong with the script.
+  }
+  return { comments, codeStart };
+}

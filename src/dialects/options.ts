@@ -1,0 +1,134 @@
+// A script's options: those of its first line, and those that a model has put elsewhere. A resume that is ignored
+// repeats writes, so wherever one turns up it is either honoured or refused.
+import { isObject, type JsonObject } from "../catalog/schema/json-schema.ts";
+import type { Resume } from "../cells/journal.ts";
+import { Refusal } from "./dialect.ts";
+import { type Code, describeRange, isInRange, type Range } from "./input.ts";
+import { findOptionsComments, isCellId, type OptionsComment } from "./option-comments.ts";
+import { shown } from "./text.ts";
+
+export interface OptionRules<Key extends string> {
+  prefix: string;
+  ranges: Record<Key, Range>;
+  /** Whether, in a script that resumes nothing, only the exact first line counts, and any other is a comment. */
+  straysAreComments: boolean;
+}
+
+export type Options<Key extends string> = Partial<Record<Key, number>> & { resume?: Resume; remarks?: string[] };
+
+/** Some options, and where they were, as the subject of a sentence. */
+interface Given {
+  place: string;
+  values: JsonObject;
+}
+
+const RESUME_KEYS = "resume (the id of an earlier cell) and allow_repeat (with resume, a list of tool names)";
+/** Models add these to a call for the person who reads it. They ask for nothing. */
+const LABELS = ["description", "title", "language", "explanation", "justification", "reason"];
+
+/** The line stays in the script, as a comment. */
+export function readOptions<Key extends string>(code: Code, rules: OptionRules<Key>): Options<Key> {
+  const { source, firstLine } = code;
+  const { prefix } = rules;
+  const lineEnd = source.indexOf("\n", firstLine);
+  const end = lineEnd < 0 ? source.length : lineEnd;
+  const line = source.slice(firstLine, end).trimStart();
+  const hasLine = line.startsWith(prefix);
+  const place = `The "${prefix}" line`;
+  const given = besideCode(code.beside);
+  if (hasLine) given.unshift(parse(line.slice(prefix.length), place, rules));
+  const strays = findOptionsComments(source, hasLine ? end : 0, firstLine, prefix);
+  const remarks = admit(strays, given, rules);
+  const options = merge(given, rules);
+  if (hasLine && source.slice(end).trim() === "") throw refusal(place, "must be followed by a script", rules);
+  if (!options.resume) refuseLostResume(code, strays, prefix);
+  return remarks.length > 0 ? { ...options, remarks } : options;
+}
+
+function besideCode({ options, ...rest }: JsonObject): Given[] {
+  const values = isObject(options) ? [options, rest] : [{ options, ...rest }];
+  return values.flatMap((all) => {
+    const asked = Object.entries(all).filter(([key, value]) => (value ?? null) !== null && !LABELS.includes(key));
+    return asked.length > 0 ? { place: "The call", values: Object.fromEntries(asked) } : [];
+  });
+}
+
+/** Adds to `given` the comments that count, and returns a note for the model on those that do not. */
+function admit(strays: readonly OptionsComment[], given: Given[], rules: OptionRules<string>): string[] {
+  const tagged = strays.filter(({ json }) => json !== undefined);
+  // The offer to resume puts its line above the script, and so above any options line that the script had.
+  const resuming = tagged.some(({ resumes }) => resumes) || given.some(({ values }) => values.resume);
+  const rule = `The "${rules.prefix}" line must be the first line of the script`;
+  let ignored: number | undefined;
+  for (const { line, json = "", leads, isFirst, resumes } of tagged) {
+    if (resuming ? leads : isFirst && !rules.straysAreComments) {
+      given.push(parse(json, `The options comment on line ${line}`, rules));
+    } else if (rules.straysAreComments && !resumes) {
+      ignored ??= line;
+    } else {
+      throw new Refusal(`${rule}, not line ${line}. Put all options in that one line.`);
+    }
+  }
+  return ignored ? [`Note: the options on line ${ignored} had no effect. ${rule}, and start just so.`] : [];
+}
+
+function parse(json: string, place: string, rules: OptionRules<string>): Given {
+  let values: unknown;
+  try {
+    values = JSON.parse(json);
+  } catch {
+    const problem = "must hold one JSON object, with quoted keys, and the script must start on the next line";
+    throw refusal(place, problem, rules);
+  }
+  if (!isObject(values)) throw refusal(place, `must hold a JSON object, not ${shown(values)}`, rules);
+  return { place, values };
+}
+
+function merge<Key extends string>(given: readonly Given[], rules: OptionRules<Key>): Options<Key> {
+  const all: Record<string, unknown> = {};
+  for (const { place, values } of given) {
+    for (const [key, value] of Object.entries(values)) {
+      const accepts = checkOf(key, rules);
+      if (!accepts) throw refusal(place, `has the unknown key ${shown(key)}`, rules);
+      if (value === null) continue;
+      if (!accepts(value)) throw refusal(place, `has ${shown(value)} as ${key}`, rules);
+      if (key in all && JSON.stringify(all[key]) !== JSON.stringify(value)) {
+        throw new Refusal(`${key} is given twice, as ${shown(all[key])} and as ${shown(value)}. Keep one.`);
+      }
+      all[key] = value;
+    }
+  }
+  const {
+    resume: from,
+    allow_repeat: allowed,
+    ...integers
+  } = all as { resume?: string; allow_repeat?: string | string[] };
+  if (from) return { ...(integers as Options<Key>), resume: { from, allowRepeat: [allowed ?? []].flat() } };
+  const lone = given.find(({ values }) => values.allow_repeat);
+  if (lone) throw refusal(lone.place, "has allow_repeat without resume", rules);
+  return integers as Options<Key>;
+}
+
+function checkOf(key: string, { ranges }: OptionRules<string>): ((value: unknown) => boolean) | undefined {
+  if (key === "resume") return (value) => typeof value === "string" && /^\w{1,40}$/.test(value);
+  if (key === "allow_repeat") return (value) => [value].flat().every((name) => typeof name === "string");
+  return Object.hasOwn(ranges, key) ? (value) => isInRange(value, ranges[key] as Range) : undefined;
+}
+
+/** Where the meaning is likely but not certain. */
+function refuseLostResume({ source, resumeInput }: Code, strays: readonly OptionsComment[], prefix: string): void {
+  const comment = strays.find(({ json }) => json === undefined);
+  const inInputs = isCellId(resumeInput) && !/\bresume\b/.test(source);
+  if (!comment && !inInputs) return;
+  const place = comment ? `The comment on line ${comment.line}` : '"resume" in "inputs"';
+  const line = `${prefix} {"resume": "${inInputs ? resumeInput : "CELL_ID"}"}`;
+  throw new Refusal(
+    `${place} resumes nothing, so the script was not run. Remove it, or make this the first line: ${line}`,
+  );
+}
+
+function refusal(place: string, problem: string, { ranges }: OptionRules<string>): Refusal {
+  const valid = Object.entries(ranges).map(([key, range]) => `${key} (${describeRange(range)})`);
+  const own = place === "The call" ? "code, inputs (an object of data for the script), " : "";
+  return new Refusal(`${place} ${problem}. Its keys are ${own}${valid.join(", ")}, ${RESUME_KEYS}.`);
+}
