@@ -1,5 +1,6 @@
 // What to do in place of what the script tried.
 import type { Catalog } from "../catalog/catalog.ts";
+import { signatureOf } from "../catalog/declare/declare.ts";
 import { identifierOf } from "../catalog/names.ts";
 import { clip } from "../catalog/schema/json-schema.ts";
 import { nearNames } from "../catalog/search/near-names.ts";
@@ -30,6 +31,7 @@ const MISSING: readonly (readonly [names: string, hint: string, withoutTimers?: 
   ["process", "There is no process or environment. Take data from the global `inputs`, and end early with exit()."],
   ["Buffer", BYTES],
   ["window document global self", "There is no browser. The global object is globalThis."],
+  ["resume", "To resume a cell, put its id under the key resume in the options line."],
   ["print", "Print with text(value)."],
   ["True False None len range", "The script is JavaScript, not Python."],
   ["tool functions codemode mcp callTool", `${MEMBERS}: await tools.NAME(args).`],
@@ -65,6 +67,8 @@ export function hintFor(
     if (hasUnsent) return "Tools and the search helpers return promises. Await one before you use its value.";
     return lastResult && describeShape(lastResult);
   }
+  const overfed = catalog?.find(/^TypeError: tools\.(.+) takes one argument/.exec(headline)?.[1] ?? "");
+  if (overfed) return `Its signature is ${signatureOf(overfed)}`;
   if (/^TypeError: BigInt/.test(headline)) return "JSON has no BigInt. Convert it with String(n) or Number(n).";
   if (/^InvalidCharacterError: /.test(headline)) return BYTES;
   if (/^TypeError: circular/.test(headline)) return "JSON has no cycles. Pick the fields that you need.";

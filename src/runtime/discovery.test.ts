@@ -51,6 +51,17 @@ describe.each(["codemode", "exec"])("in %s", (dialect) => {
     }
   });
 
+  test("describeTool takes a name as a script spells it, and only one", async () => {
+    const doc = await output('await describeTool("cancel_booking")');
+    for (const name of ["tools.cancel_booking", "tools['cancel-booking']", "tools.cancel_booking(args)"]) {
+      expect(await output(`await describeTool("${name}")`)).toBe(doc);
+    }
+    expect(await output('await ["cancel_booking"].map(describeTool)[0]')).toBe(doc);
+    expect(await output('await describeTool("tools.book_secret")')).toBe("undefined");
+    expect(await output("await describeTool(tools.book_room)")).toContain("Put the name in quotes");
+    expect(await output('await describeTool("book_room", "book_flight")')).toContain("takes one name");
+  });
+
   test("ALL_TOOLS and the keys of tools list what can be called now", async () => {
     const names = '["book_room","cancel_booking","book_flight"]';
     expect(await output("ALL_TOOLS.map((tool) => tool.name)")).toBe(names);

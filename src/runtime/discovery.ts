@@ -9,6 +9,9 @@ import { readSearch } from "../dialects/tool-search.ts";
 import { messageOf } from "../errors.ts";
 import type { Ranker } from "./types.ts";
 
+/** A name as a script spells its call: `tools.a`, `tools["a-b"]`, `tools.a()`. */
+const AS_CALLED = /^(?:(?:tools\.)?([^[(]+)|tools\[["'](.+)["']\])(?:\(\w*\))?$/;
+
 /** The best of the callable tools that `accept` lets through, by the host's ranker if it has one. */
 export async function search(
   catalog: Catalog,
@@ -55,8 +58,13 @@ function namespaceOf(catalog: Catalog, name: unknown): string {
   throw new Refusal(`There is no namespace ${shown(name)}. ${valid}`);
 }
 
-export function describeTool(catalog: Catalog, [name]: unknown[]): string | undefined {
-  const tool = catalog.find(nameArgument("describeTool", name));
+export function describeTool(catalog: Catalog, [given, second]: unknown[]): string | undefined {
+  const name = nameArgument("describeTool", given);
+  if (typeof second === "string") {
+    throw new Refusal("describeTool() takes one name. For several: await Promise.all(names.map(describeTool)).");
+  }
+  const [, member, quoted] = AS_CALLED.exec(name) ?? [];
+  const tool = catalog.find(name) ?? catalog.find(member ?? quoted ?? name);
   return tool && catalog.callable.includes(tool) ? tool.doc : undefined;
 }
 

@@ -8,7 +8,7 @@ export const host = scope.$host as Host;
 delete scope.$host;
 
 export const { parse, stringify } = JSON;
-export const { create, defineProperty, getPrototypeOf, hasOwn, keys, setPrototypeOf } = Object;
+export const { create, defineProperty, getPrototypeOf, hasOwn, is, keys, setPrototypeOf } = Object;
 export const { apply } = Reflect;
 export const { isArray } = Array;
 export const {
@@ -17,6 +17,7 @@ export const {
   Promise: $Promise,
   Proxy: $Proxy,
   RangeError: $RangeError,
+  Set: $Set,
   String: $String,
   TypeError: $TypeError,
 } = globalThis;

@@ -1,12 +1,20 @@
+import { hasExtras } from "./arguments.ts";
 import { toText } from "./encode.ts";
 import { $TypeError, errorNamed, host, indexOf, isArray, slice, toLowerCase, trim } from "./intrinsics.ts";
 
-export function text(value: unknown): void {
-  host.print("text", toText(value));
+/** Models write `text("total:", n)` as they would `console.log`. */
+function lineOf(value: unknown, rest: unknown[]): string {
+  let line = toText(value);
+  if (hasExtras(value, rest)) for (let i = 0; i < rest.length; i++) line += ` ${toText(rest[i])}`;
+  return line;
 }
 
-export function notify(value: unknown): void {
-  const note = value === undefined ? "" : toText(value);
+export function text(value: unknown, ...rest: unknown[]): void {
+  host.print("text", lineOf(value, rest));
+}
+
+export function notify(value: unknown, ...rest: unknown[]): void {
+  const note = value === undefined ? "" : lineOf(value, rest);
   if (trim(note) === "") throw new $TypeError("notify() needs a text that is not blank.");
   host.note(note);
 }

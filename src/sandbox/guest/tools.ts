@@ -1,12 +1,24 @@
 // The catalog stays with the host, and is asked about one name at a time, so its size costs a script nothing.
 import { LIMITS } from "../../limits.ts";
 import type { Helper } from "../protocol.ts";
+import { hasExtras } from "./arguments.ts";
 import { encode, encodingFor } from "./encode.ts";
 import { stackOf } from "./faults.ts";
-import { $Error, $Proxy, $RangeError, $TypeError, create, defineLazy, host, parse, slice } from "./intrinsics.ts";
+import {
+  $Error,
+  $Proxy,
+  $RangeError,
+  $TypeError,
+  create,
+  define,
+  defineLazy,
+  host,
+  parse,
+  slice,
+} from "./intrinsics.ts";
 import { request } from "./pending.ts";
 
-type ToolFunction = (args?: unknown) => Promise<unknown>;
+type ToolFunction = (args?: unknown, ...rest: unknown[]) => Promise<unknown>;
 
 function encodeArguments(callee: string, args: unknown): string {
   const json = encode(args, "data");
@@ -19,7 +31,22 @@ function encodeArguments(callee: string, args: unknown): string {
 
 function toolFunction(name: string): ToolFunction {
   const callee = `tools.${name}`;
-  return (args = {}) => request((id) => host.call(id, name, encodeArguments(callee, args)));
+  return (args = {}, ...rest) =>
+    request((id) => {
+      if (hasExtras(args, rest)) refuseExtras(callee, rest);
+      host.call(id, name, encodeArguments(callee, args));
+    });
+}
+
+function refuseExtras(callee: string, rest: unknown[]): void {
+  let isEmpty = true;
+  for (let i = 0; i < rest.length; i++) isEmpty &&= rest[i] === undefined;
+  if (isEmpty) return;
+  const error = new $TypeError(
+    `${callee} takes one argument and got ${rest.length + 1}, so it was not called. Put the values in one object, by name.`,
+  );
+  define(error, "code", "invalid_arguments");
+  throw error;
 }
 
 function names(): string[] {
@@ -64,5 +91,11 @@ export function allTools(): unknown[] {
 }
 
 export function helper(name: Helper): (...args: unknown[]) => Promise<unknown> {
-  return (...args) => request((id) => host.helper(id, name, encodeArguments(name, args)));
+  return (...args) =>
+    request((id) => {
+      // In JSON a function would arrive as null.
+      if (typeof args[0] === "function")
+        throw new $TypeError(`${name}() needs a string, not a function. Put the name in quotes.`);
+      host.helper(id, name, encodeArguments(name, args));
+    });
 }
