@@ -82,11 +82,19 @@ export function nameOf(group: Group): string {
   return oneLine(group[0].tool.identifier, 80) + (group.length > 1 ? ` x${group.length}` : "");
 }
 
+/** An error in brief. A signature would only be cut short. */
+export function reasonOf(error = ""): string {
+  return oneLine(error.split("\nSignature: ", 1)[0] as string, EXAMPLE_CHARS);
+}
+
 function describeGroup(group: Group): string {
   const examples: string[] = [];
   let left = isWrite(group[0]) ? LINE_CHARS.write : LINE_CHARS.read;
+  let lastError: string | undefined;
   for (const { args, status, error } of group) {
-    const reason = status === "failed" && error ? ` (${oneLine(error, EXAMPLE_CHARS)})` : "";
+    const why = error === lastError ? "same error" : reasonOf(error);
+    const reason = status === "failed" && error ? ` (${why})` : "";
+    lastError = error;
     const example = oneLine(args, EXAMPLE_CHARS) + reason;
     left -= example.length + 2;
     if (left < 0 && examples.length > 0) break;

@@ -11,14 +11,18 @@ export function describeFaults([first, ...related]: readonly Fault[], source: st
   if (!first) return "";
   const headline = [clip(first.headline, LIMITS.errorChars), misreading(first, source)].filter(Boolean).join(". ");
   const lines = [headline, excerpt(first, source), first.frames];
+  const seen = new Set<string>();
   for (const { label, headline, line } of related) {
-    lines.push(`${label}: ${clip(headline, RELATED_CHARS)}${line === undefined ? "" : ` (line ${line})`}`);
+    const text = seen.has(headline) ? "as above" : clip(headline, RELATED_CHARS);
+    seen.add(headline);
+    lines.push(`${label}: ${text}${line === undefined ? "" : ` (line ${line})`}`);
   }
   return lines.filter(Boolean).join("\n");
 }
 
 export function describeUnhandled(total: number, faults: readonly Fault[], source: string): string {
-  const lines = faults.flatMap((fault) => [clip(fault.headline, RELATED_CHARS), excerpt(fault, source)]);
+  const described = faults.map((fault) => [clip(fault.headline, RELATED_CHARS), excerpt(fault, source)]);
+  const lines = new Set(described.map((parts) => parts.filter(Boolean).join("\n")));
   const what =
     total === 1 ? "a promise was rejected, and nothing awaited it" : `${total} rejected promises were not awaited`;
   return [`Note: ${what}:`, ...lines].filter(Boolean).join("\n");

@@ -5,7 +5,9 @@ import type { Outcome } from "../sandbox/protocol.ts";
 import { type CallFacts, noteCalls, summarizeCalls } from "./calls.ts";
 import type { Content, Dialect, SaveFile } from "./dialect.ts";
 import { describeFaults, describeUnhandled } from "./faults.ts";
+import { withoutRepeatedSignatures } from "./repeats.ts";
 import { describeResumed, offerResume, type ResumeFacts } from "./resume.ts";
+import { describeSilence } from "./silence.ts";
 import { count, textBlock } from "./text.ts";
 
 export type Status = "completed" | "failed" | "running" | "awaiting_approval" | "terminated";
@@ -44,8 +46,15 @@ export async function renderObservation(
   const asking = outcome ? 0 : cell.calls.filter(({ status }) => status === "awaiting_approval").length;
   const status = outcome ? statusOf(outcome) : asking > 0 ? "awaiting_approval" : "running";
   const after = outcome ? describeEnd(outcome, cell, dialect) : [describeWait(cell.id, asking)];
+  if (
+    status === "completed" &&
+    outputs.length > 0 &&
+    outputs.every((item) => "text" in item && !/\S/.test(item.text))
+  ) {
+    after.push("Note: the text that the script printed is blank.");
+  }
   after.push(...cell.remarks.splice(0));
-  const { content, truncated } = await dialect.layOut(outputs, maxTokens, save);
+  const { content, truncated } = await dialect.layOut(withoutRepeatedSignatures(outputs, cell.calls), maxTokens, save);
   if (truncated) after.push(`Note: a later script gets the whole output as text with await loadOutput("${cell.id}").`);
   content.unshift(header(outcome ? `Script ${status}` : `Script running with cell ID ${cell.id}`, wallMs));
   if (after.length > 0) content.push(textBlock(after.join("\n")));
@@ -73,7 +82,10 @@ function describeEnd(outcome: Outcome, cell: CellFacts, dialect: Dialect): strin
   if (outcome.kind === "completed") {
     const notes = [...resume, ...noteCalls(calls)];
     if (outcome.unhandled > 0) notes.push(describeUnhandled(outcome.unhandled, outcome.faults, cell.source));
-    if (cell.silent) notes.push(describeSilence(cell, dialect));
+    if (cell.silent)
+      notes.push(
+        describeSilence({ source: cell.source, calls, pending: cell.pending, stored: outcome.stored === true }),
+      );
     return notes;
   }
   const lines: string[] = [];
@@ -84,11 +96,4 @@ function describeEnd(outcome: Outcome, cell: CellFacts, dialect: Dialect): strin
   }
   if (calls.length > 0) lines.push(summarizeCalls(calls));
   return [...lines, ...resume, ...offerResume(cell.id, calls, resumed, dialect)];
-}
-
-function describeSilence({ pending }: CellFacts, dialect: Dialect): string {
-  const how = dialect.name === "codemode" ? "return or text(value)" : "text(value)";
-  const advice =
-    pending > 0 ? "It ended while it still waited: await each async function, as in await main()." : `Use ${how}.`;
-  return `Note: the script printed nothing. ${advice}`;
 }

@@ -28,6 +28,7 @@ export interface ScriptState extends NativeState {
   pastClock: Clock | undefined;
   outputChars: number;
   outputCalls: number;
+  stored?: true;
 }
 
 /** Thrown through the VM to end its script. It is no Error, which would capture a stack. */
@@ -160,7 +161,9 @@ export class Bridge implements Host {
   }
 
   store(key: string, value: string | undefined): string | undefined {
-    return this.ask({ topic: "store", key, value }, key.length + (value?.length ?? 0));
+    const refusal = this.ask({ topic: "store", key, value }, key.length + (value?.length ?? 0));
+    if (refusal === undefined) this.state.stored = true;
+    return refusal;
   }
 
   native(name: string, args: string): string {
@@ -190,7 +193,8 @@ export class Bridge implements Host {
 
   end(kind: "completed" | "threw", unhandled: number): never {
     const { faults } = this;
-    throw new Ending(kind === "completed" ? { kind, unhandled, faults } : { kind, faults });
+    const { stored } = this.state;
+    throw new Ending(kind === "completed" ? { kind, unhandled, faults, ...(stored && { stored }) } : { kind, faults });
   }
 
   private emit(effect: Effect, chars: number): void {

@@ -108,7 +108,8 @@ export interface Fault {
 }
 
 export type Outcome =
-  | { kind: "completed"; unhandled: number; faults: Fault[] }
+  /** `stored`: it has changed the store. */
+  | { kind: "completed"; unhandled: number; faults: Fault[]; stored?: true }
   | { kind: "threw"; faults: Fault[] }
   /** Ended by a limit, a deadline or a crash. */
   | { kind: "aborted"; reason: string }

@@ -45,6 +45,20 @@ export function callLoneFunction(source: string): string | undefined {
   return "message" in program ? undefined : callIfLone(source, program);
 }
 
+/** A script's top-level statements, with the JavaScript that their offsets refer to. It has the script's lines. */
+export function statementsOf(source: string): { statements: AnyNode[]; code: string } | undefined {
+  let code: string | SyntaxProblem = source;
+  let program = parse(source);
+  if ("message" in program) {
+    code = stripTypes(source);
+    if (typeof code !== "string") return undefined;
+    program = parse(code);
+  }
+  return "message" in program
+    ? undefined
+    : { statements: program.body.filter(({ type }) => type !== "EmptyStatement"), code };
+}
+
 function callIfLone(source: string, program: Program): string | undefined {
   const [only, ...others] = program.body.filter(({ type }) => type !== "EmptyStatement");
   if (!only || others.length > 0) return undefined;

@@ -1,0 +1,29 @@
+// A loop that makes one mistake many times prints a tool's signature with each error. The model needs it once.
+import type { Output } from "../sandbox/protocol.ts";
+import type { CallFacts } from "./calls.ts";
+
+const LABEL = "\nSignature: ";
+const STAND_IN = "Signature: (as in the first such error)";
+/** Each costs a pass over the output. */
+const MAX_SIGNATURES = 8;
+
+/** Only what the model reads is shortened. The script's errors, and `loadOutput`, keep every signature. */
+export function withoutRepeatedSignatures(outputs: readonly Output[], calls: readonly CallFacts[]): readonly Output[] {
+  const signatures = new Set<string>();
+  for (const { error } of calls) {
+    const at = error?.startsWith("Invalid arguments for ") ? error.lastIndexOf(LABEL) : -1;
+    if (error && at >= 0 && signatures.size < MAX_SIGNATURES) signatures.add(error.slice(at + 1));
+  }
+  return [...signatures].reduce(keepFirst, outputs);
+}
+
+function keepFirst(outputs: readonly Output[], signature: string): readonly Output[] {
+  const spellings = new Set([signature, JSON.stringify(signature).slice(1, -1)]);
+  let seen = 0;
+  return outputs.map((output) => {
+    if (!("text" in output)) return output;
+    let { text } = output;
+    for (const spelling of spellings) text = text.replaceAll(spelling, () => (seen++ === 0 ? spelling : STAND_IN));
+    return { ...output, text };
+  });
+}
