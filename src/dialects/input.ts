@@ -19,8 +19,8 @@ export interface Code {
 
 export type Range = readonly [min: number, max: number];
 
-/** An options line that stands above a fence. */
-const HEAD = /^(?:\s*\/[/*][^\n]{0,8}@[^\n]*\n){1,4}(?=\s*(?:```|~~~))/;
+/** Comments, such as an options line, that stand above a fence. */
+const HEAD = /^(?:\s*\/[/*][^\n]*\n){1,8}(?=\s*(?:```|~~~))/;
 
 /** Takes `{code, inputs}` or a bare string. */
 export function readCode(input: unknown, tool: string): Code {

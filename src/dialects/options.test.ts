@@ -32,6 +32,7 @@ describe.each([
     ["after a directive", (json) => `"use strict";\n${prefix} ${json}\n${BODY}`],
     ["late in a fence", (json) => `${FENCE}js\n\n${prefix} ${json}\n${BODY}\n${FENCE}`],
     ["above a fence", (json) => `${prefix} ${json}\n${FENCE}js\n${BODY}\n${FENCE}`],
+    ["between a comment and a fence", (json) => `// Fixed.\n${prefix} ${json}\n${FENCE}js\n${BODY}\n${FENCE}`],
     ["above another options line", (json) => `${prefix} ${json}\n${prefix} {"max_output_tokens": 99}\n${BODY}`],
     ["below another options line", (json) => `${prefix} {"max_output_tokens": 99}\n${prefix} ${json}\n${BODY}`],
     ["under the other dialect's prefix", (json) => `${foreign} ${json}\n${BODY}`],
