@@ -18,7 +18,12 @@ export interface Source {
    * Publishes every group before it returns, as `connecting` if need be, and again whenever one changes. A group
    * replaces the earlier one with its namespace. A group that cannot connect is published as `failed`; nothing throws.
    */
-  open(publish: (group: ToolGroup) => void): OpenSource;
+  open(publish: (group: ToolGroup) => void, host?: SourceHost): OpenSource;
+}
+
+export interface SourceHost {
+  /** Whether a person can be asked a server's questions. */
+  readonly canElicit: boolean;
 }
 
 export interface OpenSource {

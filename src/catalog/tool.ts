@@ -41,8 +41,36 @@ export interface Tool<Args = any> {
   execute(args: Args, context: ToolContext): unknown;
 }
 
+export interface Progress {
+  progress: number;
+  total?: number | undefined;
+  message?: string | undefined;
+}
+
+/** A server's own question to the person: the parameters of MCP's `elicitation/create`. */
+export interface Elicitation {
+  message: string;
+  mode?: "form" | "url";
+  requestedSchema?: Exclude<JsonSchema, boolean>;
+  url?: string;
+}
+
+export interface ElicitationAnswer {
+  action: "accept" | "decline" | "cancel";
+  content?: Record<string, string | number | boolean | string[]>;
+}
+
+/** What the tools of Toolcell's own sources can use besides. */
+export interface SourceContext extends ToolContext {
+  readonly conversationId: string;
+  progress(progress: Progress): void;
+  /** The script's clock stands still meanwhile. With nobody to ask, the answer is `decline`. */
+  elicit(question: Elicitation): Promise<ElicitationAnswer>;
+}
+
 /** A tool as a source supplies it. */
 export interface SourceTool extends Tool {
+  execute(args: unknown, context: SourceContext): unknown;
   /** What happens when no policy rule matches. Default: `allow`. */
   defaultAction?: "allow" | "ask";
   /** `mcp`: `execute` gives an `McpResult`, and `outputSchema` describes its `structuredContent`. Default: `json`. */

@@ -5,11 +5,11 @@ import type { ServerPlan } from "../sources/mcp/plan.ts";
 export async function sourcesOf(plans: readonly ServerPlan[], observe: (group: ToolGroup) => void): Promise<Source[]> {
   if (plans.length === 0) return [];
   const source = (await import("../sources/mcp/source.ts")).serverSource(plans);
-  const open: Source["open"] = (publish) =>
+  const open: Source["open"] = (publish, host) =>
     source.open((group) => {
       observe(group);
       publish(group);
-    });
+    }, host);
   return [{ open }];
 }
 

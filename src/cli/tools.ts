@@ -41,6 +41,7 @@ async function readCatalog({ servers, settings }: Config): Promise<Catalog> {
   const shelf = new Shelf(settings);
   try {
     shelf.open(
+      { canElicit: false },
       await sourcesOf(servers, (group) => {
         const failure = failureOf(group);
         if (failure) warn(failure);

@@ -4,7 +4,7 @@
 import { signatureOf } from "../catalog/declare/declare.ts";
 import type { CatalogTool } from "../catalog/entry.ts";
 import { clip } from "../catalog/schema/json-schema.ts";
-import type { McpResult, ToolContext } from "../catalog/tool.ts";
+import type { McpResult } from "../catalog/tool.ts";
 import type { CallStatus } from "../cells/journal.ts";
 import type { CallFacts } from "../dialects/calls.ts";
 import { messageOf } from "../errors.ts";
@@ -14,6 +14,7 @@ import type { Rejection } from "../sandbox/protocol.ts";
 import type { Context } from "./context.ts";
 import { formatRule } from "./policy.ts";
 import { describeThrown, isOutcomeUnknown } from "./thrown.ts";
+import { CallContext } from "./tool-context.ts";
 import type { CallInfo, ToolCall } from "./types.ts";
 
 /** `json` is absent for `undefined`. */
@@ -82,6 +83,12 @@ export class Call implements CallFacts {
     return this.tool.source.readOnly !== true;
   }
 
+  get signal(): AbortSignal {
+    this.#controller ??= new AbortController();
+    if (this.unseen === "abandoned") this.#controller.abort();
+    return this.#controller.signal;
+  }
+
   /** Never rejects. After each wait, it goes on only if the call has not been cancelled meanwhile. */
   async run(): Promise<void> {
     const { tool } = this;
@@ -113,7 +120,7 @@ export class Call implements CallFacts {
     this.#sentAt = performance.now();
     let value: unknown;
     try {
-      value = await tool.source.execute(checked.value, this.#toolContext());
+      value = await tool.source.execute(checked.value, new CallContext(this));
     } catch (thrown) {
       const why = describeThrown(thrown);
       if (!isOutcomeUnknown(thrown)) return this.fail("tool_failed", why);
@@ -190,7 +197,7 @@ export class Call implements CallFacts {
 
   async #before(): Promise<void> {
     try {
-      const change = await this.caller.context.services.hooks.before?.({ ...this.info(), signal: this.#signal() });
+      const change = await this.caller.context.services.hooks.before?.({ ...this.info(), signal: this.signal });
       if (change?.args !== undefined) this.sentArgs = toJson(change.args, LIMITS.argumentChars) as string;
     } catch (error) {
       this.fail("denied", `The call of ${this.tool.name} was refused: ${messageOf(error)}`);
@@ -198,7 +205,7 @@ export class Call implements CallFacts {
   }
 
   async #after(result: unknown): Promise<unknown> {
-    const change = await this.caller.context.services.hooks.after?.({ ...this.info(), signal: this.#signal(), result });
+    const change = await this.caller.context.services.hooks.after?.({ ...this.info(), signal: this.signal, result });
     if (!change || !("result" in change)) return result;
     if (this.tool.resultKind === "mcp" && !Array.isArray((change.result as McpResult | undefined)?.content)) {
       throw new TypeError('what replaces the result of an MCP tool must have a "content" array.');
@@ -222,26 +229,6 @@ export class Call implements CallFacts {
       context.session.emit(() => ({ type: "approval_answered", cellId, call: this.record(), approved }));
     }
     if (!approved) this.fail("denied", `The call of ${this.tool.name} was denied${reason ? `: ${reason}` : "."}`);
-  }
-
-  #toolContext(): ToolContext {
-    const { owner, project } = this.caller.context;
-    const signal = (): AbortSignal => this.#signal();
-    return {
-      // Most quick tools never read it, and it costs more to make than the rest of the call.
-      get signal() {
-        return signal();
-      },
-      user: owner.user,
-      project,
-      callId: this.key,
-    };
-  }
-
-  #signal(): AbortSignal {
-    this.#controller ??= new AbortController();
-    if (this.unseen === "abandoned") this.#controller.abort();
-    return this.#controller.signal;
   }
 
   #isError(value: unknown): boolean {

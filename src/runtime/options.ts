@@ -41,6 +41,7 @@ const RUNTIME: Record<keyof RuntimeOptions, Rule> = {
   forUser: FUNCTION,
   approve: { expected: 'a function or "queue"', accepts: (value) => value === "queue" || FUNCTION.accepts(value) },
   approvalMs: DURATION,
+  elicit: FUNCTION,
   hooks: OBJECT,
   storage: {
     expected: "a storage, such as await sqlite(path)",

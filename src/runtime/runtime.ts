@@ -20,6 +20,7 @@ export async function openRuntime(options: RuntimeOptions): Promise<{ runtime: R
   const {
     approve,
     rank,
+    elicit,
     hooks = {},
     durable = false,
     keepMs = LIMITS.keepMs,
@@ -33,7 +34,7 @@ export async function openRuntime(options: RuntimeOptions): Promise<{ runtime: R
   const { locale, timeZone = "UTC" } = new Intl.DateTimeFormat().resolvedOptions();
   let closing: Promise<void> | undefined;
   const services: Services = {
-    ...{ settings, pool, scopes, approvals, storage, durable, hooks, rank, locale, timeZone },
+    ...{ settings, pool, scopes, approvals, storage, durable, hooks, rank, elicit, locale, timeZone },
     sessions: new Sessions(),
     unsaved: new Set(),
     files: new TempFiles(keepMs),

@@ -1,3 +1,4 @@
+import type { SourceHost } from "../catalog/source.ts";
 import { checkScope } from "./options.ts";
 import { Shelf } from "./shelf.ts";
 import { Toolbox } from "./toolbox.ts";
@@ -10,19 +11,21 @@ export class Scopes {
   /** For those who have nothing of their own. They share one catalog. */
   readonly common: Toolbox;
   readonly #base: Shelf;
+  readonly #host: SourceHost;
   readonly #open = new Set<Shelf>();
   readonly #shelves = new Map<string, Promise<Shelf | undefined>>();
   readonly #toolboxes = new Map<string, Toolbox>();
   #closed = false;
 
   constructor(private readonly options: RuntimeOptions) {
+    this.#host = { canElicit: options.elicit !== undefined };
     this.#base = new Shelf(options);
     this.#open.add(this.#base);
     this.common = new Toolbox([this.#base]);
   }
 
   open(): void {
-    this.#base.open(this.options.sources);
+    this.#base.open(this.#host, this.options.sources);
   }
 
   async toolboxFor(user: string | undefined, project: string | undefined): Promise<Toolbox> {
@@ -57,7 +60,7 @@ export class Scopes {
     checkScope(scope, `${provider}(${JSON.stringify(name)})`);
     const shelf = new Shelf(scope);
     try {
-      shelf.open(scope.sources);
+      shelf.open(this.#host, scope.sources);
     } catch (error) {
       await shelf.close();
       throw error;

@@ -1,4 +1,4 @@
-import type { OpenSource, ToolGroup } from "../catalog/source.ts";
+import type { OpenSource, SourceHost, ToolGroup } from "../catalog/source.ts";
 import type { Tool } from "../catalog/tool.ts";
 import { ToolcellError } from "../errors.ts";
 import type { PolicyRule, Scope } from "./types.ts";
@@ -30,7 +30,7 @@ export class Shelf {
   }
 
   /** If this throws, `close` ends the sources that did open. */
-  open(sources: Scope["sources"] = []): void {
+  open(host: SourceHost, sources: Scope["sources"] = []): void {
     let clash: string | undefined;
     for (const [index, source] of sources.entries()) {
       const publish = (group: ToolGroup): void => {
@@ -38,7 +38,7 @@ export class Shelf {
         else this.#groups.set(group.namespace, { source: index, group });
         this.#changed();
       };
-      this.#sources.push(source.open(publish));
+      this.#sources.push(source.open(publish, host));
     }
     if (clash !== undefined) throw new ToolcellError("invalid_option", `Two sources have a server named "${clash}".`);
   }

@@ -1,5 +1,5 @@
 import type { Source } from "../catalog/source.ts";
-import type { Tool } from "../catalog/tool.ts";
+import type { Elicitation, ElicitationAnswer, Progress, Tool } from "../catalog/tool.ts";
 import type { CallStatus } from "../cells/journal.ts";
 import type { Content, DialectName, ToolDeclaration } from "../dialects/dialect.ts";
 import type { PendingApproval, StandingAnswer, StorageProvider } from "../storage/storage.ts";
@@ -83,6 +83,10 @@ export interface RuntimeOptions extends Scope {
   approve?: "queue" | ((request: ApprovalRequest) => ApprovalAnswer | Promise<ApprovalAnswer>);
   /** How long a queued approval waits before it counts as denied. Default: an hour. */
   approvalMs?: number;
+  /** Puts an MCP server's own question to the person whose call raised it. Without it, servers are told that nobody can be asked. */
+  elicit?: (
+    request: CallInfo & { signal: AbortSignal; question: Elicitation },
+  ) => ElicitationAnswer | Promise<ElicitationAnswer>;
   hooks?: Hooks;
   /** Default: memory. */
   storage?: StorageProvider;
@@ -150,6 +154,7 @@ export type ConversationEvent =
   | { type: "cell_started"; cellId: string; callId: string | undefined; dialect: DialectName; code: string }
   | { type: "cell_ended"; cellId: string; status: "completed" | "failed" | "terminated" }
   | { type: "call_started"; cellId: string | undefined; call: ToolCall }
+  | ({ type: "call_progress"; cellId: string | undefined; call: ToolCall } & Progress)
   | { type: "call_ended"; cellId: string | undefined; call: ToolCall }
   | { type: "approval_requested"; approvalId: string; cellId: string | undefined; call: ToolCall }
   | { type: "approval_answered"; cellId: string | undefined; call: ToolCall; approved: boolean }

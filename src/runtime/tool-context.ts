@@ -1,0 +1,51 @@
+import type { Elicitation, Progress, SourceContext } from "../catalog/tool.ts";
+import type { Call } from "./call.ts";
+
+/** What `execute` gets. Its own properties are the public ones, and its methods are for Toolcell's sources. */
+export class CallContext implements SourceContext {
+  declare readonly signal: AbortSignal;
+  readonly user: string | undefined;
+  readonly project: string | undefined;
+  readonly callId: string;
+  readonly #call: Call;
+
+  // Most quick tools never read the signal, and it costs more to make than the rest of the call.
+  static readonly #SIGNAL: PropertyDescriptor & ThisType<CallContext> = {
+    enumerable: true,
+    get() {
+      return this.#call.signal;
+    },
+  };
+
+  constructor(call: Call) {
+    const { owner, project } = call.caller.context;
+    this.#call = call;
+    this.user = owner.user;
+    this.project = project;
+    this.callId = call.key;
+    Object.defineProperty(this, "signal", CallContext.#SIGNAL);
+  }
+
+  get conversationId(): string {
+    return this.#call.caller.context.owner.conversation;
+  }
+
+  progress({ progress, total, message }: Progress): void {
+    const call = this.#call;
+    const { context, cellId } = call.caller;
+    if (!call.isOpen) return;
+    context.session.emit(() => ({ type: "call_progress", cellId, call: call.record(), progress, total, message }));
+  }
+
+  async elicit(question: Elicitation): ReturnType<SourceContext["elicit"]> {
+    const { context, deadline } = this.#call.caller;
+    const { elicit } = context.services;
+    if (!elicit || !this.#call.isOpen) return { action: "decline" };
+    deadline?.hold();
+    try {
+      return await elicit({ ...this.#call.info(), signal: this.signal, question });
+    } finally {
+      deadline?.release();
+    }
+  }
+}
