@@ -1,9 +1,9 @@
 import type { Source } from "../../catalog/source.ts";
 import { ToolcellError } from "../../errors.ts";
-import { isRecord, type McpServer, planServer } from "./plan.ts";
+import { isRecord, type McpOptions, type McpServer, planServer } from "./plan.ts";
 import { serverSource } from "./source.ts";
 
-export type { McpServer };
+export type { McpOptions, McpServer };
 
 /**
  * The tools of MCP servers, named `mcp__<server>__<tool>`. Each runtime that gets the source starts its own servers.
@@ -13,9 +13,16 @@ export type { McpServer };
  *   sources: [mcp({ files: { command: "mcp-server-filesystem", args: ["."] } })],
  * });
  */
-export function mcp(servers: Readonly<Record<string, McpServer>>): Source {
+export function mcp(servers: Readonly<Record<string, McpServer>>, options: McpOptions = {}): Source {
   if (!isRecord(servers) || typeof servers.command === "string") {
     throw new ToolcellError("invalid_option", 'mcp() takes servers by name: mcp({ files: { command: "..." } }).');
   }
-  return serverSource(Object.entries(servers).map(([name, server]) => planServer(name, server)));
+  const { home = ".", ...others } = isRecord(options) ? options : { home: null };
+  if (typeof home !== "string" || home === "" || Object.keys(others).length > 0) {
+    throw new ToolcellError("invalid_option", 'The options of mcp() are { home: "the path of a folder" }.');
+  }
+  return serverSource(
+    Object.entries(servers).map(([name, server]) => planServer(name, server)),
+    options,
+  );
 }

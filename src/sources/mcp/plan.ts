@@ -1,58 +1,128 @@
 import { EXPOSURES, type Exposure } from "../../catalog/tool.ts";
 
+interface AnyServer {
+  /** Default: `deferred`. */
+  exposure?: Exposure;
+  /** By the server's own name for a tool. An exact name wins, then the first pattern with `*` that matches. */
+  toolExposure?: Readonly<Record<string, Exposure>>;
+  /** How long it may take to connect and list its tools. Default: 30 s. */
+  startupTimeoutMs?: number;
+  /** How long a call may go with neither an answer nor progress. Default: 10 minutes. */
+  idleTimeoutMs?: number;
+}
+
 /** A server that runs as a child process and speaks MCP on its stdin and stdout. */
-export interface McpServer {
+export interface StdioServer extends AnyServer {
   /** A program, by path or on the PATH. No shell reads it. */
   command: string;
   args?: readonly string[];
   /** Added to the few variables that a server inherits, such as `PATH` and `HOME`. */
   env?: Readonly<Record<string, string | undefined>>;
   cwd?: string;
-  /** Default: `deferred`. */
-  exposure?: Exposure;
-  /** By the server's own name for a tool. An exact name wins, then the first pattern with `*` that matches. */
-  toolExposure?: Readonly<Record<string, Exposure>>;
+}
+
+/** A server that is reached over HTTP. */
+export interface HttpServer extends AnyServer {
+  url: string;
+  /** Streamable HTTP, or the older SSE transport. Default: the first, and the second if the server refuses it. */
+  type?: "http" | "sse";
+  /** Sent to the origin of `url`, and to no other. */
+  headers?: Readonly<Record<string, string>>;
+  /** For `toolcell login`. Needed only where the issuer does not register clients by itself. */
+  oauth?: { clientId?: string; clientSecret?: string; scopes?: readonly string[]; callbackPort?: number };
+}
+
+export type McpServer = StdioServer | HttpServer;
+
+export interface McpOptions {
+  /** The folder for cached lists of tools and for logins. Without it, no file is read or written. */
+  home?: string;
 }
 
 /** Values to keep out of messages, by the name that stands in for each. */
 export type Secrets = Readonly<Record<string, string | undefined>>;
 
-export type ServerPlan =
-  | { kind: "stdio"; name: string; server: McpServer; secrets: Secrets }
-  | { kind: "unusable"; name: string; reason: string };
+export type StdioPlan = { kind: "stdio"; name: string; server: StdioServer; secrets: Secrets };
+export type HttpPlan = { kind: "http"; name: string; server: HttpServer; secrets: Secrets };
+export type ServerPlan = StdioPlan | HttpPlan | { kind: "unusable"; name: string; reason: string };
+
+/** The longest delay that a timer takes. */
+export const LONGEST_MS = 2 ** 31 - 1;
+const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
+const HEADER_VALUE = /^[\t\x20-\x7e\x80-\xff]*$/;
 
 /** Checks an entry that may come straight from a file. A bad one fails alone, as a server that cannot start does. */
 export function planServer(name: string, entry: unknown, secrets: Secrets = {}): ServerPlan {
   const reason = problemOf(entry);
   if (reason !== undefined) return { kind: "unusable", name, reason };
-  const server = entry as McpServer;
-  return { kind: "stdio", name, server, secrets: { ...secrets, ...server.env } };
+  if ((entry as Partial<HttpServer>).url === undefined) {
+    const server = entry as StdioServer;
+    return { kind: "stdio", name, server, secrets: { ...secrets, ...server.env } };
+  }
+  const server = entry as HttpServer;
+  return { kind: "http", name, server, secrets: { ...secretsOf(server), ...secrets } };
 }
 
 export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
+function secretsOf({ url, headers = {}, oauth }: HttpServer): Secrets {
+  // A server that quotes a token leaves out the scheme in front of it.
+  const tokens = Object.entries(headers).map(([name, value]) => [name, value.trim().replace(/^[a-z]+ +/i, "")]);
+  return Object.fromEntries([...new URL(url).searchParams, ...tokens, ["clientSecret", oauth?.clientSecret]]);
+}
+
 function problemOf(entry: unknown): string | undefined {
-  if (!isRecord(entry)) return 'its entry must be an object with a "command"';
-  const { url, command, args = [], env = {}, cwd = ".", exposure = "deferred", toolExposure = {} } = entry;
-  if (url !== undefined) return 'it has a "url", and only stdio servers (with a "command") are supported';
+  if (!isRecord(entry)) return 'its entry must be an object with a "command" or a "url"';
+  const { url, command, exposure = "deferred", toolExposure = {} } = entry;
+  if (url !== undefined && command !== undefined) return 'it has both a "command" and a "url"';
+  if (!isExposure(exposure)) return `"exposure" must be one of ${EXPOSURES.join(", ")}`;
+  if (!isRecord(toolExposure) || !Object.values(toolExposure).every(isExposure)) {
+    return `"toolExposure" must map tool names to one of ${EXPOSURES.join(", ")}`;
+  }
+  for (const key of ["startupTimeoutMs", "idleTimeoutMs"]) {
+    if (!isBetween(entry[key] ?? 1, 1, LONGEST_MS)) return `"${key}" must be a whole number from 1 to ${LONGEST_MS}`;
+  }
+  return url === undefined ? stdioProblem(entry) : httpProblem(entry);
+}
+
+function stdioProblem({ command, args = [], env = {}, cwd = "." }: Record<string, unknown>): string | undefined {
   if (!isText(command) || command === "") return '"command" must be the name or path of a program';
   if (!Array.isArray(args) || !args.every(isText)) return '"args" must be a list of strings without NUL characters';
   if (!isRecord(env) || !Object.values(env).every((value) => value === undefined || isText(value))) {
     return '"env" must map names to strings without NUL characters';
   }
-  if (!isText(cwd)) return '"cwd" must be the path of a folder';
-  if (!isExposure(exposure)) return `"exposure" must be one of ${EXPOSURES.join(", ")}`;
-  if (!isRecord(toolExposure) || !Object.values(toolExposure).every(isExposure)) {
-    return `"toolExposure" must map tool names to one of ${EXPOSURES.join(", ")}`;
+  return isText(cwd) ? undefined : '"cwd" must be the path of a folder';
+}
+
+// No message quotes a value: fetch's own errors would, and an address or a header may hold a secret.
+function httpProblem({ url, type = "http", headers = {}, oauth = {} }: Record<string, unknown>): string | undefined {
+  const address = isText(url) && URL.canParse(url) ? new URL(url) : undefined;
+  if (!address || !/^https?:$/.test(address.protocol)) return '"url" must start with http:// or https://';
+  if (address.username || address.password) return '"url" must hold no user or password: put them in "headers"';
+  if (type !== "http" && type !== "sse") return '"type" must be http or sse';
+  if (!isRecord(headers)) return '"headers" must map names to strings';
+  for (const [name, value] of Object.entries(headers)) {
+    if (!HEADER_NAME.test(name)) return '"headers" has a name that HTTP does not allow';
+    if (!isText(value) || !HEADER_VALUE.test(value.trim()))
+      return `the header ${name} must be one line of Latin-1 text`;
   }
-  return undefined;
+  if (!isRecord(oauth)) return '"oauth" must be an object';
+  const { clientId = "", clientSecret = "", scopes = [], callbackPort = 1 } = oauth;
+  if (!isText(clientId) || !isText(clientSecret)) return '"oauth.clientId" and "oauth.clientSecret" must be strings';
+  if (clientSecret && !clientId) return '"oauth.clientSecret" needs an "oauth.clientId"';
+  if (!Array.isArray(scopes) || !scopes.every(isText)) return '"oauth.scopes" must be a list of strings';
+  return isBetween(callbackPort, 1, 65_535) ? undefined : '"oauth.callbackPort" must be a port, from 1 to 65535';
 }
 
 // Node refuses a NUL in an argument or a variable with an error that quotes the value, which may be a secret.
 function isText(value: unknown): value is string {
   return typeof value === "string" && !value.includes("\0");
+}
+
+function isBetween(value: unknown, least: number, most: number): boolean {
+  return Number.isInteger(value) && (value as number) >= least && (value as number) <= most;
 }
 
 function isExposure(value: unknown): boolean {

@@ -1,17 +1,18 @@
 import type { Source } from "../../catalog/source.ts";
 import { Connection } from "./connection.ts";
-import type { ServerPlan } from "./plan.ts";
+import type { McpOptions, ServerPlan } from "./plan.ts";
 import { Redactor } from "./redactor.ts";
 import { StdioLink } from "./stdio/link.ts";
 import { namespaceOf, sourceTool } from "./tools.ts";
 
-export function serverSource(plans: readonly ServerPlan[]): Source {
+export function serverSource(plans: readonly ServerPlan[], _options: McpOptions = {}): Source {
   return {
     open(publish) {
       const connections = plans.flatMap((plan) => {
         const group = { name: plan.name, namespace: namespaceOf(plan.name) };
-        if (plan.kind === "unusable") {
-          publish({ ...group, state: { kind: "failed", reason: plan.reason }, tools: [] });
+        if (plan.kind !== "stdio") {
+          const reason = plan.kind === "http" ? "only stdio servers are supported" : plan.reason;
+          publish({ ...group, state: { kind: "failed", reason }, tools: [] });
           return [];
         }
         publish({ ...group, state: { kind: "connecting" }, tools: [] });

@@ -6,7 +6,7 @@ import { getDefaultEnvironment } from "@modelcontextprotocol/client/stdio";
 import { messageOf } from "../../../errors.ts";
 import { LIMITS } from "../../../limits.ts";
 import type { Link } from "../link.ts";
-import type { McpServer } from "../plan.ts";
+import type { StdioServer } from "../plan.ts";
 import type { Redactor } from "../redactor.ts";
 import { ProcessGroup } from "./group.ts";
 import { MessageReader } from "./reader.ts";
@@ -19,14 +19,14 @@ export class StdioLink implements Link {
   onclose: Link["onclose"];
   onmessage: Link["onmessage"];
   failure: string | undefined;
-  readonly #server: McpServer;
+  readonly #server: StdioServer;
   readonly #redactor: Redactor;
   #group: ProcessGroup | undefined;
   #ended: Promise<void> | undefined;
   #stderr = "";
   #noise = "";
 
-  constructor(server: McpServer, redactor: Redactor) {
+  constructor(server: StdioServer, redactor: Redactor) {
     this.#server = server;
     this.#redactor = redactor;
   }
@@ -90,7 +90,7 @@ export class StdioLink implements Link {
   }
 }
 
-function explain(error: unknown, { command, cwd }: McpServer): string {
+function explain(error: unknown, { command, cwd }: StdioServer): string {
   const { code } = error as NodeJS.ErrnoException;
   // A missing folder gives the same code as a missing program.
   if (cwd && (code === "ENOTDIR" || !existsSync(cwd))) return `its "cwd" is not a folder: ${cwd}`;
