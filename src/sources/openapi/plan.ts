@@ -1,0 +1,92 @@
+import { isObject } from "../../catalog/schema/json-schema.ts";
+import { EXPOSURES, type Exposure } from "../../catalog/tool.ts";
+import type { Secrets } from "../mcp/plan.ts";
+
+/** A token or an API key, or the two parts of HTTP's basic scheme. */
+export type Credential = string | { readonly username: string; readonly password: string };
+
+/** An HTTP API with a description in OpenAPI 3.0 or 3.1. */
+export interface OpenApi {
+  /** The description: the path or URL of a JSON or YAML file, or its content as an object. */
+  spec: string | URL | object;
+  /** Takes the place of every server that the description names. */
+  baseUrl?: string;
+  /** Sent with every call. */
+  headers?: Readonly<Record<string, string>>;
+  /** By the description's names for its security schemes. A lone string serves its one scheme, or is a bearer token. */
+  auth?: string | Readonly<Record<string, Credential>>;
+  /** Default: `deferred`. */
+  exposure?: Exposure;
+  /** By `operationId`. An exact name wins, then the first pattern with `*` that matches. */
+  toolExposure?: Readonly<Record<string, Exposure>>;
+}
+
+export const API_KEYS = ["spec", "baseUrl", "headers", "auth", "exposure", "toolExposure"];
+
+export type ApiPlan =
+  { kind: "api"; name: string; api: OpenApi; secrets: Secrets } | { kind: "unusable"; name: string; reason: string };
+
+/** Checks an entry that may come straight from a file. A bad one fails alone, as a description that is missing does. */
+export function planApi(name: string, entry: unknown, secrets: Secrets = {}): ApiPlan {
+  const reason = problemOf(entry);
+  return reason === undefined
+    ? { kind: "api", name, api: entry as OpenApi, secrets }
+    : { kind: "unusable", name, reason };
+}
+
+export function isHeaderName(name: string): boolean {
+  return /^[\w!#$%&'*+.^`|~-]+$/.test(name);
+}
+
+export function isHeaderValue(value: unknown): value is string {
+  return typeof value === "string" && /^[\t\x20-\x7e\x80-\xff]*$/.test(value);
+}
+
+/** An http or https URL with no user or password in it. */
+export function isWebUrl(url: unknown): boolean {
+  if (typeof url !== "string" || !URL.canParse(url)) return false;
+  const { protocol, username, password } = new URL(url);
+  return /^https?:$/.test(protocol) && username === "" && password === "";
+}
+
+// No message quotes a value, since it may be a secret.
+function problemOf(entry: unknown): string | undefined {
+  if (!isObject(entry)) return 'its entry must be an object with a "spec"';
+  const stray = Object.keys(entry).find((key) => !API_KEYS.includes(key));
+  if (stray !== undefined) return `"${stray}" is not one of its keys, which are ${API_KEYS.join(", ")}`;
+  const { spec, baseUrl, headers = {}, auth = {}, exposure = "deferred", toolExposure = {} } = entry;
+  if (!isObject(spec) && (typeof spec !== "string" || spec === "")) {
+    return '"spec" must be the path or URL of an OpenAPI description, or the description as an object';
+  }
+  if (baseUrl !== undefined && !isWebUrl(baseUrl)) {
+    return '"baseUrl" must be an http or https URL with no user or password in it';
+  }
+  if (!isObject(headers) || Symbol.iterator in headers) return '"headers" must be a plain object of names and values';
+  for (const [name, value] of Object.entries(headers)) {
+    if (!isHeaderName(name)) return '"headers" has a name that HTTP does not allow';
+    if (!isHeaderValue(value)) return `the header "${name}" must be a string of one line, in Latin-1`;
+  }
+  if (!isObject(auth) && !isToken(auth)) return '"auth" must be a token of one line, or credentials by security scheme';
+  for (const [scheme, credential] of isObject(auth) ? Object.entries(auth) : []) {
+    if (!isToken(credential) && !isLogin(credential)) {
+      return `"auth.${scheme}" must be a token of one line, or { username, password }`;
+    }
+  }
+  if (!isExposure(exposure)) return `"exposure" must be one of ${EXPOSURES.join(", ")}`;
+  if (!isObject(toolExposure) || !Object.values(toolExposure).every(isExposure)) {
+    return `"toolExposure" must map operation ids to one of ${EXPOSURES.join(", ")}`;
+  }
+  return undefined;
+}
+
+function isToken(value: unknown): boolean {
+  return isHeaderValue(value) && value.trim() !== "";
+}
+
+function isLogin(value: unknown): boolean {
+  return isObject(value) && typeof value.username === "string" && typeof value.password === "string";
+}
+
+function isExposure(value: unknown): boolean {
+  return EXPOSURES.includes(value as Exposure);
+}
