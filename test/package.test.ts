@@ -7,7 +7,7 @@ import { basename, dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
-import { bodyOf } from "./fixtures/cli.ts";
+import { bodyOf, launch } from "./fixtures/cli.ts";
 import { fixture, ROOT } from "./fixtures/servers.ts";
 
 /** With an empty cache, npm has every dependency to fetch. */
@@ -140,6 +140,17 @@ describe.each(Object.keys(ORIGINS))("installed from a %s", (origin) => {
   test("toolcell/sqlite keeps a value from one process to the next", async () => {
     expect(await run(app, process.execPath, "count.js")).toBe("1\n");
     expect(await run(app, process.execPath, "count.js")).toBe("2\n");
+  });
+
+  test("without SQLite's native binding, run works and says how to get it", async () => {
+    takeAway("better-sqlite3/build");
+    const { code, stdout, stderr } = await launch(
+      process.execPath,
+      ["node_modules/toolcell/dist/cli.js", "run", "script.ts", "--config", "mcp.json"],
+      { cwd: app, env },
+    ).ended;
+    expect([code, bodyOf(stdout)]).toEqual([0, OUTPUT]);
+    expect(stderr).toMatch(/^toolcell: This run keeps nothing.*"npm rebuild better-sqlite3".*\n$/);
   });
 
   test("toolcell runs with the MCP SDK and the database driver taken away", async () => {

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { launch } from "../../test/fixtures/cli.ts";
 import { blocks, checkout, timeless } from "../../test/fixtures/docs.ts";
-import { ROOT } from "../../test/fixtures/servers.ts";
+import { ROOT, reference } from "../../test/fixtures/servers.ts";
 
 const PAGE = "docs/cli.md";
 const [RUN, TOOLS] = blocks(PAGE, "sh");
@@ -29,6 +29,18 @@ test("the examples of tools give an editor its completions", async () => {
     editor.child.stdin.write(`${JSON.stringify({ seq, type: "request", command, arguments: place })}\n`);
   }
   await editor.shows('"name":"structuredContent"');
+});
+
+test("the example of replay is what the command prints", async () => {
+  const shown = blocks(PAGE, "text")[1];
+  const script = shown
+    .split("\nSteps")[0]
+    .match(/(?<=^ {2}\d \| ).*/gm)
+    .join("\n");
+  const { toolcell } = checkout({ "config.yaml": { mcpServers: { files: reference("filesystem", ".") } } });
+  const { cellId } = JSON.parse((await toolcell(["run", "--yes", "--json"], script)).stdout);
+  const steady = (text) => text.slice(text.indexOf("Script")).replace(/\d+ ms/, "");
+  expect(steady((await toolcell(["replay", cellId])).stdout)).toBe(steady(shown));
 });
 
 test("the example config starts its server and applies its rule", async () => {

@@ -31,10 +31,21 @@ test.each([
   [["run", "s.js", "t.js"], "run takes one script"],
   [["run", "none.js"], "Cannot read none.js: there is no such file"],
   [["run", "."], "it is a folder"],
+  [["run"], "There is no script on stdin"],
+  [["run", "blank.js"], "blank.js is empty"],
+  [["approvals", "--yes"], "Unknown option '--yes'"],
+  [["approvals", "c1"], "run it on a terminal"],
+  [["approvals", "--revoke", "a", "--revoke", "b"], "--revoke takes one id"],
+  [["approvals", "--database", "none.db"], "Cannot read none.db: there is no such file"],
+  [["replay", "a", "b"], "replay takes one cell"],
+  [["replay", "--database", "."], "it is not a file"],
+  [["replay", "--database", "s.js"], "s.js is damaged, or is not a database"],
   [["tools", "--types", "read"], "takes no query"],
   [["tools", "x".repeat(LIMITS.queryChars + 1)], `at most ${LIMITS.queryChars} characters`],
 ])("bad usage exits with 2 and names its cause (%#)", async (args, message) => {
-  const result = await workspace({ "s.js": "return 1", "bad.json": '{\n"mcpServers" {}}' }).toolcell(args);
+  const result = await workspace({ "s.js": "return 1", "blank.js": " \n", "bad.json": '{\n"mcpServers" {}}' }).toolcell(
+    args,
+  );
   expect(result).toEqual({ code: 2, stdout: "", stderr: expect.stringContaining(message) });
 });
 

@@ -2,17 +2,20 @@
 // Commands are imported when they run, so that --help and --version load nothing else.
 import { type ParseArgsConfig, parseArgs } from "node:util";
 import manifest from "../../package.json" with { type: "json" };
+import { ToolcellError } from "../errors.ts";
 import { UsageError } from "./errors.ts";
 import { HELP } from "./help.ts";
 import { guardStreams, print, warn } from "./output.ts";
 
-const COMMON = { config: { type: "string" }, help: { type: "boolean", short: "h" } } as const;
+const COMMON = { help: { type: "boolean", short: "h" } } as const;
+const WITH_CONFIG = { ...COMMON, config: { type: "string" } } as const;
+const WITH_DATABASE = { ...COMMON, database: { type: "string" }, json: { type: "boolean" } } as const;
 
 async function main([command, ...args]: string[]): Promise<number> {
   switch (command) {
     case "run": {
       const { values, positionals } = parse(args, {
-        ...COMMON,
+        ...WITH_CONFIG,
         dialect: { type: "string" },
         input: { type: "string", multiple: true },
         yes: { type: "boolean" },
@@ -21,8 +24,16 @@ async function main([command, ...args]: string[]): Promise<number> {
       return values.help ? show(HELP) : (await import("./run/command.ts")).run(positionals, values);
     }
     case "tools": {
-      const { values, positionals } = parse(args, { ...COMMON, types: { type: "boolean" } });
+      const { values, positionals } = parse(args, { ...WITH_CONFIG, types: { type: "boolean" } });
       return values.help ? show(HELP) : (await import("./tools.ts")).tools(positionals.join(" ").trim(), values);
+    }
+    case "approvals": {
+      const { values, positionals } = parse(args, { ...WITH_DATABASE, revoke: { type: "string" } });
+      return values.help ? show(HELP) : (await import("./approvals/command.ts")).approvals(positionals, values);
+    }
+    case "replay": {
+      const { values, positionals } = parse(args, WITH_DATABASE);
+      return values.help ? show(HELP) : (await import("./replay/command.ts")).replay(positionals, values);
     }
     case "--version":
     case "-v":
@@ -34,16 +45,20 @@ async function main([command, ...args]: string[]): Promise<number> {
     case undefined:
       throw new UsageError(`Name a command.\n\n${HELP.trimEnd()}`);
     default:
-      throw new UsageError(`"${command}" is not a command. Start with run or tools, or see toolcell --help.`);
+      throw new UsageError(
+        `"${command}" is not a command. Start with run, tools, approvals or replay, or see toolcell --help.`,
+      );
   }
 }
 
 function parse<const Options extends NonNullable<ParseArgsConfig["options"]>>(args: string[], options: Options) {
   try {
     const parsed = parseArgs({ args, options, allowPositionals: true, tokens: true });
-    // Keeping only the last of two files would drop the policy of the first.
-    const configs = parsed.tokens.filter((token) => token.kind === "option" && token.name === "config");
-    if (configs.length > 1) throw new Error("--config takes one file");
+    // Keeping only the last of two would drop the policy of the first file, or leave the first answer standing.
+    for (const [name, noun] of Object.entries({ config: "file", database: "file", revoke: "id" })) {
+      const uses = parsed.tokens.filter((token) => token.kind === "option" && token.name === name);
+      if (uses.length > 1) throw new Error(`--${name} takes one ${noun}`);
+    }
     return parsed;
   } catch (error) {
     throw new UsageError(`${(error as Error).message.split(/\.\s/)[0]}. See toolcell --help.`);
@@ -62,7 +77,7 @@ main(process.argv.slice(2)).then(
     process.exitCode ||= code;
   },
   (error) => {
-    if (!(error instanceof UsageError)) throw error;
+    if (!(error instanceof UsageError || error instanceof ToolcellError)) throw error;
     warn(error.message);
     process.exitCode = 2;
   },

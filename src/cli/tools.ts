@@ -7,6 +7,7 @@ import { Policy } from "../runtime/policy.ts";
 import { Shelf } from "../runtime/shelf.ts";
 import { Toolbox } from "../runtime/toolbox.ts";
 import { type Config, loadConfig } from "./config/load.ts";
+import { idleRules } from "./config/rules.ts";
 import { UsageError } from "./errors.ts";
 import { oneLine, print, warn } from "./output.ts";
 import { failureOf, sourcesOf } from "./servers.ts";
@@ -24,6 +25,7 @@ export async function tools(query: string, flags: { config?: string; types?: boo
   if (config.servers.length === 0) warn(`There are no MCP servers in ${config.file}. Add some, or pass --config.`);
   const policy = new Policy([config.settings.policy ?? []]);
   const catalog = await readCatalog(config);
+  for (const warning of idleRules(config, catalog)) warn(warning);
   const mark = (tool: CatalogTool): string => (policy.ruleFor(tool).action === "ask" ? "[asks] " : "");
 
   if (flags.types) print(`${typesFile(catalog.callable)}\n${SCRIPT_GLOBALS}`);

@@ -2,7 +2,9 @@ import type { PolicyRule, RuntimeOptions } from "../../runtime/types.ts";
 import type { Field } from "./field.ts";
 import { refuseOtherKeys } from "./keys.ts";
 
-export type Settings = Pick<RuntimeOptions, "policy" | "codemode" | "exec">;
+export type Settings = Pick<RuntimeOptions, "policy" | "codemode" | "exec" | "keepMs">;
+
+const HOUR_MS = 60 * 60 * 1000;
 
 export function readSettings(root: Field): Settings {
   const codemode = root.get("codemode");
@@ -19,7 +21,13 @@ export function readSettings(root: Field): Settings {
       yieldTimeMs: exec.get("yield_time_ms").given?.integer(10_000, 600_000),
       maxOutputTokens: exec.get("max_output_tokens").given?.integer(1000, 50_000),
     },
+    keepMs: readKeepMs(root),
   };
+}
+
+export function readKeepMs(root: Field): number | undefined {
+  const hours = root.get("keep_hours").given?.integer(1, 100_000);
+  return hours && hours * HOUR_MS;
 }
 
 function readRule(rule: Field): PolicyRule {

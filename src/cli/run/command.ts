@@ -1,10 +1,15 @@
+import { realpathSync } from "node:fs";
 import { constants } from "node:os";
-import { createRuntime } from "../../index.ts";
+import { resolve } from "node:path";
 import { LIMITS } from "../../limits.ts";
-import type { CallResult, Content, DialectName } from "../../runtime/types.ts";
-import { loadConfig } from "../config/load.ts";
+import { openRuntime } from "../../runtime/runtime.ts";
+import type { Toolbox } from "../../runtime/toolbox.ts";
+import type { Content, DialectName } from "../../runtime/types.ts";
+import { type Config, keepMsOf, loadConfig } from "../config/load.ts";
+import { idleRules } from "../config/rules.ts";
+import { profileStorage } from "../database.ts";
 import { UsageError } from "../errors.ts";
-import { print } from "../output.ts";
+import { print, printJson, warn } from "../output.ts";
 import { readText } from "../read.ts";
 import { sourcesOf } from "../servers.ts";
 import { Approvals } from "./approvals.ts";
@@ -25,36 +30,75 @@ interface RunFlags {
 
 export async function run(files: string[], flags: RunFlags): Promise<number> {
   const dialect = dialectOf(flags.dialect);
-  const inputs = Object.fromEntries((flags.input ?? []).map(inputOf));
+  // A resumed script that is given none has those of the failed one.
+  const inputs = flags.input && Object.fromEntries(flags.input.map(inputOf));
   const config = await loadConfig(flags.config);
   const code = await readScript(files);
+  const keepMs = await keepMsOf(config);
+  const storage = await profileStorage();
 
   const { signal, release } = cancelOnSignals();
   const display = new Display();
-  const approvals = new Approvals({ display, yes: flags.yes === true, configFile: config.file });
-  const runtime = await createRuntime({
+  const approvals = new Approvals({
+    display,
+    yes: flags.yes === true,
+    configFile: config.file,
+    always: storage !== undefined,
+  });
+  const { runtime, services } = await openRuntime({
     ...config.settings,
+    keepMs,
+    storage,
     sources: await sourcesOf(config.servers, (group) => display.server(group)),
     approve: (request) => approvals.answer(request),
   });
 
   try {
-    const conversation = await runtime.conversation({ dialect });
+    const checkRules = watchRules(config, services.scopes.common, display);
+    // A tool's name means something only under its config file, and so do a recorded result and an answer for that tool.
+    const project = canonical(config.file);
+    const conversation = await runtime.conversation({ id: `run:${project}`, project, dialect });
     conversation.on("event", (event) => display.event(event));
     const earlier: Content[][] = [];
     const result = await follow(conversation, dialect, { code, inputs }, signal, (blocks) => {
       if (flags.json) earlier.push(blocks);
       else display.output(asText(blocks));
     });
+    checkRules();
     display.finish(result);
-    if (flags.json) print(asJson({ ...result, content: [...earlier, result.content].flat() }));
-    else print(asText(result.content));
+    const { status, content, cellId = null, calls } = result;
+    if (flags.json) printJson({ status, content: [...earlier, content].flat(), cellId, calls });
+    else print(asText(content));
+    if (storage && cellId && status !== "completed" && !flags.json) {
+      const kept = await services.storage.cells.head(cellId).catch(() => undefined);
+      if (kept) warn(`To see this run step by step: toolcell replay ${cellId}`);
+    }
     return signal.reason ?? (result.status === "completed" ? 0 : 1);
   } finally {
     approvals.close();
     await runtime.close();
     // A slow reader may still hold the process, and Ctrl-C must be able to end that wait.
     release();
+  }
+}
+
+/** Warns of rules that match no tool once the servers have connected, or when the returned function is called before that. */
+function watchRules(config: Config, toolbox: Toolbox, display: Display): () => void {
+  let isDue = Boolean(config.settings.policy?.length);
+  const check = (): void => {
+    if (isDue) for (const warning of idleRules(config, toolbox.catalog)) display.warn(warning);
+    isDue = false;
+  };
+  if (isDue) void toolbox.settled().then(check);
+  return check;
+}
+
+/** One name for a file, from whichever folder and through whichever link it is reached. It need not exist. */
+function canonical(file: string): string {
+  try {
+    return realpathSync(file);
+  } catch {
+    return resolve(file);
   }
 }
 
@@ -85,12 +129,13 @@ function inputOf(pair: string): [string, string] {
   return [pair.slice(0, split), pair.slice(split + 1)];
 }
 
-function readScript([file, ...others]: string[]): Promise<string> {
+async function readScript([file, ...others]: string[]): Promise<string> {
   if (others.length > 0) throw new UsageError(`run takes one script, and got also "${others[0]}".`);
   if (file === undefined && process.stdin.isTTY) throw new UsageError("Name a script file, or - to type the script.");
-  return file === undefined || file === "-"
-    ? readText("stdin", SOURCE_BYTES, process.stdin)
-    : readText(file, SOURCE_BYTES);
+  const isPiped = file === undefined || file === "-";
+  const code = await (isPiped ? readText("stdin", SOURCE_BYTES, process.stdin) : readText(file, SOURCE_BYTES));
+  if (code.trim() !== "") return code;
+  throw new UsageError(isPiped ? "There is no script on stdin. Pipe one in, or name a file." : `${file} is empty.`);
 }
 
 function asText(content: readonly Content[]): string {
@@ -100,8 +145,4 @@ function asText(content: readonly Content[]): string {
     )
     .map((text) => (text.endsWith("\n") ? text : `${text}\n`))
     .join("");
-}
-
-function asJson({ status, content, cellId, calls }: CallResult): string {
-  return `${JSON.stringify({ status, content, cellId: cellId ?? null, calls })}\n`;
 }

@@ -5,7 +5,7 @@ import type { CallResult, Content, Conversation, DialectName } from "../../runti
 export async function follow(
   conversation: Conversation,
   dialect: DialectName,
-  input: { code: string; inputs: Record<string, string> },
+  input: { code: string; inputs: Record<string, string> | undefined },
   signal: AbortSignal,
   onOutput: (content: Content[]) => void,
 ): Promise<CallResult> {

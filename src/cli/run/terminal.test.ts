@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { bodyOf, NO_TERMINAL, workspace } from "../../../test/fixtures/cli.ts";
-import { fixture, PATIENCE, processWatch } from "../../../test/fixtures/servers.ts";
+import { fixture, processWatch } from "../../../test/fixtures/servers.ts";
 
 const CTRL_C = "\x03";
 const CTRL_D = "\x04";
@@ -13,15 +13,8 @@ return "written: " + (await tools.mcp__s__written()).data.map(({ n }) => n) + ".
 function onTerminal(script, { line = "exec toolcell run s.js", habits = [] } = {}) {
   const watch = processWatch();
   const mcpServers = { s: { ...fixture(...habits), env: watch.env } };
-  const { terminal, folder } = workspace({ "config.yaml": { mcpServers }, "s.js": script });
-  const session = terminal(line);
-  const questions = () => session.seen.stdout.split("Allow?").length - 1;
-  let answered = 0;
-  const answer = async (keys) => {
-    await expect.poll(questions, PATIENCE).toBe(++answered);
-    session.type(keys);
-  };
-  return { ...watch, ...session, folder, questions, answer };
+  const space = workspace({ "config.yaml": { mcpServers }, "other.yaml": { mcpServers }, "s.js": script });
+  return { ...watch, ...space, ...space.terminal(line) };
 }
 
 describe.skipIf(NO_TERMINAL)("on a terminal (needs `script` from util-linux)", () => {
@@ -47,9 +40,13 @@ describe.skipIf(NO_TERMINAL)("on a terminal (needs `script` from util-linux)", (
   });
 
   test.each([
-    ["each call is asked for by itself", ["y\n", "\n", "what\n", "YES\n"], "1,3"],
-    ["one answer can allow the rest", ["n\n", "a\n"], "2,3"],
-    ["one answer can deny the rest", ["y\n", "d\n"], "1"],
+    ["calls that are raised together are one question", ["y\n"], "1,2,3"],
+    ["Enter denies them", ["\n"], ""],
+    ["each can be answered by itself", ["e\n", "y\n", "\n", "YES\n"], "1,3"],
+    ["what is no choice allows nothing", ["a\n", "yes but not 2\n", "n\n"], ""],
+    ["one answer can allow the rest", ["e\n", "n\n", "r\n"], "2,3"],
+    ["one answer can deny the rest", ["e\n", "y\n", "d\n"], "1"],
+    ["always leaves an earlier denial as it is", ["e\n", "n\n", "always\n"], "2,3"],
     ["the end of input denies", [CTRL_D], ""],
   ])("%s", async (_name, answers, written) => {
     const { answer, ended, questions } = onTerminal(WRITES);
@@ -58,9 +55,48 @@ describe.skipIf(NO_TERMINAL)("on a terminal (needs `script` from util-linux)", (
     expect(questions()).toBe(answers.length);
   });
 
+  const IN_TURN = "for (const n of [1, 2]) await tools.mcp__s__write({ n }).catch((error) => text(error.message))";
+
+  test("once is once, and the script gets the reason of a denial", async () => {
+    const { answer, ended } = onTerminal(IN_TURN);
+    await answer("y\n");
+    await answer("n Wrong account\n");
+    expect((await ended).stdout).toMatch(/Output:\s+The call of mcp__s__write was denied: Wrong account\s+$/);
+  });
+
+  test("an answer for this run ends with it", async () => {
+    const { answer, ended, toolcell } = onTerminal(IN_TURN);
+    await answer("r\n");
+    expect((await ended).stdout).toContain("2 calls: 2 done");
+    expect((await toolcell(["run", "s.js"])).stderr).toContain("Denied");
+  });
+
+  test("always holds for later runs with the same config file, until it is revoked", async () => {
+    const { answer, ended, toolcell } = onTerminal(IN_TURN);
+    await answer("always\n");
+    expect((await ended).stdout).toContain("2 calls: 2 done");
+    const isDenied = async (...flags) => (await toolcell(["run", "s.js", ...flags])).stdout.includes("denied");
+    expect(await Promise.all([isDenied(), isDenied("--config", "other.yaml")])).toEqual([false, true]);
+    const { standing } = JSON.parse((await toolcell(["approvals", "--json"])).stdout);
+    await toolcell(["approvals", "--revoke", standing[0].id]);
+    expect(await isDenied()).toBe(true);
+  });
+
+  test("a long batch is counted, and can be viewed whole", async () => {
+    const { answer, ended, seen } = onTerminal(
+      "await Promise.all(Array.from({ length: 30 }, (_, n) => tools.mcp__s__write({ n })))",
+    );
+    await answer("v\n");
+    await answer("n\n");
+    await ended;
+    const [brief, whole] = seen.stdout.split("Allow?");
+    expect(brief).toMatch(/make 30 calls.*{ n: 19 }\s+and 10 more calls of mcp__s__write/s);
+    expect(whole).toContain("{ n: 29 }");
+  });
+
   test("a person is still asked when the script comes from stdin, and a file gets only the result", async () => {
     const { answer, ended, folder } = onTerminal(WRITES, { line: "toolcell run - --dialect exec < s.js > out" });
-    await answer("a\n");
+    await answer("y\n");
     expect((await ended).code).toBe(0);
     expect(bodyOf(readFileSync(join(folder, "out"), "utf8"))).toBe("written: 1,2,3.");
   });

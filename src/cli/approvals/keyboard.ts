@@ -7,6 +7,8 @@ import { aborted } from "node:util";
 export class Keyboard {
   readonly #input: ReadStream;
   readonly #lines: AsyncIterator<string>;
+  /** A read cannot be taken back, so one whose question was withdrawn serves the next. */
+  #reading: Promise<string | undefined> | undefined;
 
   /** `undefined` when nobody would see a question, or could answer it. */
   static open(): Keyboard | undefined {
@@ -26,13 +28,15 @@ export class Keyboard {
   }
 
   /** `undefined` at the end of input, or once the signal aborts. */
-  async line(signal: AbortSignal): Promise<string | undefined> {
-    const read = this.#lines.next().then(
+  async line(signal?: AbortSignal): Promise<string | undefined> {
+    this.#reading ??= this.#lines.next().then(
       ({ value }) => value,
       // A terminal that has hung up fails the read.
       () => undefined,
     );
-    return Promise.race([read, aborted(signal, this).then(() => undefined)]);
+    const line = await Promise.race([this.#reading, ...(signal ? [aborted(signal, this).then(() => undefined)] : [])]);
+    if (line !== undefined) this.#reading = undefined;
+    return line;
   }
 
   close(): void {

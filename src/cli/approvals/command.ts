@@ -1,0 +1,119 @@
+import { isDeepStrictEqual } from "node:util";
+import { count } from "../../dialects/text.ts";
+import { approvalDesk } from "../../runtime/approvals/desk.ts";
+import type { ApprovalDesk } from "../../runtime/types.ts";
+import type { PendingApproval, StandingAnswer, Verdict } from "../../storage/storage.ts";
+import { withDatabase } from "../database.ts";
+import { UsageError } from "../errors.ts";
+import { literal, localTime, print, printJson, whose } from "../output.ts";
+import { Keyboard } from "./keyboard.ts";
+import { ask, say, wholeCalls } from "./question.ts";
+
+type Batch = readonly [PendingApproval, ...PendingApproval[]];
+
+const QUESTION = { span: "conversation", always: true, enter: "skip", isCut: false } as const;
+
+export function approvals([extra]: string[], flags: { database?: string; json?: boolean; revoke?: string }) {
+  if (extra !== undefined) {
+    throw new UsageError(`approvals takes no "${extra}". To answer, run it on a terminal without arguments.`);
+  }
+  return withDatabase(flags.database, async (storage, file): Promise<number> => {
+    const desk = storage && approvalDesk(storage.approvals);
+    const [pending, standing] = desk ? [await desk.pending(), await desk.standing()] : [[], []];
+    if (flags.revoke !== undefined) {
+      const answer = standing.find(({ id }) => id === flags.revoke);
+      // A denial can be all that stands between a call and an answer that allows it.
+      if (answer?.approved === false && !isAttended())
+        throw new UsageError("Only at a terminal can a denial be revoked.");
+      if (!answer || !(await desk?.revoke(answer.id))) {
+        throw new UsageError(`There is no standing answer "${flags.revoke}" in ${file}. See toolcell approvals.`);
+      }
+      if (flags.json) printJson({ revoked: answer });
+      else print(`Revoked ${describeStanding(answer)}`);
+    } else if (flags.json) {
+      printJson({ pending, standing });
+    } else {
+      if (standing.length > 0)
+        print(`Standing answers (--revoke ID ends one):\n${standing.map(describeStanding).join("")}\n`);
+      print(
+        pending.length === 0
+          ? "No call waits for approval.\n"
+          : `Waiting for approval: ${count(pending.length, "call")}.\n`,
+      );
+      if (desk && pending.length > 0) await (isAttended() ? answerAll(desk, pending) : list(pending));
+    }
+    return 0;
+  });
+}
+
+/** Unlike `run`, this never turns to /dev/tty: a program that was started with pipes has not been given the keyboard. */
+function isAttended(): boolean {
+  return [process.stdin, process.stdout, process.stderr].every((stream) => stream.isTTY);
+}
+
+function list(pending: readonly PendingApproval[]): void {
+  print(`${batchesOf(pending).map(describeBatch).join("")}\nTo answer, run this command on a terminal.\n`);
+}
+
+async function answerAll(desk: ApprovalDesk, pending: readonly PendingApproval[]): Promise<void> {
+  const keyboard = Keyboard.open();
+  if (!keyboard) return list(pending);
+  try {
+    const batches = batchesOf(pending);
+    for (let next = batches.shift(); next; next = batches.shift()) {
+      const [first, ...others] = await stillPending(desk, next);
+      if (!first) continue;
+      const calls: Batch = [first, ...others];
+      say(describeBatch(calls));
+      const reply = await ask(keyboard, { ...QUESTION, calls });
+      if (reply === "gone") break;
+      if (reply === "each") batches.unshift(...calls.map((call): Batch => [call]));
+      else if (reply !== "skip") await answer(desk, calls, reply);
+    }
+  } finally {
+    keyboard.close();
+  }
+}
+
+async function answer(desk: ApprovalDesk, calls: Batch, verdict: Verdict): Promise<void> {
+  /** The tools whose other calls an answer with a scope has settled along with it. */
+  const settled = new Set<string>();
+  let answered = 0;
+  for (const { id, tool } of await stillPending(desk, calls)) {
+    if (!settled.has(tool) && !(await desk.answer(id, verdict))) continue;
+    if (verdict.scope) settled.add(tool);
+    answered++;
+  }
+  if (answered > 0) say(`${verdict.approved ? "Allowed" : "Denied"} ${count(answered, "call")}.\n`);
+  if (answered < calls.length) {
+    say(`Too late for ${count(calls.length - answered, "call")}: expired, withdrawn or answered by someone else.\n`);
+  }
+}
+
+/** A person takes their time, and a cell that is rebuilt meanwhile may ask under the same id for other arguments. */
+async function stillPending(desk: ApprovalDesk, calls: Batch): Promise<PendingApproval[]> {
+  const now = new Map((await desk.pending()).map((approval) => [approval.id, approval]));
+  return calls.filter((call) => isDeepStrictEqual(now.get(call.id), call));
+}
+
+function batchesOf(pending: readonly PendingApproval[]): Batch[] {
+  const batches = new Map<string, [PendingApproval, ...PendingApproval[]]>();
+  for (const approval of pending) {
+    // One heading tells whose all of a batch's calls are.
+    const key = JSON.stringify([approval.batch, approval.cellId, approval.project]);
+    if (!batches.get(key)?.push(approval)) batches.set(key, [approval]);
+  }
+  return [...batches.values()];
+}
+
+function describeBatch(calls: Batch): string {
+  const [{ cellId, conversationId, user, project, expiresAt }] = calls;
+  const place = whose({ cell: cellId, conversation: conversationId, user, project });
+  return `\nFrom ${place}, until ${localTime(expiresAt)}:\n${wholeCalls(calls)}`;
+}
+
+function describeStanding({ id, approved, tool, conversationId, user, project, reason }: StandingAnswer): string {
+  const place = whose({ conversation: conversationId, user, project });
+  const verdict = `${conversationId === undefined ? "always " : ""}${approved ? "allow" : "deny"} ${literal(tool)}`;
+  return `  ${id}  ${verdict}${place && ` (${place})`}${reason ? `: ${literal(reason)}` : ""}\n`;
+}

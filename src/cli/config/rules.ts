@@ -1,0 +1,39 @@
+import { closest, distance } from "fastest-levenshtein";
+import type { Catalog } from "../../catalog/catalog.ts";
+import { identifierOf } from "../../catalog/names.ts";
+import { matches } from "../../catalog/pattern.ts";
+import { namespaceOf } from "../../sources/mcp/tools.ts";
+import type { Config } from "./load.ts";
+
+const NEAR = 3;
+
+/**
+ * A warning for each policy rule that matches no tool, since a misspelt `deny` stops nothing. A rule is given the benefit
+ * of the doubt if it could be about a server that is disabled, has failed or has not connected yet.
+ */
+export function idleRules({ file, serverNames, settings }: Config, catalog: Catalog): string[] {
+  const names = catalog.groups.flatMap(({ tools }) => tools.map(({ name }) => name));
+  const unknown = serverNames
+    .filter((server) => !catalog.groups.some(({ name, state }) => name === server && state.kind === "ready"))
+    .map((server) => `${namespaceOf(server)}__`);
+  return (settings.policy ?? []).flatMap(({ tool, action }) => {
+    // As in the policy itself, a rule that allows has to have the canonical name.
+    const spellings = (name: string): string[] =>
+      action === "allow" ? [name] : [name, catalog.find(name)?.identifier ?? identifierOf(name)];
+    if (names.some((name) => spellings(name).some((spelling) => matches(tool, spelling)))) return [];
+    if (unknown.flatMap(spellings).some((prefix) => mayStartWith(tool, prefix))) return [];
+    const meant = names.find((name) => matches(`*__${tool}`, name)) ?? nearest(tool, names);
+    const advice = meant === undefined ? "Names look like mcp__SERVER__TOOL." : `Did you mean "${meant}"?`;
+    return `The policy rule for "${tool}" in ${file} matches no tool. ${advice}`;
+  });
+}
+
+function mayStartWith(pattern: string, prefix: string): boolean {
+  const [start = ""] = pattern.split("*");
+  return start.startsWith(prefix) || (start !== pattern && prefix.startsWith(start));
+}
+
+function nearest(written: string, names: readonly string[]): string | undefined {
+  const name = names.length > 0 ? closest(written, names) : undefined;
+  return name !== undefined && distance(written, name) <= NEAR ? name : undefined;
+}

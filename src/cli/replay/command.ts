@@ -1,0 +1,82 @@
+// This command opens no runtime and reads no config, so it has no tool to call and no server to start.
+import type { Journal } from "../../cells/journal.ts";
+import { type Replay, replay as rerunOn } from "../../cells/replay.ts";
+import { describeFaults } from "../../dialects/faults.ts";
+import { Pool } from "../../pool/pool.ts";
+import type { CellRecord, Storage } from "../../storage/storage.ts";
+import { withDatabase } from "../database.ts";
+import { UsageError } from "../errors.ts";
+import { print, printJson } from "../output.ts";
+import { describeList, describeReport, type Report, type Summary } from "./report.ts";
+import { parse, stepsOf } from "./steps.ts";
+
+const RECENT = 20;
+
+export async function replay([id, extra]: string[], flags: { database?: string; json?: boolean }): Promise<number> {
+  if (extra !== undefined) throw new UsageError(`replay takes one cell, and got also "${extra}".`);
+  if (id === undefined) {
+    const [cells, file] = await withDatabase(
+      flags.database,
+      async (storage, file) => [await recent(storage), file] as const,
+    );
+    if (flags.json) printJson({ cells });
+    else print(cells.length === 0 ? `No cell is kept in ${file}.\n` : describeList(cells));
+    return 0;
+  }
+  const cell = await withDatabase(flags.database, async (storage, file) => {
+    const found = await storage?.cells.load(id);
+    if (found) return found;
+    throw new UsageError(
+      `There is no cell "${id}" in ${file}. It may have been cleaned up, by default a day after its end. Leave the id out to list recent cells.`,
+    );
+  });
+  const report = reportOf(cell, await rerun(cell.journal));
+  if (flags.json) printJson(report);
+  else print(describeReport(report));
+  return report.rerun.matched ? 0 : 1;
+}
+
+async function recent(storage: Storage | undefined): Promise<Summary[]> {
+  const cells: Summary[] = [];
+  // One at a time, since a journal can be large.
+  for (const { id } of (await storage?.cells.recent(RECENT)) ?? []) {
+    const cell = await storage?.cells.load(id);
+    if (cell) cells.push(summaryOf(cell));
+  }
+  return cells;
+}
+
+async function rerun(journal: Journal): Promise<Replay> {
+  const pool = new Pool();
+  try {
+    await pool.ready;
+    return await rerunOn(pool, journal);
+  } finally {
+    await pool.close();
+  }
+}
+
+function summaryOf({ id, status, dialect, createdAt, owner, project, journal: { start } }: CellRecord): Summary {
+  const { conversation: conversationId, user } = owner;
+  const [code, resumed] = [start.script.source, start.resume?.from];
+  return { cellId: id, status, dialect, createdAt, conversationId, user, project, resumed, code };
+}
+
+function reportOf(cell: CellRecord, again: Replay): Report {
+  const { start, end } = cell.journal;
+  const errorOf = (outcome: Replay["outcome"] | undefined): string | undefined => {
+    if (outcome?.kind === "threw") return describeFaults(outcome.faults, start.script.source);
+    return outcome?.kind === "aborted" ? outcome.reason : undefined;
+  };
+  const error = errorOf(end?.outcome);
+  let difference: string | undefined;
+  if (again.outcome.kind === "diverged") difference = again.outcome.reason;
+  else if (errorOf(again.outcome) !== error) difference = `it failed with another error (${errorOf(again.outcome)})`;
+  return {
+    ...summaryOf(cell),
+    inputs: parse(start.inputs),
+    steps: stepsOf(cell, again),
+    error,
+    rerun: { matched: difference === undefined, complete: end !== undefined, difference },
+  };
+}
