@@ -75,6 +75,9 @@ export interface SourceTool extends Tool {
   defaultAction?: "allow" | "ask";
   /** `mcp`: `execute` gives an `McpResult`, and `outputSchema` describes its `structuredContent`. Default: `json`. */
   resultKind?: ResultKind;
+  /** As an MCP server listed them, unchecked. The gateway passes them on. */
+  title?: string | undefined;
+  annotations?: Record<string, unknown> | undefined;
 }
 
 export type ResultKind = "json" | "mcp";

@@ -1,22 +1,18 @@
-import { realpathSync } from "node:fs";
-import { constants } from "node:os";
-import { resolve } from "node:path";
 import { LIMITS } from "../../limits.ts";
 import { openRuntime } from "../../runtime/runtime.ts";
 import type { Toolbox } from "../../runtime/toolbox.ts";
-import type { Content, DialectName } from "../../runtime/types.ts";
-import { type Config, keepMsOf, loadConfig } from "../config/load.ts";
+import type { Content } from "../../runtime/types.ts";
+import { type Config, loadConfig } from "../config/load.ts";
 import { idleRules } from "../config/rules.ts";
-import { profileStorage } from "../database.ts";
 import { UsageError } from "../errors.ts";
 import { print, printJson, warn } from "../output.ts";
 import { readText } from "../read.ts";
-import { sourcesOf } from "../servers.ts";
+import { dialectOf, projectOf, runtimeOptionsOf } from "../runtime.ts";
+import { cancelOnSignals } from "../signals.ts";
 import { Approvals } from "./approvals.ts";
 import { Display } from "./display.ts";
 import { follow } from "./follow.ts";
 
-const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 /** UTF-8 takes at most three bytes for each unit of a JavaScript string. The runtime enforces the exact limit. */
 const SOURCE_BYTES = 3 * LIMITS.sourceChars;
 
@@ -29,16 +25,16 @@ interface RunFlags {
 }
 
 export async function run(files: string[], flags: RunFlags): Promise<number> {
-  const dialect = dialectOf(flags.dialect);
+  const dialect = dialectOf(flags.dialect ?? "codemode");
   // A resumed script that is given none has those of the failed one.
   const inputs = flags.input && Object.fromEntries(flags.input.map(inputOf));
   const config = await loadConfig(flags.config);
   const code = await readScript(files);
-  const keepMs = await keepMsOf(config);
-  const storage = await profileStorage();
+  const display = new Display();
+  const options = await runtimeOptionsOf(config, (group) => display.server(group));
+  const { storage } = options;
 
   const { signal, release } = cancelOnSignals();
-  const display = new Display();
   const approvals = new Approvals({
     display,
     yes: flags.yes === true,
@@ -46,17 +42,15 @@ export async function run(files: string[], flags: RunFlags): Promise<number> {
     always: storage !== undefined,
   });
   const { runtime, services } = await openRuntime({
-    ...config.settings,
-    keepMs,
-    storage,
-    sources: await sourcesOf(config.servers, (group) => display.server(group)),
+    ...options,
+    // A run ends with its process, so it neither leaves cells nor takes over those of a server.
+    durable: false,
     approve: (request) => approvals.answer(request),
   });
 
   try {
     const checkRules = watchRules(config, services.scopes.common, display);
-    // A tool's name means something only under its config file, and so do a recorded result and an answer for that tool.
-    const project = canonical(config.file);
+    const project = projectOf(config);
     const conversation = await runtime.conversation({ id: `run:${project}`, project, dialect });
     conversation.on("event", (event) => display.event(event));
     const earlier: Content[][] = [];
@@ -91,36 +85,6 @@ function watchRules(config: Config, toolbox: Toolbox, display: Display): () => v
   };
   if (isDue) void toolbox.settled().then(check);
   return check;
-}
-
-/** One name for a file, from whichever folder and through whichever link it is reached. It need not exist. */
-function canonical(file: string): string {
-  try {
-    return realpathSync(file);
-  } catch {
-    return resolve(file);
-  }
-}
-
-/**
- * Aborts with the exit code that a shell gives for the signal. A repeat changes nothing: npm passes on the Ctrl-C that
- * the terminal has already sent, and the clean-up is bounded.
- */
-function cancelOnSignals(): { signal: AbortSignal; release(): void } {
-  const controller = new AbortController();
-  const cancel = (name: (typeof SIGNALS)[number]): void => controller.abort(128 + constants.signals[name]);
-  for (const name of SIGNALS) process.on(name, cancel);
-  return {
-    signal: controller.signal,
-    release() {
-      for (const name of SIGNALS) process.off(name, cancel);
-    },
-  };
-}
-
-function dialectOf(name = "codemode"): DialectName {
-  if (name === "codemode" || name === "exec") return name;
-  throw new UsageError(`--dialect must be codemode or exec, not "${name}".`);
 }
 
 function inputOf(pair: string): [string, string] {
