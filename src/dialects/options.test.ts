@@ -94,12 +94,11 @@ test("a deadline counts beside the code, and on a first line of any spelling", a
   expect((await call("codemode", '\n// @options: {"timeout_ms": 20}\nreturn 1')).output).toContain("not line 2");
 });
 
-test("a window counts beside the code, and on a stray line it is a comment that gets a note", () => {
+test("a window counts beside the code, and on a stray line it is a comment that gets a note", async () => {
   expect(exec.parse({ code: "1", yield_time_ms: 5 }, services.settings).windowMs).toBe(5);
-  expect(exec.parse('\n// @exec: {"yield_time_ms": 5}\n1', services.settings)).toMatchObject({
-    windowMs: 11_000,
-    remarks: [expect.stringContaining("the options on line 2 had no effect")],
-  });
+  const { run } = await talk(runtime, { dialect: "exec" });
+  const { body } = await run('\n// @exec: {"max_output_tokens": 1}\ntext("all of this")');
+  expect(body).toMatch(/^all of this\nNote: the options on line 2 had no effect/);
 });
 
 test("wait reads other spellings of its keys, ignores idle keys, and refuses those that ask for more", () => {

@@ -1,17 +1,16 @@
 import { randomUUID } from "node:crypto";
 import type { Catalog } from "../catalog/catalog.ts";
-import { isObject } from "../catalog/schema/json-schema.ts";
 import { newCellId } from "../cells/ids.ts";
 import { codemode } from "../dialects/codemode.ts";
 import { Refusal } from "../dialects/dialect.ts";
 import { exec } from "../dialects/exec.ts";
 import { shown, textBlock } from "../dialects/text.ts";
-import { describeLoaded, isLoadable, readSearch } from "../dialects/tool-search.ts";
+import { describeLoaded } from "../dialects/tool-search.ts";
 import { ToolcellError } from "../errors.ts";
 import type { Membership } from "../storage/storage.ts";
 import type { Context, Services } from "./context.ts";
 import { callDirect } from "./direct.ts";
-import { search } from "./discovery.ts";
+import { searchLoadable } from "./discovery.ts";
 import { checkCallOptions, checkConversationOptions, checkForkOptions } from "./options.ts";
 import { Run } from "./run.ts";
 import type {
@@ -156,6 +155,7 @@ class Handle implements Conversation {
     const { services, session, dialect } = this.#context;
     const submission = dialect.parse(input, services.settings);
     const run = new Run(this.#context, newCellId(), submission.source);
+    run.remarks.push(...(submission.remarks ?? []));
     const result = watch(run, { windowMs: submission.windowMs, maxTokens: submission.maxTokens, signal });
     session.emit(() => ({ type: "cell_started", cellId: run.id, callId, dialect: dialect.name, code: run.source }));
     void run.start(submission, callId);
@@ -167,10 +167,9 @@ class Handle implements Conversation {
     if (services.settings.mode === "only") {
       throw new Refusal("Tools are called from scripts only. In codemode, find them with await searchTools(query).");
     }
-    const request = isObject(input) ? readSearch(input.query, input.limit) : readSearch(input, undefined);
     const catalog = await toolbox.settled();
     const active = new Set(await services.storage.conversations.activated(owner));
-    const hits = await search(catalog, services.rank, request, (tool) => isLoadable(tool) && !active.has(tool.name));
+    const hits = await searchLoadable(catalog, services.rank, input, active);
     await services.storage.conversations.activate(
       owner,
       hits.map(({ name }) => name),

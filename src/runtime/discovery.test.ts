@@ -88,6 +88,14 @@ test("tool_search loads tools for later requests of this conversation, and searc
   expect((await call("book_secret")).output).toContain('There is no tool "book_secret"');
 });
 
+test("tool_search keeps to a namespace, and refuses a key that it would ignore", async () => {
+  const { call } = await talk(runtime);
+  const search = async (keys) => (await call("tool_search", { query: "book", ...keys })).output;
+  expect(await search({ max_results: 1 })).toContain('no "max_results". Its keys are query, limit and namespace.');
+  expect(await search({ namespace: "home" })).toContain("The namespaces are office, travel.");
+  expect(await search({ namespace: "travel" })).toMatch(/^Loaded 1 tool.*\n- book_flight/);
+});
+
 test("the host's ranker orders the results, and cannot add a tool that is not callable", async () => {
   const offered = [];
   const rank = async (query, candidates) => {

@@ -1,11 +1,11 @@
 // The helpers that a script awaits to learn of its tools.
 import type { Catalog } from "../catalog/catalog.ts";
 import type { CatalogTool } from "../catalog/entry.ts";
-import { isObject } from "../catalog/schema/json-schema.ts";
+import { isObject, type JsonObject } from "../catalog/schema/json-schema.ts";
 import { Refusal } from "../dialects/dialect.ts";
 import { whyDown } from "../dialects/hints.ts";
 import { listOf, oneLine, shown } from "../dialects/text.ts";
-import { readSearch } from "../dialects/tool-search.ts";
+import { isLoadable, readSearch } from "../dialects/tool-search.ts";
 import { messageOf } from "../errors.ts";
 import type { Ranker } from "./types.ts";
 
@@ -13,7 +13,7 @@ import type { Ranker } from "./types.ts";
 const AS_CALLED = /^(?:(?:tools\.)?([^[(]+)|tools\[["'](.+)["']\])(?:\(\w*\))?$/;
 
 /** The best of the callable tools that `accept` lets through, by the host's ranker if it has one. */
-export async function search(
+async function search(
   catalog: Catalog,
   rank: Ranker | undefined,
   { query, limit }: { query: string; limit: number },
@@ -46,6 +46,24 @@ export async function searchTools(
   const within = (options.namespace ?? undefined) === undefined ? undefined : namespaceOf(catalog, options.namespace);
   const hits = await search(catalog, rank, request, (tool) => within === undefined || tool.namespace === within);
   return hits.map(({ identifier, doc }) => ({ name: identifier, description: doc }));
+}
+
+/** For `tool_search`. It does not declare `namespace`, but models know that option from `searchTools`. */
+export function searchLoadable(
+  catalog: Catalog,
+  rank: Ranker | undefined,
+  input: unknown,
+  active: ReadonlySet<string>,
+): Promise<CatalogTool[]> {
+  const { query, limit, namespace, ...rest }: JsonObject = isObject(input) ? input : { query: input };
+  const unknown = Object.keys(rest).find((key) => (rest[key] ?? null) !== null);
+  if (unknown !== undefined) {
+    throw new Refusal(`tool_search has no ${shown(unknown)}. Its keys are query, limit and namespace.`);
+  }
+  const request = readSearch(query, limit);
+  const within = (namespace ?? "") === "" ? undefined : namespaceOf(catalog, namespace);
+  const isWithin = (tool: CatalogTool): boolean => within === undefined || tool.namespace === within;
+  return search(catalog, rank, request, (tool) => isLoadable(tool) && !active.has(tool.name) && isWithin(tool));
 }
 
 function namespaceOf(catalog: Catalog, name: unknown): string {
