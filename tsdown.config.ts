@@ -23,6 +23,7 @@ export default defineConfig([
     entry: {
       index: "src/index.ts",
       mcp: "src/sources/mcp/index.ts",
+      scripts: "src/sources/scripts/index.ts",
       sqlite: "src/storage/sqlite/index.ts",
       cli: "src/cli/main.ts",
     },

@@ -58,6 +58,7 @@ export const LIMITS = {
   schemaDepth: 64,
   schemaNodes: 20_000,
   declarationChars: 64 * KiB,
+  observedChars: 4 * MiB,
 
   // Sources and their config
   connectMs: 30_000,
@@ -74,4 +75,5 @@ export const LIMITS = {
   keptOutputChars: 128 * MiB,
   keptCheckpoints: 10_000,
   keptCheckpointChars: 256 * MiB,
+  keptTypes: 10_000,
 } as const;

@@ -42,13 +42,15 @@ export class CatalogTool implements ToolInfo {
 
   /** The tool's own words and then its declaration: all that a model needs to call it. */
   get doc(): string {
-    if (this.#doc === undefined) {
-      const { name, identifier, namespace, inputSchema, outputSchema, resultKind } = this;
-      const bare = { name, identifier, namespace, inputSchema, outputSchema, resultKind, description: "" };
-      const prose = clip(this.description.trim(), LIMITS.declarationChars);
-      this.#doc = `${prose}\n\`\`\`ts\n${declareTools([bare])}\n\`\`\``.trimStart();
-    }
+    this.#doc ??= this.docWith(this.outputSchema);
     return this.#doc;
+  }
+
+  docWith(outputSchema: JsonSchema | undefined): string {
+    const { name, identifier, namespace, inputSchema, resultKind } = this;
+    const bare = { name, identifier, namespace, inputSchema, outputSchema, resultKind, description: "" };
+    const prose = clip(this.description.trim(), LIMITS.declarationChars);
+    return `${prose}\n\`\`\`ts\n${declareTools([bare])}\n\`\`\``.trimStart();
   }
 
   validate(args: unknown): Validation | Promise<Validation> {

@@ -78,6 +78,8 @@ export interface SourceTool extends Tool {
   /** As an MCP server listed them, unchecked. The gateway passes them on. */
   title?: string | undefined;
   annotations?: Record<string, unknown> | undefined;
+  /** `execute` only gives a `SavedScript`, which the calling cell then runs. */
+  runsInCell?: boolean;
 }
 
 export type ResultKind = "json" | "mcp";

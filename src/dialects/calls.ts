@@ -3,7 +3,10 @@ import type { CallStatus } from "../cells/journal.ts";
 import { count, listOf, oneLine } from "./text.ts";
 
 export interface CallFacts {
-  readonly tool: { readonly identifier: string; readonly source: { readonly readOnly?: boolean } };
+  readonly tool: {
+    readonly identifier: string;
+    readonly source: { readonly readOnly?: boolean; readonly runsInCell?: boolean };
+  };
   /** JSON. */
   readonly args: string;
   readonly status: CallStatus;

@@ -77,7 +77,9 @@ function describeWait(cellId: string, asking: number): string {
 }
 
 function describeEnd(outcome: Outcome, cell: CellFacts, dialect: Dialect): string[] {
-  const { calls, resumed } = cell;
+  const { resumed } = cell;
+  // A saved script's call is done once it is loaded, which says nothing of how it went. Its own calls do.
+  const calls = cell.calls.filter(({ tool, status }) => !(tool.source.runsInCell && status === "done"));
   const resume = resumed ? describeResumed(calls, resumed, outcome.kind === "completed") : [];
   if (outcome.kind === "completed") {
     const notes = [...resume, ...noteCalls(calls)];

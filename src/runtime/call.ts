@@ -92,7 +92,7 @@ export class Call implements CallFacts {
   /** Never rejects. After each wait, it goes on only if the call has not been cancelled meanwhile. */
   async run(): Promise<void> {
     const { tool } = this;
-    const { services, toolbox } = this.caller.context;
+    const { services, toolbox, owner } = this.caller.context;
     this.#announce();
     let checked = await tool.validate(JSON.parse(this.args));
     if (!this.isOpen) return;
@@ -132,7 +132,7 @@ export class Call implements CallFacts {
     // Whatever goes wrong from here on, the tool has done its work.
     const isError = this.#isError(value);
     try {
-      if (services.hooks.after) value = await this.#after(value);
+      if (services.hooks.after && !tool.source.runsInCell) value = await this.#after(value);
     } catch (error) {
       return this.settle(
         this.#rejection(
@@ -147,7 +147,11 @@ export class Call implements CallFacts {
       this.error = clip(texts.join("\n"), LIMITS.errorChars);
       this.unseen = "isError";
     }
-    if (this.isOpen || this.isWrite) this.settle(this.#encode(value), isError);
+    if (!this.isOpen && !this.isWrite) return;
+    const settlement = this.#encode(value);
+    const isTelling = settlement.ok && !isError && !this.#isError(value);
+    this.settle(settlement, isError);
+    if (isTelling && settlement.json) services.types?.learn(owner.user, tool, this.sentArgs, settlement.json);
   }
 
   /** With what its tool gave, now or in an earlier call. `isError`: the tool said that it failed. */

@@ -4,6 +4,7 @@ import type { Owner, Storage } from "../storage/storage.ts";
 import type { TempFiles } from "../storage/temp-files.ts";
 import type { Approvals } from "./approvals/approvals.ts";
 import type { Recorder } from "./recorder.ts";
+import type { ResultTypes } from "./result-types.ts";
 import type { Scopes } from "./scopes.ts";
 import type { Session, Sessions } from "./session.ts";
 import type { Toolbox } from "./toolbox.ts";
@@ -18,6 +19,8 @@ export interface Services extends Pick<RuntimeOptions, "rank" | "elicit"> {
   readonly approvals: Approvals;
   readonly storage: Storage;
   readonly durable: boolean;
+  /** Absent if the host has turned learning off. */
+  readonly types: ResultTypes | undefined;
   /** Those whose last save failed, and must be made up for. */
   readonly unsaved: Set<Recorder>;
   readonly files: TempFiles;

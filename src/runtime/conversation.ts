@@ -147,7 +147,7 @@ class Handle implements Conversation {
     const isOwn = dialect.ownTools.includes(name);
     if (isOwn && name === "wait") return wait(this.#context, input, options.signal);
     if (options.signal?.aborted) throw new Refusal("The call was cancelled before it started.");
-    if (!isOwn) return callDirect(this.#context, name, input, options);
+    if (!isOwn) return callDirect(this.#context, name, input, options, (script) => this.#run(script, options));
     return name === dialect.name ? this.#run(input, options) : this.#toolSearch(input);
   }
 

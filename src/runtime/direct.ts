@@ -19,11 +19,13 @@ import { Call, type Caller, IN_FLIGHT, type Settlement } from "./call.ts";
 import type { Context } from "./context.ts";
 import type { CallOptions, CallResult } from "./types.ts";
 
+/** `runCell` is for a saved script, which needs a cell to run in. */
 export async function callDirect(
   context: Context,
   name: string,
   input: unknown,
   { signal, callId }: CallOptions,
+  runCell: (input: { code: string; inputs: unknown }) => Promise<CallResult>,
 ): Promise<CallResult> {
   const args = encodeArguments(input);
   const id = newCellId();
@@ -44,6 +46,9 @@ export async function callDirect(
     const tool = await Promise.race([findTool(context, name), finished.then(() => undefined)]);
     const cutOff = await isCutOff(context, callId, tool, args);
     if (!tool || stopped) throw new Refusal("The call was cancelled before it was sent.");
+    if (tool.source.runsInCell) {
+      return await runCell({ code: `return await tools.${tool.identifier}(inputs)`, inputs: JSON.parse(args) });
+    }
     call = new Call(callId ?? id, tool, args, callerOf(context, cutOff ? undefined : id, finish));
     if (cutOff) call.fail("outcome_unknown", `The call of ${tool.name} ${IN_FLIGHT}`);
     else void call.run();

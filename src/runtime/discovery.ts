@@ -9,6 +9,8 @@ import { isLoadable, readSearch } from "../dialects/tool-search.ts";
 import { messageOf } from "../errors.ts";
 import type { Ranker } from "./types.ts";
 
+type DocOf = (tool: CatalogTool) => string | Promise<string>;
+
 /** A name as a script spells its call: `tools.a`, `tools["a-b"]`, `tools.a()`. */
 const AS_CALLED = /^(?:(?:tools\.)?([^[(]+)|tools\[["'](.+)["']\])(?:\(\w*\))?$/;
 
@@ -37,6 +39,7 @@ export async function searchTools(
   catalog: Catalog,
   rank: Ranker | undefined,
   [query, given]: unknown[],
+  docOf: DocOf,
 ): Promise<{ name: string; description: string }[]> {
   const options = given ?? {};
   if (!isObject(options) || Object.keys(options).some((key) => key !== "limit" && key !== "namespace")) {
@@ -45,7 +48,7 @@ export async function searchTools(
   const request = readSearch(query, options.limit);
   const within = (options.namespace ?? undefined) === undefined ? undefined : namespaceOf(catalog, options.namespace);
   const hits = await search(catalog, rank, request, (tool) => within === undefined || tool.namespace === within);
-  return hits.map(({ identifier, doc }) => ({ name: identifier, description: doc }));
+  return Promise.all(hits.map(async (tool) => ({ name: tool.identifier, description: await docOf(tool) })));
 }
 
 /** For `tool_search`. It does not declare `namespace`, but models know that option from `searchTools`. */
@@ -76,14 +79,18 @@ function namespaceOf(catalog: Catalog, name: unknown): string {
   throw new Refusal(`There is no namespace ${shown(name)}. ${valid}`);
 }
 
-export function describeTool(catalog: Catalog, [given, second]: unknown[]): string | undefined {
+export function describeTool(
+  catalog: Catalog,
+  [given, second]: unknown[],
+  docOf: DocOf,
+): ReturnType<DocOf> | undefined {
   const name = nameArgument("describeTool", given);
   if (typeof second === "string") {
     throw new Refusal("describeTool() takes one name. For several: await Promise.all(names.map(describeTool)).");
   }
   const [, member, quoted] = AS_CALLED.exec(name) ?? [];
   const tool = catalog.find(name) ?? catalog.find(member ?? quoted ?? name);
-  return tool && catalog.callable.includes(tool) ? tool.doc : undefined;
+  return tool && catalog.callable.includes(tool) ? docOf(tool) : undefined;
 }
 
 export function describeNamespace(catalog: Catalog, [name]: unknown[]): object | undefined {

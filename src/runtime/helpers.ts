@@ -1,4 +1,5 @@
 import type { Catalog } from "../catalog/catalog.ts";
+import type { CatalogTool } from "../catalog/entry.ts";
 import { Refusal } from "../dialects/dialect.ts";
 import { shown } from "../dialects/text.ts";
 import { messageOf } from "../errors.ts";
@@ -21,8 +22,9 @@ export async function help(context: Context, catalog: Catalog, request: HelperRe
 async function run(context: Context, catalog: Catalog, { helper, args: json }: HelperRequest): Promise<unknown> {
   const { services, session, owner } = context;
   const args: unknown[] = JSON.parse(json);
-  if (helper === "searchTools") return searchTools(catalog, services.rank, args);
-  if (helper === "describeTool") return describeTool(catalog, args);
+  const docOf = (tool: CatalogTool): string | Promise<string> => services.types?.docOf(owner.user, tool) ?? tool.doc;
+  if (helper === "searchTools") return searchTools(catalog, services.rank, args, docOf);
+  if (helper === "describeTool") return describeTool(catalog, args, docOf);
   if (helper === "describeNamespace") return describeNamespace(catalog, args);
   const id = nameArgument(helper, args[0]);
   const output = session.find(id)?.output?.() ?? (await services.storage.cells.output(owner, id));

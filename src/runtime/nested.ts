@@ -70,7 +70,7 @@ export class NestedCalls implements Caller, GateHost {
       else call.fail("outcome_unknown", `The call of ${before.tool} ${IN_FLIGHT}`);
     } else if (call.tool.exposure === "hidden") {
       call.fail("tool_failed", `${request.tool} is no longer available since the restart. It was not called.`);
-    } else if (this.gate && this.context.toolbox.policy.ruleFor(call.tool).action !== "deny") {
+    } else if (this.gate && this.#mayReuse(call.tool)) {
       this.gate.admit(call);
     } else {
       this.send(call);
@@ -105,10 +105,11 @@ export class NestedCalls implements Caller, GateHost {
   late(call: Call, settlement: Settlement): void {
     const id = this.#requests.get(call) as number;
     this.#requests.delete(call);
+    const { resultKind, source } = call.tool;
     const input: Input = settlement.ok
-      ? { id, kind: call.tool.resultKind === "mcp" ? "mcp" : "value", text: settlement.json }
+      ? { id, kind: source.runsInCell ? "script" : resultKind === "mcp" ? "mcp" : "value", text: settlement.json }
       : { id, kind: "error", text: JSON.stringify(settlement.rejection) };
-    if (settlement.ok) this.lastResult = { tool: call.tool, json: settlement.json };
+    if (settlement.ok && !source.runsInCell) this.lastResult = { tool: call.tool, json: settlement.json };
     if (this.cell.isOpen) this.cell.deliver(input);
     else this.recorder.record.journal.add({ kind: "late", input });
     // Until this is stored, a crash makes a finished write one whose outcome is unknown.
@@ -134,6 +135,11 @@ export class NestedCalls implements Caller, GateHost {
       this.#writesEnded = () => resolve(clearTimeout(timer));
     });
     this.cancelAll([]);
+  }
+
+  /** A saved script is loaded anew, since the fix may be in its file. */
+  #mayReuse(tool: CatalogTool): boolean {
+    return !tool.source.runsInCell && this.context.toolbox.policy.ruleFor(tool).action !== "deny";
   }
 
   #hasWritesInFlight(): boolean {

@@ -49,6 +49,7 @@ const RUNTIME: Record<keyof RuntimeOptions, Rule> = {
   },
   durable: BOOLEAN,
   keepMs: DURATION,
+  learnTypes: BOOLEAN,
   rank: FUNCTION,
   codemode: OBJECT,
   exec: OBJECT,

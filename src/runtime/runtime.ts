@@ -10,6 +10,7 @@ import type { Services } from "./context.ts";
 import { openConversation } from "./conversation.ts";
 import { Keeper } from "./keeper.ts";
 import { checkRuntimeOptions } from "./options.ts";
+import { ResultTypes } from "./result-types.ts";
 import { Scopes } from "./scopes.ts";
 import { Sessions } from "./session.ts";
 import type { Runtime, RuntimeOptions } from "./types.ts";
@@ -37,6 +38,7 @@ export async function openRuntime(options: RuntimeOptions): Promise<{ runtime: R
     ...{ settings, pool, scopes, approvals, storage, durable, hooks, rank, elicit, locale, timeZone },
     sessions: new Sessions(),
     unsaved: new Set(),
+    types: options.learnTypes === false ? undefined : new ResultTypes(storage.types),
     files: new TempFiles(keepMs),
     adopt: () => keeper.adopt(),
     checkOpen() {

@@ -94,6 +94,8 @@ export interface RuntimeOptions extends Scope {
   durable?: boolean;
   /** How long journals, outputs and temporary files are kept. Default: a day. */
   keepMs?: number;
+  /** Whether to learn the types of results that no schema declares, and show them to scripts. Default: `true`. */
+  learnTypes?: boolean;
   /** Replaces the built-in search ranking, for example with embeddings. */
   rank?: Ranker;
   codemode?: {

@@ -28,7 +28,7 @@ export interface Script {
 /** What wakes a waiting script. `text` is JSON, and is absent for `undefined` and for a timer. */
 export interface Input {
   id: number;
-  kind: "value" | "mcp" | "error" | "timer";
+  kind: "value" | "mcp" | "script" | "error" | "timer";
   text?: string | undefined;
 }
 
@@ -155,4 +155,11 @@ export interface Guest {
   rejection(promise: object, reason: unknown, handled: number): void;
   complete(value: unknown): void;
   fail(thrown: unknown): void;
+}
+
+/** What an input of the kind `script` holds. `source` is the body of an async function. */
+export interface SavedScript {
+  name: string;
+  source: string;
+  inputs: unknown;
 }

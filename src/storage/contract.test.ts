@@ -165,6 +165,13 @@ describe.each([
     expect((await approvals.answers()).size).toBe(0);
   });
 
+  test("a learned type belongs to one user and one tool", async () => {
+    const { types } = await open();
+    for (const revision of [1, 2]) await types.put(undefined, AWKWARD, { revision, shape: {} });
+    expect(await types.get(undefined, AWKWARD)).toEqual({ revision: 2, shape: {} });
+    expect([await types.get("null", AWKWARD), await types.get(undefined, "a")]).toEqual([undefined, undefined]);
+  });
+
   test("standing answers are found by their user and conversation, replaced and revoked", async () => {
     const { approvals } = await open();
     const always = { id: "1", tool: "pay", user: "u", approved: true };

@@ -3,6 +3,7 @@
 // A change is `sync` or not. A sync change resolves once it is on disk. Any other may wait a few milliseconds for
 // company, and for `flush`; once made it survives the death of the process, but maybe not that of the machine. Changes
 // are made in the order of their calls, and those that are asked for together share a commit.
+import type { Shape } from "../catalog/observe/shape.ts";
 import type { CallStatus, Journal } from "../cells/journal.ts";
 import type { OutputTail } from "../cells/outbox.ts";
 import type { Snapshot, Writes } from "../cells/store.ts";
@@ -18,6 +19,7 @@ export interface Storage {
   readonly conversations: ConversationStorage;
   readonly cells: CellStorage;
   readonly approvals: ApprovalStorage;
+  readonly types: TypeStorage;
   /** Tries once to make the changes that wait. Never rejects. */
   flush(): Promise<void>;
   /** Removes the chains of cells, direct calls and queued approvals that nothing has needed since that time. */
@@ -183,6 +185,19 @@ export interface ApprovalStorage {
   stand(answer: StandingAnswer): Promise<void>;
   /** False if there is none with that id. */
   revoke(id: string): Promise<boolean>;
+}
+
+/** What a tool's results have looked like to one user. */
+export interface LearnedType {
+  /** Of the tool's description. */
+  revision: number;
+  shape: Shape;
+}
+
+export interface TypeStorage {
+  get(user: string | undefined, tool: string): Promise<LearnedType | undefined>;
+  /** Not sync. */
+  put(user: string | undefined, tool: string, type: LearnedType): Promise<void>;
 }
 
 export const NO_OUTPUTS: OutputTail = { from: 0, outputs: [] };

@@ -13,6 +13,7 @@ import {
   setPrototypeOf,
 } from "./intrinsics.ts";
 import { withMcpAccessors } from "./mcp-result.ts";
+import { runSaved } from "./saved.ts";
 
 interface Request {
   resolve(value: unknown): void;
@@ -62,6 +63,7 @@ export function deliver(id: number, kind: Input["kind"], text: string | undefine
   try {
     const value = text === undefined ? undefined : parse(text);
     if (kind === "error") reject(describe(error, value));
+    else if (kind === "script") resolve(runSaved(value, error));
     else resolve(kind === "mcp" ? withMcpAccessors(value) : value);
   } catch (cause) {
     reject(describe(error, { name: "RangeError", message: `the result could not be read: ${cause}` }));

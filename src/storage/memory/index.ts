@@ -2,6 +2,7 @@ import type { Storage } from "../storage.ts";
 import { MemoryApprovals } from "./approvals.ts";
 import { MemoryCells } from "./cells.ts";
 import { MemoryConversations } from "./conversations.ts";
+import { memoryTypes } from "./types.ts";
 
 /** It has one connection, and so no other process to deal with. */
 export function memoryStorage(): Storage {
@@ -11,6 +12,7 @@ export function memoryStorage(): Storage {
     conversations,
     cells,
     approvals: new MemoryApprovals(),
+    types: memoryTypes(),
     flush: async () => {},
     sweep: async (before) => cells.sweep(before),
     close: async () => {},

@@ -4,6 +4,7 @@ import { SqlCells } from "./cells.ts";
 import { SqlConversations } from "./conversations.ts";
 import type { Database } from "./database.ts";
 import { sweep } from "./sweep.ts";
+import { SqlTypes } from "./types.ts";
 import { Writer } from "./writer.ts";
 
 /** Over a database of the newest format. */
@@ -14,6 +15,7 @@ export function sqlStorage(database: Database): Storage {
     conversations,
     cells: new SqlCells(database, writer, conversations),
     approvals: new SqlApprovals(database, writer),
+    types: new SqlTypes(database, writer),
     flush: writer.flush,
     sweep: (before) => sweep(database, writer, before),
     async close() {

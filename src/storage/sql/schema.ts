@@ -47,5 +47,7 @@ export const MIGRATIONS: readonly string[] = [
   create index approvals_answered on approvals (process) where verdict is not null;
   create table standing_answers (id text primary key, member text not null, conversation text not null, json text not null);
   create index standing_answers_by_owner on standing_answers (member, conversation);
+
+  create table result_types (member text not null, tool text not null, json text not null, primary key (member, tool));
   `,
 ];

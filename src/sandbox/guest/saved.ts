@@ -1,0 +1,54 @@
+// Runs a saved script as a function of the script that calls it. Its calls are then that script's own, so they have the
+// caller's permissions, approvals, journal and resume with nothing added.
+import type { SavedScript } from "../protocol.ts";
+import { headlineOf, isError, stackOf } from "./faults.ts";
+import { $Promise, $Proxy, define, scope } from "./intrinsics.ts";
+import { text as print } from "./output.ts";
+
+const evaluate = scope.eval as (code: string) => (...shadowed: unknown[]) => () => Promise<unknown>;
+const EXIT = { reason: "exit() was called" };
+
+/** Its result is what it returns, or else what it gave to `text`. `failure` has the line of the call in its stack. */
+export function runSaved({ name, source, inputs }: SavedScript, failure: Error): Promise<unknown> {
+  return new $Promise((resolve, reject) => {
+    const texts: unknown[] = [];
+    let isOver = false;
+    const end = (value: unknown, threw = false): void => {
+      if (isOver) return;
+      isOver = true;
+      if (threw || value !== undefined) for (let i = 0; i < texts.length; i++) print(texts[i]);
+      if (threw) reject(located(name, value, failure));
+      else resolve(value !== undefined ? value : texts.length > 1 ? texts : texts[0]);
+    };
+    const text = (...values: unknown[]): void => {
+      texts[texts.length] = values.length > 1 ? values : values[0];
+    };
+    // A `catch` can stop this throw, but what follows it can call no tool.
+    const exit = (): never => {
+      end(undefined);
+      throw EXIT;
+    };
+    const tools = new $Proxy(scope.tools as Record<string | symbol, unknown>, {
+      get: (all, key) => (isOver ? exit() : all[key]),
+    });
+    const own: Record<string | symbol, unknown> = { __proto__: null, inputs, text, exit, tools };
+    const global = new $Proxy(scope as typeof own, { get: (all, key) => (key in own ? own : all)[key] });
+    const main = evaluate(`(function({inputs,text,exit,tools},globalThis){return async function(){${source}\n}})`);
+    main(own, global)()
+      .then(end, (thrown) => end(thrown, true))
+      .catch(reject);
+  });
+}
+
+function located(name: string, thrown: unknown, failure: Error): Error {
+  const line = /<input>:(\d+)/.exec(stackOf(thrown))?.[1];
+  define(
+    failure,
+    "message",
+    `The saved script ${name} failed${line ? ` at its line ${line}` : ""}: ${headlineOf(thrown)}`,
+  );
+  for (const key of isError(thrown) ? ["code", "tool"] : []) {
+    if (key in (thrown as object)) define(failure, key, (thrown as Record<string, unknown>)[key]);
+  }
+  return failure;
+}

@@ -1,0 +1,61 @@
+// A saved script's file: YAML in a comment at the top, and then the script.
+import { parse, stringify } from "yaml";
+import { isObject, type JsonObject } from "../../catalog/schema/json-schema.ts";
+import type { Exposure } from "../../catalog/tool.ts";
+import { messageOf } from "../../errors.ts";
+import { repair } from "../../sandbox/repair.ts";
+
+export interface Header {
+  description: string;
+  inputSchema?: JsonObject | undefined;
+  outputSchema?: JsonObject | undefined;
+  exposure?: Exposure | undefined;
+}
+
+const HEADER = /^\s*\/\*---[ \t]*\n(.*?)^[ \t]*---\*\//ms;
+const KEYS = ["description", "inputSchema", "outputSchema", "exposure"];
+const EXPOSURES = ["deferred", "codemode", "direct", "hidden"];
+
+/** `source` is a function's body with the lines of the file. Throws what is wrong with the file, and where. */
+export function parseScript(text: string): { header: Header; source: string } {
+  const lines = text.replaceAll("\r\n", "\n");
+  const match = HEADER.exec(lines);
+  if (match?.index !== 0) throw new Error('it must start with a line "/*---", a description, and a line "---*/".');
+  const source = repair(lines);
+  if (typeof source !== "string") throw new Error(`line ${source.line}: SyntaxError: ${source.message}`);
+  // Blank lines in place of the opening keep the line numbers of YAML's errors.
+  const above = match[0].slice(0, match[0].indexOf("/*")).replace(/[^\n]/g, "");
+  return { header: readHeader(`${above}\n${match[1]}`), source };
+}
+
+export function formatScript(header: Header, source: string): string {
+  const options = { aliasDuplicateObjects: false, lineWidth: 0 };
+  // Only a string in double quotes can hold the end of a comment, with its slash escaped.
+  const plain = stringify(header, options);
+  const quoted = (): string => `${JSON.stringify(header, null, 2).replaceAll("*/", "*\\/")}\n`;
+  return `/*---\n${plain.includes("*/") ? quoted() : plain}---*/\n${source.trim()}\n`;
+}
+
+function readHeader(yaml: string): Header {
+  let header: unknown;
+  try {
+    header = parse(yaml, { logLevel: "error" });
+  } catch (error) {
+    throw new Error(`its header is not YAML: ${messageOf(error).split(":\n")[0]}.`);
+  }
+  if (!isObject(header)) throw new Error('its header needs a "description".');
+  const { description, exposure = "deferred" } = header;
+  const unknown = Object.keys(header).find((key) => !KEYS.includes(key));
+  if (unknown) throw new Error(`its header has the unknown key "${unknown}". Its keys are ${KEYS.join(", ")}.`);
+  if (typeof description !== "string" || !description.trim()) throw new Error('its header needs a "description".');
+  if (!EXPOSURES.includes(exposure as string))
+    throw new Error(`its "exposure" must be one of ${EXPOSURES.join(", ")}.`);
+  const { inputSchema = { type: "object" }, outputSchema = {} } = header;
+  if (!isObject(inputSchema) || inputSchema.type !== "object") {
+    throw new Error(
+      'its "inputSchema" must be a JSON Schema with "type: object", and the arguments under "properties".',
+    );
+  }
+  if (!isObject(outputSchema)) throw new Error('its "outputSchema" must be a JSON Schema.');
+  return { ...header, description, exposure: exposure as Exposure };
+}

@@ -1,0 +1,20 @@
+import { resolve } from "node:path";
+import type { Source } from "../../catalog/source.ts";
+import { ToolcellError } from "../../errors.ts";
+import { scriptSource } from "./source.ts";
+
+/**
+ * The script files in these folders, as tools named `script__<file>`. Of two with one name, the later folder's counts.
+ *
+ * @example
+ * const runtime = await createRuntime({ sources: [scripts("scripts")] });
+ */
+export function scripts(...folders: string[]): Source {
+  if (folders.length === 0 || !folders.every((folder) => typeof folder === "string" && folder !== "")) {
+    throw new ToolcellError("invalid_option", "scripts() needs the paths of one or more folders.");
+  }
+  return scriptSource(
+    folders.map((folder) => resolve(folder)),
+    (problem) => process.emitWarning(problem),
+  );
+}

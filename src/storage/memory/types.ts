@@ -1,0 +1,11 @@
+import { LRUCache } from "lru-cache";
+import { LIMITS } from "../../limits.ts";
+import type { LearnedType, TypeStorage } from "../storage.ts";
+
+export function memoryTypes(): TypeStorage {
+  const types = new LRUCache<string, LearnedType>({ max: LIMITS.keptTypes });
+  return {
+    get: async (user, tool) => types.get(JSON.stringify([user, tool])),
+    put: async (user, tool, type) => void types.set(JSON.stringify([user, tool]), type),
+  };
+}
