@@ -63,6 +63,8 @@ export interface ElicitationAnswer {
 /** What the tools of Toolcell's own sources can use besides. */
 export interface SourceContext extends ToolContext {
   readonly conversationId: string;
+  /** Absent for a direct call. */
+  readonly cellId: string | undefined;
   progress(progress: Progress): void;
   /** The script's clock stands still meanwhile. With nobody to ask, the answer is `decline`. */
   elicit(question: Elicitation): Promise<ElicitationAnswer>;
@@ -71,6 +73,8 @@ export interface SourceContext extends ToolContext {
 /** A tool as a source supplies it. */
 export interface SourceTool extends Tool {
   execute(args: unknown, context: SourceContext): unknown;
+  /** Whether a call asks even if the policy allows the tool. A function gets the checked arguments; a throw refuses the call. */
+  needsApproval?: boolean | ((args: unknown, context: SourceContext) => boolean | PromiseLike<boolean>);
   /** What happens when no policy rule matches. Default: `allow`. */
   defaultAction?: "allow" | "ask";
   /** `mcp`: `execute` gives an `McpResult`, and `outputSchema` describes its `structuredContent`. Default: `json`. */

@@ -106,7 +106,8 @@ export class Call implements CallFacts {
       if (this.sentArgs !== this.args) checked = await tool.validate(JSON.parse(this.sentArgs));
       if (!checked.ok) return this.#refuseArguments(checked.problems, ", as the host's hook changed them");
     }
-    if (this.isOpen && rule.action === "ask") await this.#ask();
+    const asks = rule.action === "ask" || (tool.source.needsApproval && (await this.#needsApproval(checked.value)));
+    if (this.isOpen && asks) await this.#ask();
     if (this.isOpen && this.isWrite) {
       await this.caller.intend(this).catch((error) => {
         this.fail(
@@ -215,6 +216,16 @@ export class Call implements CallFacts {
       throw new TypeError('what replaces the result of an MCP tool must have a "content" array.');
     }
     return change.result;
+  }
+
+  async #needsApproval(args: unknown): Promise<boolean> {
+    const { needsApproval } = this.tool.source;
+    try {
+      return this.isOpen && (typeof needsApproval !== "function" || (await needsApproval(args, new CallContext(this))));
+    } catch (error) {
+      this.fail("denied", `The call of ${this.tool.name} was refused: ${messageOf(error)}`);
+      return false;
+    }
   }
 
   async #ask(): Promise<void> {

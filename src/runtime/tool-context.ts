@@ -30,6 +30,10 @@ export class CallContext implements SourceContext {
     return this.#call.caller.context.owner.conversation;
   }
 
+  get cellId(): string | undefined {
+    return this.#call.caller.cellId;
+  }
+
   progress({ progress, total, message }: Progress): void {
     const call = this.#call;
     const { context, cellId } = call.caller;

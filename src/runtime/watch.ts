@@ -22,7 +22,10 @@ export async function watch(run: Run, { windowMs, maxTokens, signal, terminate }
   const calls = run.calls.map((call) => call.record());
   const wallMs = performance.now() - startedAt;
   const view = { dialect: context.dialect, maxTokens, wallMs, save: context.services.files.save };
+  // Nobody reads the result of an aborted call, so its remarks are kept for the next.
+  const kept = signal?.aborted ? run.remarks.splice(0) : [];
   const { status, content } = await renderObservation(observation, run, view);
+  run.remarks.unshift(...kept);
   // Saved after the slow commit, as the last thing before the result goes out, so that a crash can hardly part the two.
   run.markSent(taken, observation.outcome !== undefined);
   return { status, content, cellId: run.id, calls };

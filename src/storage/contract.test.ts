@@ -143,6 +143,17 @@ describe.each([
     expect(await valuesOf(storage, OWNER)).toEqual(new Map([["n", 1]]));
   });
 
+  test("a sweep leaves nothing of a retired conversation, and all of another", async () => {
+    const storage = await open();
+    const other = { ...OWNER, conversation: "other" };
+    for (const owner of [OWNER, other]) await commit(storage, owner, [["n", 1]]);
+    await storage.conversations.activate(OWNER, ["a"]);
+    await storage.conversations.retire("c");
+    await storage.sweep(SOON());
+    expect([(await valuesOf(storage, OWNER)).size, (await valuesOf(storage, other)).size]).toEqual([0, 1]);
+    expect(await storage.conversations.activated(OWNER)).toEqual([]);
+  });
+
   test("an approval takes one answer, and none once it has expired or is withdrawn", async () => {
     const { approvals } = await open();
     const [a, b] = [pendingApproval("a", { args: AWKWARD }), pendingApproval("b")];

@@ -22,7 +22,7 @@ export interface Storage {
   readonly types: TypeStorage;
   /** Tries once to make the changes that wait. Never rejects. */
   flush(): Promise<void>;
-  /** Removes the chains of cells, direct calls and queued approvals that nothing has needed since that time. */
+  /** Removes the chains of cells, direct calls, queued approvals and retired conversations that nothing has needed since that time. */
   sweep(before: number): Promise<void>;
   /** From then on, other connections take this one's process for dead. */
   close(): Promise<void>;
@@ -56,6 +56,8 @@ export interface ConversationStorage {
    * it was forked. False if there is no such checkpoint.
    */
   fork(from: string, to: string, after: string | undefined): Promise<boolean>;
+  /** Nobody will open it again. Its values stay while its journals, which need them, do, and then a sweep removes all. Not sync. */
+  retire(conversation: string): Promise<void>;
 }
 
 export type CellStatus = "open" | "completed" | "failed" | "terminated";

@@ -70,6 +70,12 @@ export class MemoryConversations implements ConversationStorage {
     return false;
   }
 
+  /** A journal in memory holds its own values, so these can go at once. */
+  async retire(conversation: string): Promise<void> {
+    this.#branches.delete(conversation);
+    this.#parents.delete(conversation);
+  }
+
   #branch(conversation: string): Branch {
     return this.#branches.get(conversation) ?? NEW_BRANCH;
   }

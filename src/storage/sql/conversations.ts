@@ -120,6 +120,12 @@ export class SqlConversations implements ConversationStorage {
     );
   }
 
+  async retire(conversation: string): Promise<void> {
+    await this.writer.add(false, (sql) =>
+      sql.run("insert into retired values (?, ?) on conflict do nothing", encode(conversation), Date.now()),
+    );
+  }
+
   fork(from: string, to: string, after: string | undefined): Promise<boolean> {
     const [source, branch] = [encode(from), encode(to)];
     return this.writer.add(true, async (sql) => {

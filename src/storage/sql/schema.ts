@@ -3,6 +3,7 @@ export const MIGRATIONS: readonly string[] = [
   `
   -- Each change of stored values or loaded tools raises the version of its conversation.
   create table conversations (id text primary key, version integer not null, parent text, parent_version integer);
+  create table retired (id text primary key, at bigint not null);
   create table members (
     conversation text not null, member text not null, membership text not null,
     primary key (conversation, member));

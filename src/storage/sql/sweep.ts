@@ -15,6 +15,7 @@ const STALE_CHAINS = `
         and (later.process is not null or later.touched_at >= stale.time))
   limit ${BATCH}`;
 const STALE_CALLS = `select id from direct_calls where at < ? limit ${BATCH}`;
+const STALE_CONVERSATIONS = `select id from retired where at < ? limit ${BATCH}`;
 const STALE_APPROVALS = `select id from approvals where expires_at < ? limit ${BATCH}`;
 
 export async function sweep(database: Database, writer: Writer, before: number): Promise<void> {
@@ -34,6 +35,12 @@ export async function sweep(database: Database, writer: Writer, before: number):
   await removeAll(STALE_CHAINS, async (sql, id) => {
     await sql.run(`delete from journals where cell in (select id from cells where ${IN_CHAIN})`, id, id);
     await sql.run(`delete from cells where ${IN_CHAIN}`, id, id);
+  });
+  await removeAll(STALE_CONVERSATIONS, async (sql, id) => {
+    for (const table of ["members", "checkpoints", "stored_values", "activated", "standing_answers"]) {
+      await sql.run(`delete from ${table} where conversation = ?`, id);
+    }
+    for (const table of ["conversations", "retired"]) await sql.run(`delete from ${table} where id = ?`, id);
   });
   await removeAll(STALE_CALLS, (sql, id) => sql.run("delete from direct_calls where id = ?", id));
   await removeAll(STALE_APPROVALS, (sql, id) => sql.run("delete from approvals where id = ?", id));

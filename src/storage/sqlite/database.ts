@@ -83,6 +83,8 @@ function failure(error: unknown): ToolcellError {
   const code = codeOf(error);
   // A quota, or a limit on the size of files, shows as a failed write.
   const advice = code === "SQLITE_IOERR_WRITE" ? " The disk may be full." : "";
-  const message = `The database failed: ${messageOf(error)}${code && ` (${code})`}.${advice}`;
-  return new ToolcellError(code.startsWith("SQLITE_CORRUPT") ? "storage_damaged" : "storage_failed", message);
+  // All JSON that is parsed here was stored as such.
+  const isDamage = code.startsWith("SQLITE_CORRUPT") || error instanceof SyntaxError;
+  const message = `The database ${isDamage ? "is damaged" : "failed"}: ${messageOf(error)}${code && ` (${code})`}.${advice}`;
+  return new ToolcellError(isDamage ? "storage_damaged" : "storage_failed", message);
 }
