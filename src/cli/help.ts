@@ -4,6 +4,8 @@ export const HELP = `Usage:
   toolcell tools --types [--config F]   Print a .d.ts file for completion in an editor
   toolcell approvals [--revoke ID]      List queued approvals and standing answers; on a terminal, answer them
   toolcell replay [CELL]                Show a past run step by step and rerun it offline, or list recent ones
+  toolcell save CELL NAME --description D [--project]
+                                        Keep a script that worked as a tool
   toolcell --help | --version
 
 Options of run:

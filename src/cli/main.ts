@@ -35,6 +35,12 @@ async function main([command, ...args]: string[]): Promise<number> {
       const { values, positionals } = parse(args, WITH_DATABASE);
       return values.help ? show(HELP) : (await import("./replay/command.ts")).replay(positionals, values);
     }
+    case "save": {
+      const text = { type: "string" } as const;
+      const options = { ...COMMON, database: text, description: text, project: { type: "boolean" } } as const;
+      const { values, positionals } = parse(args, options);
+      return values.help ? show(HELP) : (await import("./save.ts")).save(positionals, values);
+    }
     case "--version":
     case "-v":
       return show(`${manifest.version}\n`);

@@ -1,6 +1,9 @@
 import { homedir } from "node:os";
 import { join } from "node:path";
 
-export function profileFile(name: "config.yaml" | "toolcell.db", env: NodeJS.ProcessEnv = process.env): string {
+export function profileFile(
+  name: "config.yaml" | "toolcell.db" | "scripts",
+  env: NodeJS.ProcessEnv = process.env,
+): string {
   return join(env.TOOLCELL_HOME || join(homedir(), ".toolcell"), name);
 }

@@ -6,6 +6,7 @@ import type { DialectName, RuntimeOptions } from "../runtime/types.ts";
 import { type Config, keepMsOf } from "./config/load.ts";
 import { profileStorage } from "./database.ts";
 import { UsageError } from "./errors.ts";
+import { savedScripts } from "./scripts.ts";
 import { sourcesOf } from "./servers.ts";
 
 /** All but the way to ask a person. `observe` hears of each change of a server. */
@@ -14,7 +15,7 @@ export async function runtimeOptionsOf(config: Config, observe: (group: ToolGrou
     ...config.settings,
     keepMs: await keepMsOf(config),
     storage: await profileStorage(),
-    sources: await sourcesOf(config.servers, observe),
+    sources: [...(await sourcesOf(config.servers, observe)), savedScripts()],
   };
 }
 

@@ -10,6 +10,7 @@ import { type Config, loadConfig } from "./config/load.ts";
 import { idleRules } from "./config/rules.ts";
 import { UsageError } from "./errors.ts";
 import { oneLine, print, warn } from "./output.ts";
+import { hasScripts, savedScripts } from "./scripts.ts";
 import { failureOf, sourcesOf } from "./servers.ts";
 
 /** As many as a script's `searchTools` gives by default. */
@@ -22,7 +23,8 @@ export async function tools(query: string, flags: { config?: string; types?: boo
   if (query && flags.types) throw new UsageError("--types declares every tool, and takes no query.");
   if (query.length > LIMITS.queryChars) throw new UsageError(`A query takes at most ${LIMITS.queryChars} characters.`);
   const config = await loadConfig(flags.config);
-  if (config.servers.length === 0) warn(`There are no MCP servers in ${config.file}. Add some, or pass --config.`);
+  if (config.servers.length === 0 && !hasScripts())
+    warn(`There are no MCP servers in ${config.file}. Add some, or pass --config.`);
   const policy = new Policy([config.settings.policy ?? []]);
   const catalog = await readCatalog(config);
   for (const warning of idleRules(config, catalog)) warn(warning);
@@ -39,16 +41,14 @@ export async function tools(query: string, flags: { config?: string; types?: boo
 }
 
 /** No script runs here, so no worker thread starts. */
-async function readCatalog({ servers, settings }: Config): Promise<Catalog> {
-  const shelf = new Shelf(settings);
+async function readCatalog(config: Config): Promise<Catalog> {
+  const shelf = new Shelf(config.settings);
   try {
-    shelf.open(
-      { canElicit: false },
-      await sourcesOf(servers, (group) => {
-        const failure = failureOf(group);
-        if (failure) warn(failure);
-      }),
-    );
+    const servers = await sourcesOf(config.servers, (group) => {
+      const failure = failureOf(group);
+      if (failure) warn(failure);
+    });
+    shelf.open({ canElicit: false }, [...servers, savedScripts()]);
     return await new Toolbox([shelf]).settled();
   } finally {
     await shelf.close();
