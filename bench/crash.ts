@@ -27,6 +27,7 @@ printTable([
   ["Cells", cells.length],
   ["Writes that took effect", history.effects.filter(({ kind }) => kind === "applied").length],
   ["Approvals answered", history.answers.filter(({ acknowledged }) => acknowledged).length],
+  ["Cut-off calls that the host made again", run.repeats],
   ["Cells rebuilt", run.rebuilt],
   [
     "Cells with output that only `loadOutput` had, as a result died with the host",

@@ -29,3 +29,9 @@ export function readEffects(file: string): LoggedEffect[] {
   const lines = readFileSync(file, "latin1").matchAll(/.+/g);
   return Array.from(lines, (line) => ({ ...JSON.parse(line[0]), at: line.index }));
 }
+
+/** The entries into a tool that it has not come out of. */
+export function unended(effects: readonly LoggedEffect[]): LoggedEffect[] {
+  const ended = new Set(effects.flatMap(({ kind, receipt }) => (kind === "ended" ? receipt : [])));
+  return effects.filter(({ kind, receipt }) => kind === "sent" && !ended.has(receipt));
+}

@@ -1,10 +1,13 @@
-// Plays the model in one conversation. It acts only on what results tell it, and never looks at the effects.
+// Plays the model in one conversation, and the host that goes on with it after a kill.
+//
+// A call that is repeated after it has resolved is a new call, even if its result has died with the host. So an
+// unanswered call is made again only where the effects prove that it was cut off. All else follows from results alone.
 import type { CallResult } from "toolcell";
 import { Random } from "../lib/random.ts";
-import { endOfEffects } from "./effects.ts";
+import { endOfEffects, readEffects, unended } from "./effects.ts";
 import type { Attempt, Heard, JobHistory } from "./history.ts";
 import type { Supervisor } from "./supervisor.ts";
-import { drawJob, linesOf, type ScriptJob, scriptOf, type Write } from "./workload.ts";
+import { awaitedKeys, drawJob, linesOf, type ScriptJob, scriptOf, type Write } from "./workload.ts";
 
 const PREFIXES = { exec: "// @exec:", codemode: "// @options:" };
 const WINDOW_MS = 60;
@@ -18,6 +21,8 @@ export interface Stage {
   rebuilt: Set<string>;
   /** For each of those that went on: from the start of its process to the first `wait` with new output or the end. */
   recoveryMs: number[];
+  /** How many cut-off calls were made again under the same id. */
+  repeats: number;
 }
 
 export class Model {
@@ -43,14 +48,10 @@ export class Model {
     }
   }
 
-  /** A call that a kill has left unanswered is made again, under the same id. */
   async #direct({ tool, key }: Write, attempts: Attempt[]): Promise<void> {
-    for (;;) {
-      const attempt = this.#begin(attempts, true);
-      const heard = await this.#call(attempt, "codemode", tool, { key }, key);
-      if (!heard) continue;
-      attempt.told = heard.status === "completed" ? "completed" : "failed";
-      return;
+    while (!(await this.#call(this.#begin(attempts, true), "codemode", tool, { key }, key))) {
+      if (!this.#isCutOff([key])) return;
+      this.stage.repeats++;
     }
   }
 
@@ -65,6 +66,11 @@ export class Model {
       const heard = await this.#call(attempt, job.kind, job.kind, { code }, callId);
       attempt.cellId = this.stage.supervisor.cellIds.get(callId);
       if (!attempt.cellId && !heard) continue;
+      if (!heard && this.#isCutOff(awaitedKeys(job), attempt.from)) {
+        this.stage.repeats++;
+        // The result names the first cell, which is known already. If a second one runs, the effects show it.
+        await this.#call({ ...attempt, results: [] }, job.kind, job.kind, { code }, callId);
+      }
       if (heard?.text.includes("was not found in this conversation")) {
         attempt.told = "unstored";
         resumable.pop();
@@ -99,6 +105,11 @@ export class Model {
         recovering = undefined;
       }
     }
+  }
+
+  /** Whether a kill has met one of these writes inside its tool. */
+  #isCutOff(keys: readonly string[], since = 0): boolean {
+    return unended(readEffects(this.stage.effects)).some(({ key, at }) => at >= since && keys.includes(key));
   }
 
   #begin(attempts: Attempt[], isFixed: boolean): Attempt {

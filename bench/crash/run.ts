@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Random } from "../lib/random.ts";
 import { audit, checkIntegrity } from "./audit.ts";
-import { readEffects } from "./effects.ts";
+import { readEffects, unended } from "./effects.ts";
 import type { History } from "./history.ts";
 import { Model, type Stage } from "./model.ts";
 import { answerApprovals } from "./person.ts";
@@ -36,6 +36,7 @@ export interface CrashRun {
   killsInFlight: number;
   rebuilt: number;
   recoveryMs: number[];
+  repeats: number;
 }
 
 export async function runCrashTest({ seed, kills, hostFile, folder }: CrashOptions): Promise<CrashRun> {
@@ -43,7 +44,15 @@ export async function runCrashTest({ seed, kills, hostFile, folder }: CrashOptio
   writeFileSync(effects, "");
   const history: History = { jobs: [], answers: [], effects: [], integrity: [], incidents: [] };
   const supervisor = new Supervisor(hostFile, { database, effects, seed }, history.incidents);
-  const stage: Stage = { seed, effects, supervisor, jobs: history.jobs, rebuilt: new Set(), recoveryMs: [] };
+  const stage: Stage = {
+    seed,
+    effects,
+    supervisor,
+    jobs: history.jobs,
+    rebuilt: new Set(),
+    recoveryMs: [],
+    repeats: 0,
+  };
   const kill = async (): Promise<boolean> => {
     const wasReady = await supervisor.life?.kill();
     history.integrity.push(checkIntegrity(database));
@@ -90,17 +99,7 @@ export async function runCrashTest({ seed, kills, hostFile, folder }: CrashOptio
     await supervisor.life?.kill();
   }
   history.effects = readEffects(effects);
-  const killsInFlight = livesCutInFlight(history).filter((life) => life <= count).length;
-  const { rebuilt, recoveryMs } = stage;
-  return { history, kills: count, killsAtStartUp, killsInFlight, rebuilt: rebuilt.size, recoveryMs };
-}
-
-/** The processes that died inside a write tool. */
-function livesCutInFlight({ effects }: History): number[] {
-  const open = new Map<string, number>();
-  for (const { kind, receipt, life } of effects) {
-    if (kind === "sent") open.set(receipt, life);
-    if (kind === "ended") open.delete(receipt);
-  }
-  return [...new Set(open.values())];
+  const killsInFlight = new Set(unended(history.effects).flatMap(({ life }) => (life <= count ? life : []))).size;
+  const { rebuilt, recoveryMs, repeats } = stage;
+  return { history, kills: count, killsAtStartUp, killsInFlight, rebuilt: rebuilt.size, recoveryMs, repeats };
 }

@@ -92,6 +92,10 @@ function codeOf(step: Step, isFixed: boolean): string {
   }
 }
 
+export function awaitedKeys({ steps }: ScriptJob): string[] {
+  return steps.flatMap((step) => (step.kind === "writes" ? step.writes.map(({ key }) => key) : []));
+}
+
 /** How a script that nothing stops ends, and how many lines it has printed by then. */
 export function plannedEnd({ steps }: ScriptJob, isFixed: boolean): { status: "completed" | "failed"; lines: number } {
   const bug = isFixed ? -1 : steps.findIndex(({ kind }) => kind === "bug");
