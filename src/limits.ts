@@ -67,6 +67,10 @@ export const LIMITS = {
   serverTools: 50_000,
   configBytes: 8 * MiB,
 
+  // What the adapters send to a provider
+  sentImageChars: 5 * MiB,
+  sentImageSide: 8000,
+
   // What is kept after a cell ends
   keepMs: 24 * 60 * 60 * 1000,
   keptJournals: 1000,

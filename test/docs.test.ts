@@ -8,8 +8,18 @@ import { LIMITS } from "../src/limits.ts";
 import { mcp } from "../src/sources/mcp/index.ts";
 import { launch } from "./fixtures/cli.ts";
 import { blocks, checkout, examples, PAGES, prose, rows, timeless } from "./fixtures/docs.ts";
+import { provider, resultsIn } from "./fixtures/provider.ts";
 import { shared, talk } from "./fixtures/runtime.ts";
 import { ROOT, reference } from "./fixtures/servers.ts";
+
+/** The model of the programs that talk to one. It adds up two orders in a script, and says what that printed. */
+const TURNS = [
+  ({ tools: [first] }) => {
+    const code = "text((await tools.getOrder({ id: 1 })).total + (await tools.getOrder({ id: 2 })).total)";
+    return { calls: [[(first.function ?? first).name, { code }]] };
+  },
+  (request) => ({ text: `They come to ${resultsIn(request)[0].text.split("\n").at(-1)}.` }),
+];
 
 describe("examples", async () => {
   const all = PAGES.flatMap(examples).map((example) => [example.place, example]);
@@ -18,7 +28,8 @@ describe("examples", async () => {
   const { runtime } = await shared({ tools: [], sources: [mcp({ files })] });
 
   test.each(all.filter(isProgram))("the program at %s prints what the page says", async (_, { code, prints }) => {
-    const { ended } = launch(process.execPath, ["--input-type=module", "--eval", code], { cwd: checkout().folder });
+    const options = { cwd: checkout().folder, env: { ...process.env, ...(await provider(...TURNS)).env } };
+    const { ended } = launch(process.execPath, ["--input-type=module", "--eval", code], options);
     const { stdout, ...rest } = await ended;
     expect({ ...rest, stdout: timeless(stdout) }).toEqual({ code: 0, stderr: "", stdout: timeless(prints) });
   });

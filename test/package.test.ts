@@ -80,12 +80,16 @@ const FILES = {
   "mcp.yaml": `mcpServers: ${JSON.stringify({ s: fixture() })}`,
   "host.ts": `import { type CallResult, createRuntime } from "toolcell";
     import { type McpServer, mcp } from "toolcell/mcp";
+    import { anthropicTools } from "toolcell/anthropic";
+    import { chatTools } from "toolcell/openai";
     import { sqlite } from "toolcell/sqlite";
     const server: McpServer = ${JSON.stringify(fixture())};
     const runtime = await createRuntime({ sources: [mcp({ s: server })], storage: await sqlite("host.db") });
     const conversation = await runtime.conversation({ dialect: "exec" });
     const result: CallResult = await conversation.call("exec", ${JSON.stringify(SCRIPT)});
     for (const block of result.content) if (block.type === "text") console.log(block.text.trimEnd());
+    // No provider's SDK is installed here.
+    await Promise.all([anthropicTools(conversation), chatTools(conversation)]);
     await runtime.close();
     // @ts-expect-error: this line would pass if the types had decayed to any
     export const misuse = () => createRuntime({ policy: [{ tool: "a", action: "maybe" }] });`,

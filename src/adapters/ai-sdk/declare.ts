@@ -1,0 +1,46 @@
+// From a tool that the runtime declares to a tool of the SDK.
+import { type JSONSchema7, jsonSchema, type Tool } from "ai";
+import type { CallResult, Content, Conversation, ToolDeclaration } from "../../runtime/types.ts";
+import { compact, omitMedia, plainText, whyTooLarge, withoutImages } from "../content.ts";
+import { PLAIN_KEY, portable } from "../schema/portable.ts";
+import type { Origins } from "./origins.ts";
+
+type ModelOutput = Awaited<ReturnType<NonNullable<Tool["toModelOutput"]>>>;
+type Part = Extract<ModelOutput, { type: "content" }>["value"][number];
+
+/** The provider is not known here, so schemas and images keep to the rules of the strictest. */
+export function declare(
+  declaration: ToolDeclaration,
+  conversation: Conversation,
+  origins: Origins,
+  images: boolean,
+): Tool<unknown, CallResult> {
+  const { name, description, schema } = portable(declaration, PLAIN_KEY);
+  return {
+    description,
+    // It has no `validate`, since the runtime is more lenient and explains a refusal better.
+    inputSchema: jsonSchema(schema as JSONSchema7),
+    // OpenAI's Responses would else make the model fill in every optional argument.
+    strict: false,
+    async execute(input, options) {
+      const result = await origins.call(conversation, name, input, options);
+      const isOpen = result.status === "running" || result.status === "awaiting_approval";
+      if (!isOpen || !options.abortSignal?.aborted) return result;
+      // After an abort the SDK tells the model nothing, so nobody would ever wait for this cell or stop it.
+      return conversation.call("wait", { cell_id: result.cellId, terminate: true });
+    },
+    toModelOutput: ({ output }) => toModelOutput(output, images),
+  };
+}
+
+function toModelOutput({ status, content: all }: CallResult, images: boolean): ModelOutput {
+  const content = compact(omitMedia(images ? all : withoutImages(all), whyTooLarge));
+  const text = plainText(content);
+  if (text !== undefined) return { type: status === "failed" ? "error-text" : "text", value: text };
+  return { type: "content", value: content.map(toPart) };
+}
+
+function toPart(block: Content): Part {
+  if (block.type === "text") return block;
+  return { type: block.type === "image" ? "image-data" : "file-data", data: block.data, mediaType: block.mimeType };
+}

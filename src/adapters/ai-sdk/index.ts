@@ -1,0 +1,143 @@
+import type { ToolSet } from "ai";
+import { matches } from "../../catalog/pattern.ts";
+import { isObject } from "../../catalog/schema/json-schema.ts";
+import type { SourceTool } from "../../catalog/tool.ts";
+import { shown } from "../../dialects/text.ts";
+import { ToolcellError } from "../../errors.ts";
+import { openRuntime } from "../../runtime/runtime.ts";
+import type { Toolbox } from "../../runtime/toolbox.ts";
+import type { Conversation, ConversationOptions, Runtime, RuntimeOptions } from "../../runtime/types.ts";
+import { BOOLEAN, checkOptions, type Kind, misuse, NAMES, PASSED_ON } from "../options.ts";
+import { declare } from "./declare.ts";
+import { Origins } from "./origins.ts";
+import { type SdkTool, staysDirect, wrap } from "./wrap.ts";
+
+/** `durable` is left out because a rebuilt cell would call its tools without the context of its request. */
+export interface CodeModeOptions
+  extends Omit<RuntimeOptions, "tools" | "forProject" | "forUser" | "durable" | "codemode"> {
+  /** The tool set, as `generateText` takes it. */
+  tools?: ToolSet;
+  /** The tools for which a repeated call does no harm. `*` is any run of characters. All others count as writes. */
+  readOnly?: readonly string[];
+  codemode?: Omit<NonNullable<RuntimeOptions["codemode"]>, "mode">;
+}
+
+export interface ToolSetOptions extends ConversationOptions {
+  /** Whether the provider takes images in a tool's result. If not, the model reads a note. Default: `true`. */
+  images?: boolean;
+}
+
+export interface CodeMode extends Runtime {
+  /** Opens a conversation, and gives its `tools` for `generateText`, `streamText` or an agent. */
+  tools(options?: ToolSetOptions): Promise<ToolSet>;
+}
+
+const OPTIONS: Record<keyof CodeModeOptions, Kind> = {
+  tools: ["an object of tools by name", isObject],
+  readOnly: NAMES,
+  codemode: ["{ inlineBudget }", (value) => isObject(value) && value.mode === undefined],
+  sources: PASSED_ON,
+  policy: PASSED_ON,
+  approve: PASSED_ON,
+  approvalMs: PASSED_ON,
+  elicit: PASSED_ON,
+  hooks: PASSED_ON,
+  storage: PASSED_ON,
+  keepMs: PASSED_ON,
+  learnTypes: PASSED_ON,
+  rank: PASSED_ON,
+  exec: PASSED_ON,
+};
+const TOOL_SET_OPTIONS: Record<keyof ToolSetOptions, Kind> = {
+  id: PASSED_ON,
+  user: PASSED_ON,
+  project: PASSED_ON,
+  dialect: PASSED_ON,
+  audio: PASSED_ON,
+  images: BOOLEAN,
+};
+
+/**
+ * Starts a runtime whose scripts call the tools of an AI SDK tool set. While it is idle, it keeps no process alive.
+ *
+ * @example
+ * const codeMode = await createCodeMode({ tools: { getOrder, refund }, readOnly: ["get*"] });
+ * const { text } = await generateText({ model, prompt, tools: await codeMode.tools(), stopWhen: stepCountIs(10) });
+ */
+export async function createCodeMode(options: CodeModeOptions = {}): Promise<CodeMode> {
+  checkOptions(options, OPTIONS);
+  const { tools = {}, readOnly = [], ...rest } = options;
+  checkToolSet(tools, readOnly);
+  const origins = new Origins();
+  const canAsk = options.approve !== undefined;
+  const isReadOnly = (name: string): boolean => readOnly.some((pattern) => matches(pattern, name));
+  const wrapped: SourceTool[] = [];
+  const direct = new Map<SourceTool, SdkTool>();
+  for (const [name, tool] of Object.entries(tools)) {
+    const source = await wrap(name, tool, { origins, canAsk, isReadOnly });
+    wrapped.push(source);
+    if (staysDirect(tool, canAsk)) direct.set(source, tool);
+  }
+  // A tool set cannot grow between steps, so there is no use for tool_search.
+  const codemode = { ...rest.codemode, mode: "only" } as const;
+  const { runtime, services } = await openRuntime({ ...rest, codemode, tools: wrapped });
+  return {
+    ...runtime,
+    async tools(toolSetOptions = {}) {
+      checkOptions(toolSetOptions, TOOL_SET_OPTIONS);
+      const { images = true, ...opening } = toolSetOptions;
+      return toolSetOf(await runtime.conversation(opening), services.scopes.common, direct, origins, images);
+    },
+  };
+}
+
+async function toolSetOf(
+  conversation: Conversation,
+  toolbox: Toolbox,
+  direct: ReadonlyMap<SourceTool, SdkTool>,
+  origins: Origins,
+  images: boolean,
+): Promise<ToolSet> {
+  const declarations = await conversation.tools();
+  const kept = toolbox.catalog.offered.filter(({ source }) => direct.has(source));
+  // The dialect's own tools come first: the code tool, and `wait` after `exec`.
+  const own = declarations.slice(0, declarations[0]?.name === "exec" ? 2 : 1).map(({ name }) => name);
+  const set = new Map<string, SdkTool>();
+  for (const declaration of declarations) {
+    if (!own.includes(declaration.name) && kept.some(({ wireName }) => wireName === declaration.name)) continue;
+    set.set(declaration.name, declare(declaration, conversation, origins, images));
+  }
+  for (const entry of kept) {
+    if (set.has(entry.name)) {
+      const message = `The tool ${shown(entry.name)} stays direct, and code mode has a tool of that name. Rename it.`;
+      throw new ToolcellError("invalid_tool", message);
+    }
+    const tool = direct.get(entry.source) as SdkTool;
+    set.set(entry.name, toolbox.policy.ruleFor(entry).action === "ask" ? { ...tool, needsApproval: true } : tool);
+  }
+  return Object.fromEntries(set);
+}
+
+function checkToolSet(tools: ToolSet, readOnly: readonly string[]): void {
+  if (tools instanceof Promise) throw misuse("options.tools is a promise. Await it.");
+  for (const [name, tool] of Object.entries<unknown>(tools)) {
+    const flaw = flawIn(tool);
+    if (flaw) throw new ToolcellError("invalid_tool", `The tool ${shown(name)} ${flaw}`);
+  }
+  const unused = readOnly.find((pattern) => !Object.keys(tools).some((name) => matches(pattern, name)));
+  if (unused !== undefined) throw misuse(`options.readOnly has ${shown(unused)}, which matches no tool.`);
+}
+
+function flawIn(tool: unknown): string | undefined {
+  if (!isObject(tool)) return `must be an object, as tool({ ... }) gives, not ${shown(tool)}.`;
+  if (tool.execute !== undefined && typeof tool.execute !== "function") return "has an execute that is no function.";
+  const key = ["inputSchema", "outputSchema"].find((name) => isBareSchema(tool[name]));
+  if (key) return `has an ${key} that the SDK does not take. Wrap it, as in jsonSchema({ ... }) or z.object({ ... }).`;
+  if (tool.parameters && !tool.inputSchema)
+    return 'has the key "parameters", which is not read. Name it "inputSchema".';
+  return undefined;
+}
+
+function isBareSchema(schema: unknown): boolean {
+  return isObject(schema) && !("~standard" in schema) && !("jsonSchema" in schema);
+}

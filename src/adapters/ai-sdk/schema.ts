@@ -1,0 +1,29 @@
+import type { StandardSchemaV1 } from "@standard-schema/spec";
+import { asSchema, type FlexibleSchema } from "ai";
+import { standardOf } from "../../catalog/schema/json-schema.ts";
+import type { JsonSchema, Schema } from "../../catalog/tool.ts";
+import { messageOf } from "../../errors.ts";
+
+/** Any schema that the SDK takes, as one that the runtime takes, with the same check and the same transforms. */
+export async function toSchema(given: FlexibleSchema | undefined): Promise<Schema | undefined> {
+  if (given === undefined) return undefined;
+  const standard = standardOf(given as Schema);
+  if (standard?.jsonSchema) return given as Schema;
+  const schema = asSchema(given);
+  // A schema that has no JSON form, such as one with a date, costs its tool only the declared type.
+  const json = (await (async () => schema.jsonSchema)().catch(() => undefined)) as JsonSchema | undefined;
+  if (!schema.validate) return json;
+  const validate = async (value: unknown): Promise<StandardSchemaV1.Result<unknown>> => {
+    const result = await (schema.validate as NonNullable<typeof schema.validate>)(value);
+    return result.success ? { value: result.value } : { issues: issuesOf(result.error) };
+  };
+  const converter = { input: () => json, output: () => json };
+  return { "~standard": { version: 1, vendor: "ai", validate, jsonSchema: converter } };
+}
+
+/** Zod's error has its issues, and the SDK's has those of other libraries as its cause. */
+function issuesOf(error: Error & { issues?: unknown }): readonly StandardSchemaV1.Issue[] {
+  const issues = error.issues ?? error.cause;
+  const isList = Array.isArray(issues) && issues.every((issue) => typeof issue?.message === "string");
+  return isList ? issues : [{ message: messageOf(error) }];
+}

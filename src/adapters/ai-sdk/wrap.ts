@@ -1,0 +1,63 @@
+// From a tool of the SDK to a tool of the runtime.
+import type { ToolSet } from "ai";
+import type { SourceTool } from "../../catalog/tool.ts";
+import type { Origins } from "./origins.ts";
+import { toSchema } from "./schema.ts";
+
+export type SdkTool = ToolSet[string];
+
+export interface Wrapping {
+  origins: Origins;
+  /** Whether the host has given a way to ask a person while a script waits. */
+  canAsk: boolean;
+  isReadOnly(name: string): boolean;
+}
+
+const ASK_DIRECTLY = "call it directly, not from a script, and the user will be asked";
+
+/** Without `execute`, the host answers the call. A provider's tool has a form that only its provider knows. */
+function isScriptable(tool: SdkTool): boolean {
+  return tool.execute !== undefined && tool.type !== "provider";
+}
+
+/** The SDK can ask about a call only before it runs, and only about one that the model has made itself. */
+export function staysDirect(tool: SdkTool, canAsk: boolean): boolean {
+  return !isScriptable(tool) || (!canAsk && Boolean(tool.needsApproval));
+}
+
+export async function wrap(name: string, tool: SdkTool, wrapping: Wrapping): Promise<SourceTool> {
+  const { origins, canAsk } = wrapping;
+  const { needsApproval } = tool;
+  // It is listed so that the policy covers it, and so that a script which tries it learns to call it directly.
+  if (!isScriptable(tool)) return { name, exposure: "model-only", execute: refuse };
+  const when = needsApproval === true ? "It needs approval, so" : "If a call needs approval,";
+  const remark = needsApproval && !canAsk && `${when} ${ASK_DIRECTLY}.`;
+  return {
+    name,
+    description: [tool.description ?? tool.title, remark].filter(Boolean).join("\n"),
+    inputSchema: await toSchema(tool.inputSchema),
+    outputSchema: await toSchema(tool.outputSchema),
+    readOnly: wrapping.isReadOnly(name),
+    needsApproval:
+      Boolean(needsApproval) &&
+      (async (args, context) => {
+        const options = origins.optionsFor(context);
+        if (typeof needsApproval === "function" && !(await needsApproval.call(tool, args, options))) return false;
+        if (canAsk) return true;
+        throw new Error(`it needs approval, which a script cannot ask for. To run it, ${ASK_DIRECTLY}.`);
+      }),
+    execute: (args, context) => finalValue(tool.execute?.(args, origins.optionsFor(context)), context.signal),
+  };
+}
+
+function refuse(): never {
+  throw new Error("This tool runs only through the AI SDK.");
+}
+
+/** A tool that streams yields drafts of its result, and then the result. */
+async function finalValue(result: unknown, signal: AbortSignal): Promise<unknown> {
+  if (!(Symbol.asyncIterator in Object(result))) return result;
+  let last: unknown;
+  for await (last of result as AsyncIterable<unknown>) signal.throwIfAborted();
+  return last;
+}

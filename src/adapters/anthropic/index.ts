@@ -1,0 +1,44 @@
+import type { Conversation } from "../../runtime/types.ts";
+import { misuse } from "../options.ts";
+import { declarationsOf, type RunOptions, runTurn } from "../turn.ts";
+import {
+  type AnthropicTool,
+  type Message,
+  readToolUses,
+  type ToolResult,
+  toAnthropicTool,
+  toToolResult,
+} from "./messages.ts";
+
+export type { RunOptions };
+
+/**
+ * The `tools` of the next Messages request.
+ *
+ * @example
+ * const tools = await anthropicTools(conversation);
+ * const message = await anthropic.messages.create({ model, max_tokens, messages, tools });
+ */
+export async function anthropicTools(conversation: Conversation): Promise<AnthropicTool[]> {
+  return (await declarationsOf(conversation)).map(toAnthropicTool);
+}
+
+/**
+ * Runs the tool calls of a message in order, and gives a `tool_result` block for each. With no calls, it gives none.
+ *
+ * @example
+ * const results = await runAnthropicTools(conversation, message);
+ * messages.push({ role: "assistant", content: message.content }, { role: "user", content: results });
+ */
+export async function runAnthropicTools(
+  conversation: Conversation,
+  message: Message,
+  options: RunOptions = {},
+): Promise<ToolResult[]> {
+  if (!Array.isArray(message?.content) || message.stop_reason === undefined) {
+    throw misuse(
+      'The second argument must be a whole message, with "content" and "stop_reason". For a stream, pass its final message.',
+    );
+  }
+  return (await runTurn(conversation, readToolUses(message), options)).map(toToolResult);
+}
