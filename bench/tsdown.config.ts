@@ -4,7 +4,13 @@ export default defineConfig({
   entry: ["*.ts", "!tsdown.config.ts", { "crash-host": "crash/host.ts" }],
   // The product is measured as it is shipped, from its own build.
   deps: { skipNodeModulesBundle: true, neverBundle: [/^toolcell/, "better-sqlite3"] },
-  outputOptions: { paths: { toolcell: "../../dist/index.js", "toolcell/sqlite": "../../dist/sqlite.js" } },
+  outputOptions: {
+    paths: {
+      toolcell: "../../dist/index.js",
+      "toolcell/openapi": "../../dist/openapi.js",
+      "toolcell/sqlite": "../../dist/sqlite.js",
+    },
+  },
   fixedExtension: false,
   logLevel: "warn",
 });

@@ -67,6 +67,14 @@ export const LIMITS = {
   serverTools: 50_000,
   configBytes: 8 * MiB,
 
+  // OpenAPI
+  apiDescriptionBytes: 64 * MiB,
+  apiResponseBytes: 20 * MiB,
+  apiCallMs: 120_000,
+  apiRedirects: 5,
+  apiRetries: 3,
+  apiRetryMs: 60_000,
+
   // What the adapters send to a provider
   sentImageChars: 5 * MiB,
   sentImageSide: 8000,

@@ -1,0 +1,179 @@
+// Invariants: a write is sent once, and to its operation's own URL. A plain error means that it took no effect, as far
+// as the server says. Credentials go only to URLs below the operation's server.
+import type { IncomingHttpHeaders, IncomingMessage } from "node:http";
+import { STATUS_CODES } from "node:http";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { JsonObject } from "../../../catalog/schema/json-schema.ts";
+import type { SourceContext } from "../../../catalog/tool.ts";
+import { messageOf, OutcomeUnknownError } from "../../../errors.ts";
+import { LIMITS } from "../../../limits.ts";
+import type { Description } from "../description/description.ts";
+import type { Operation } from "../description/operations.ts";
+import { type HttpRequest, NoAnswerError, readBody, redirectOf, send } from "../http.ts";
+import { kindOf } from "../media.ts";
+import type { Access } from "./credentials.ts";
+import { nextArguments, nextQuery } from "./paging.ts";
+import { requestOf } from "./request.ts";
+import { dataOf, headersOf, textOf } from "./response.ts";
+import type { Secrecy } from "./secrecy.ts";
+
+export interface Endpoint {
+  description: Description;
+  operation: Operation;
+  access: Access;
+  secrecy: Secrecy;
+}
+
+interface Result {
+  status: number;
+  headers: Record<string, string>;
+  data?: unknown;
+  next?: JsonObject | undefined;
+}
+
+interface Answer {
+  /** As it was sent. */
+  url: URL;
+  status: number;
+  headers: IncomingHttpHeaders;
+  redirect: URL | undefined;
+  bytes: Buffer;
+}
+
+/** Far more than a message shows, so that no secret is cut before it is replaced. */
+const ERROR_BYTES = 64 * 1024;
+/**
+ * A gateway says with these that it passed the request on and lost track of it; 520 and 524 are Cloudflare's. A 302
+ * may follow a write that was done, or lead to a login page.
+ */
+const INCONCLUSIVE = [302, 502, 504, 520, 524];
+
+export async function callOperation(endpoint: Endpoint, args: JsonObject, context: SourceContext): Promise<Result> {
+  const { description, operation, access } = endpoint;
+  let request: HttpRequest;
+  try {
+    request = requestOf(description, operation, args);
+  } catch (error) {
+    throw new Error(`${labelOf(operation)} was not sent: ${messageOf(error)}.`);
+  }
+  const answer = operation.isRead
+    ? await read(endpoint, request, context)
+    : await exchange(endpoint, access.sign(request), context.signal);
+  if (isSuccess(operation, answer.status)) return resultOf(endpoint, args, answer);
+  throw failureOf(endpoint, answer);
+}
+
+function labelOf({ method, path }: Operation): string {
+  return `${method} ${path}`;
+}
+
+/** A redirect that gets this far was not followed. It is the answer if the description says so. */
+function isSuccess({ isRead, answers }: Operation, status: number): boolean {
+  if (status < 300 || status === 304 || (status === 303 && !isRead)) return true;
+  // These three say that the request has to go elsewhere, so nothing was done.
+  if (!isRead && [301, 307, 308].includes(status)) return false;
+  return answers.some((answer) => answer.status === String(status));
+}
+
+async function read(endpoint: Endpoint, first: HttpRequest, context: SourceContext): Promise<Answer> {
+  const root = new URL(endpoint.operation.server as string).pathname.replace(/\/?$/, "/");
+  let request = first;
+  for (let redirects = 0, retries = 0, waitedMs = 0; ; ) {
+    const isInside = `${request.url.pathname}/`.startsWith(root);
+    const answer = await exchange(endpoint, isInside ? endpoint.access.sign(request) : request, context.signal);
+    const waitMs = answer.status >= 400 ? retryAfterMs(answer.headers) : undefined;
+    if (answer.redirect?.origin === first.url.origin && redirects++ < LIMITS.apiRedirects) {
+      request = { ...request, url: answer.redirect };
+    } else if (waitMs !== undefined && retries++ < LIMITS.apiRetries && waitedMs + waitMs <= LIMITS.apiRetryMs) {
+      waitedMs += waitMs;
+      context.progress({
+        progress: retries,
+        message: `HTTP ${answer.status}: trying again in ${Math.ceil(waitMs / 1000)} s`,
+      });
+      await sleep(waitMs, undefined, { signal: context.signal });
+    } else return answer;
+  }
+}
+
+/** A date is measured from the server's own clock, which may differ from the host's. */
+export function retryAfterMs({ "retry-after": after = "", date = "" }: IncomingHttpHeaders): number | undefined {
+  if (/^\d+(\.\d+)?$/.test(after)) return Number(after) * 1000;
+  // The oldest of HTTP's three formats leaves out the zone, which is always GMT.
+  const until = /\d:\d\d:\d/.test(after) ? Date.parse(after.replace(/( \d{4})$/, "$1 GMT")) : Number.NaN;
+  return Number.isNaN(until) ? undefined : Math.max(0, until - (Date.parse(date) || Date.now()));
+}
+
+async function exchange({ operation, secrecy }: Endpoint, request: HttpRequest, cancel: AbortSignal): Promise<Answer> {
+  cancel.throwIfAborted();
+  const timeout = new AbortController();
+  const timer = setTimeout(() => timeout.abort(), LIMITS.apiCallMs);
+  const signal = AbortSignal.any([cancel, timeout.signal]);
+  let response: IncomingMessage | undefined;
+  try {
+    response = await send(request, signal).catch((error) => {
+      if (operation.isRead && error.progress === "stale" && !signal.aborted) return send(request, signal);
+      throw error;
+    });
+    const { statusCode: status = 0, headers } = response;
+    const answer = {
+      url: request.url,
+      status,
+      headers,
+      redirect: redirectOf(response, request.url),
+      bytes: Buffer.alloc(0),
+    };
+    if (request.method === "HEAD" || status === 204 || headers["content-length"] === "0") {
+      response.resume();
+      return answer;
+    }
+    // Past 2xx, the status tells the outcome, whatever becomes of the body.
+    if (status >= 300) return { ...answer, ...(await readBody(response, ERROR_BYTES).catch(() => undefined)) };
+    const { bytes, isWhole } = await readBody(response, LIMITS.apiResponseBytes);
+    if (!isWhole) throw new Error(`it is larger than the limit of ${LIMITS.apiResponseBytes} bytes`);
+    return { ...answer, bytes };
+  } catch (error) {
+    const label = labelOf(operation);
+    const why = timeout.signal.aborted ? `the limit of ${LIMITS.apiCallMs / 1000} s has passed` : messageOf(error);
+    if (!response && (!(error instanceof NoAnswerError) || error.progress === "unsent")) {
+      throw new Error(secrecy.message(`${label} was not sent: ${why}.`));
+    }
+    const what = response ? `got HTTP ${response.statusCode}, but its body was not read` : "got no answer";
+    throw new (operation.isRead ? Error : OutcomeUnknownError)(secrecy.message(`${label} ${what}: ${why}.`));
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+function resultOf({ description, operation, secrecy }: Endpoint, args: JsonObject, answer: Answer): Result {
+  const { status, bytes, url } = answer;
+  const { answers, parameters, method } = operation;
+  const headers = headersOf(answer.headers, secrecy);
+  const declared = (answers.find((known) => known.status === String(status)) ?? answers.find(({ media }) => media))
+    ?.media;
+  const data = bytes.length > 0 ? dataOf(bytes, answer.headers["content-type"], declared, secrecy) : undefined;
+  const linked = method === "GET" ? nextQuery(secrecy.data(String(answer.headers.link ?? "")), url) : undefined;
+  const next = linked && nextArguments(description, parameters, args, url.searchParams, linked);
+  return { status, headers, data, next };
+}
+
+function failureOf({ operation, access, secrecy }: Endpoint, { url, status, headers, redirect, bytes }: Answer): Error {
+  const waitMs = retryAfterMs(headers);
+  const type = headers["content-type"] ?? "text/plain";
+  const limit = redirect?.origin === url.origin ? `more than ${LIMITS.apiRedirects} times` : "to another origin";
+  const lines = [
+    `${`HTTP ${status} ${STATUS_CODES[status] ?? ""}`.trim()} from ${labelOf(operation)}.`,
+    redirect &&
+      `It redirects to ${redirect.href}, and a ${operation.isRead ? `read is not redirected ${limit}` : "write is never sent again"}.`,
+    waitMs !== undefined && `The server asks for a wait of ${Math.ceil(waitMs / 1000)} s.`,
+    access.lacking && [401, 403].includes(status) && `The host's "auth" lacks the security scheme ${access.lacking}.`,
+    kindOf(type) !== "binary" && readable(textOf(bytes, type)),
+  ];
+  const message = secrecy.message(lines.filter(Boolean).join(" "));
+  const isUnknown = !operation.isRead && INCONCLUSIVE.includes(status);
+  return Object.assign(isUnknown ? new OutcomeUnknownError(message) : new Error(message), { status });
+}
+
+/** JSON may spell any character of a secret as an escape. */
+function readable(text: string): string {
+  return text.replace(/\\u00([2-7][\da-f])/gi, (_, hex) => String.fromCharCode(Number.parseInt(hex, 16))).trim();
+}

@@ -1,0 +1,145 @@
+import { unescape as unescapeUri } from "node:querystring";
+import type { JsonObject } from "../../../catalog/schema/json-schema.ts";
+import { type Description, objectOf, textOf } from "../description/description.ts";
+import type { Operation } from "../description/operations.ts";
+import type { Location } from "../description/parameters.ts";
+import { type HttpRequest, lowerCased } from "../http.ts";
+import { type Credential, isHeaderName, type OpenApi } from "../plan.ts";
+import { percentEncode } from "./styles.ts";
+
+/** A place in a request. */
+interface Slot {
+  in: Location;
+  name: string;
+}
+
+/** A credential as it is sent. */
+interface Key extends Slot {
+  value: string;
+}
+
+const BEARER = { type: "http", scheme: "bearer" };
+
+/** What the host adds to the requests of one operation. */
+export class Access {
+  /** `lacking` names the alternatives of the operation's `security`, if the host has none of them. */
+  constructor(
+    private readonly headers: Readonly<Record<string, string>>,
+    private readonly keys: readonly Key[],
+    readonly lacking: string | undefined,
+  ) {}
+
+  supplies(slot: Slot): boolean {
+    const name = slot.in === "header" ? slot.name.toLowerCase() : slot.name;
+    if (slot.in === "header" && Object.hasOwn(this.headers, name)) return true;
+    return this.keys.some((key) => key.in === slot.in && key.name === name);
+  }
+
+  /** What the host supplies takes the place of anything of the same name. */
+  sign(request: HttpRequest): HttpRequest {
+    const keys = (location: Location): Key[] => this.keys.filter((key) => key.in === location);
+    const others = (location: Location, pairs: readonly string[]): string[] =>
+      pairs.filter(
+        (pair) => pair !== "" && !this.supplies({ in: location, name: unescapeUri(pair.split("=")[0] ?? "") }),
+      );
+    const url = new URL(request.url);
+    url.search = [
+      ...others("query", url.search.slice(1).split("&")),
+      ...keys("query").map(({ name, value }) => `${percentEncode(name)}=${percentEncode(value)}`),
+    ].join("&");
+    const cookie = [
+      ...keys("cookie").map(({ name, value }) => `${name}=${value}`),
+      ...(this.headers.cookie ? [this.headers.cookie] : []),
+      ...others("cookie", request.headers.cookie?.split("; ") ?? []),
+    ].join("; ");
+    const { cookie: _, ...headers } = { ...request.headers, ...this.headers };
+    for (const { name, value } of keys("header")) headers[name] = value;
+    // Only the body knows its own type and boundary.
+    const type = request.headers["content-type"];
+    return {
+      ...request,
+      url,
+      headers: { ...headers, ...(cookie && { cookie }), ...(type && { "content-type": type }) },
+    };
+  }
+}
+
+/** The credentials of one API, matched with its security schemes. Throws if they do not fit. */
+export class Credentials {
+  readonly #headers: Record<string, string>;
+  readonly #keys: Map<string, Key>;
+  /** Whether the description says anywhere which operations need which schemes. */
+  readonly #isSpecific: boolean;
+
+  constructor(description: Description, operations: readonly Operation[], { auth = {}, headers }: OpenApi) {
+    const declared = description.follow(description.follow(description.root.components)?.securitySchemes);
+    const schemes = new Map(
+      Object.entries(objectOf(declared)).map(([name, given]) => [name, description.follow(given) ?? {}]),
+    );
+    this.#headers = lowerCased(headers);
+    this.#isSpecific = schemes.size > 0 && operations.some(({ security }) => security?.length);
+    const names = [...schemes.keys()].join(", ");
+    if (typeof auth === "string") {
+      if (schemes.size > 1 && ![...schemes.values()].every(takesBearer)) {
+        throw new Error(
+          `its description has several security schemes, so "auth" must be keyed by their names: ${names}`,
+        );
+      }
+      if (schemes.size === 0) schemes.set("auth", BEARER);
+    }
+    const given =
+      typeof auth === "string" ? [...schemes.keys()].map((name) => [name, auth] as const) : Object.entries(auth);
+    this.#keys = new Map(
+      given.map(([name, credential]) => {
+        const scheme = schemes.get(name);
+        if (scheme) return [name, keyOf(name, scheme, credential)];
+        const advice = names
+          ? `has only ${names}`
+          : 'has none: give "auth" a bearer token as a string, or use "headers"';
+        throw new Error(`"auth" names the security scheme "${name}", but its description ${advice}`);
+      }),
+    );
+  }
+
+  accessTo({ security }: Operation): Access {
+    const alternatives = security ?? [];
+    if (!this.#isSpecific && security?.length !== 0)
+      return new Access(this.#headers, [...this.#keys.values()], undefined);
+    const met = alternatives.find((needs) => needs.length > 0 && needs.every((name) => this.#keys.has(name)));
+    // With none in full, `headers` may hold the rest of one.
+    const partly = alternatives.find((needs) => needs.some((name) => this.#keys.has(name)));
+    const keys = (met ?? partly ?? []).flatMap((name) => this.#keys.get(name) ?? []);
+    const lacking = alternatives.filter((needs) => !met && needs.length > 0).map((needs) => needs.join(" and "));
+    return new Access(this.#headers, keys, lacking.join(", or ") || undefined);
+  }
+}
+
+export function basicToken(credential: Credential): string {
+  const pair = typeof credential === "string" ? credential : `${credential.username}:${credential.password}`;
+  return Buffer.from(pair).toString("base64");
+}
+
+function takesBearer({ type, scheme }: JsonObject): boolean {
+  return (
+    type === "oauth2" || type === "openIdConnect" || (type === "http" && textOf(scheme)?.toLowerCase() === "bearer")
+  );
+}
+
+function keyOf(name: string, scheme: JsonObject, credential: Credential): Key {
+  const authorization = (value: string): Key => ({ in: "header", name: "authorization", value });
+  const word = (scheme.type === "http" && textOf(scheme.scheme)) || "";
+  if (word.toLowerCase() === "basic") {
+    if (typeof credential !== "string" || credential.includes(":"))
+      return authorization(`Basic ${basicToken(credential)}`);
+    throw new Error(`the security scheme "${name}" needs "auth": { "${name}": { username, password } }`);
+  }
+  if (typeof credential !== "string") throw new Error(`the security scheme "${name}" needs a token, as a string`);
+  const token = credential.trim();
+  if (takesBearer(scheme)) return authorization(`Bearer ${token.replace(/^bearer +/i, "")}`);
+  if (isHeaderName(word) && word.toLowerCase() !== "digest") return authorization(`${word} ${token}`);
+  const place = (scheme.type === "apiKey" && textOf(scheme.name)) || "";
+  if (scheme.in === "query" && place) return { in: "query", name: place, value: token };
+  if (scheme.in === "cookie" && isHeaderName(place)) return { in: "cookie", name: place, value: token };
+  if (scheme.in === "header" && isHeaderName(place)) return { in: "header", name: place.toLowerCase(), value: token };
+  throw new Error(`the security scheme "${name}" is not supported, or its description cannot be read`);
+}

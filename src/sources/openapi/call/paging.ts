@@ -1,0 +1,91 @@
+import { isDeepStrictEqual } from "node:util";
+import { type JsonObject, typesOf } from "../../../catalog/schema/json-schema.ts";
+import type { Description } from "../description/description.ts";
+import type { Parameter } from "../description/parameters.ts";
+
+const LINK = /<([^<>]*)>((?:"[^"]*"|[^<"])*)/g;
+const RELATION = /;\s*rel\s*=\s*(?:"([^"]*)"|([^\s;,]+))/i;
+const DELIMITERS: Partial<Record<Parameter["style"], string>> = { spaceDelimited: " ", pipeDelimited: "|" };
+
+/** The query of the link with the relation `next`, in a header as RFC 8288 has it. */
+export function nextQuery(header: string, from: URL): URLSearchParams | undefined {
+  for (const [, target = "", attributes = ""] of header.matchAll(LINK)) {
+    const [, quoted, bare] = RELATION.exec(attributes) ?? [];
+    const isNext = (quoted ?? bare)?.toLowerCase().split(" ").includes("next");
+    if (isNext && URL.canParse(target, from.href)) return new URL(target, from).searchParams;
+  }
+  return undefined;
+}
+
+/**
+ * The arguments that ask for the linked page. The link itself is never followed, so each page is a call like any
+ * other, with its policy and its checks.
+ */
+export function nextArguments(
+  description: Description,
+  parameters: readonly Parameter[],
+  args: JsonObject,
+  sent: URLSearchParams,
+  linked: URLSearchParams,
+): JsonObject | undefined {
+  const next = new Map(Object.entries(args));
+  const inQuery = parameters.filter((parameter) => parameter.in === "query");
+  for (const parameter of inQuery) {
+    const { name, key, required, style } = parameter;
+    const texts = linked.getAll(name);
+    if (
+      style === "deepObject" ||
+      (style === "form" && parameter.explode && hasType(description, parameter.schema, "object"))
+    ) {
+      const members = membersIn(description, parameter, linked);
+      if (members.length > 0) next.set(key, Object.fromEntries(members));
+    } else if (isDeepStrictEqual(texts, sent.getAll(name))) continue;
+    else if (texts.length > 0) next.set(key, argumentOf(description, parameter, texts));
+    else if (!required) next.delete(key);
+  }
+  if (!isDeepStrictEqual(Object.fromEntries(next), { ...args })) return Object.fromEntries(next);
+  // The page lies in a parameter that is not described. With it, the next call is refused by name; without it, a loop
+  // would take the first page for all that there is.
+  const unknown = [...linked].filter(([name]) => !sent.has(name) && !inQuery.some((known) => known.name === name));
+  return unknown.length > 0 ? { ...args, ...Object.fromEntries(unknown) } : undefined;
+}
+
+function hasType(description: Description, schema: unknown, type: string): boolean {
+  return description.layers(schema).some((layer) => typesOf(layer)?.includes(type));
+}
+
+function argumentOf(description: Description, { schema, style, explode, isJson }: Parameter, texts: string[]): unknown {
+  const [first = ""] = texts;
+  if (isJson) return jsonOr(first);
+  if (!hasType(description, schema, "array")) return scalarOf(description, schema, first);
+  const items = description.layers(schema).find((layer) => layer.items)?.items;
+  return (explode ? texts : first.split(DELIMITERS[style] ?? ",")).map((text) => scalarOf(description, items, text));
+}
+
+/** The fields of an object that is spread over the query, as in `page[number]=2`. */
+function membersIn(
+  description: Description,
+  { name, style, schema }: Parameter,
+  linked: URLSearchParams,
+): [string, unknown][] {
+  const fields: JsonObject = Object.assign({}, ...description.layers(schema).map(({ properties }) => properties));
+  return [...linked].flatMap(([written, text]): [string, unknown][] => {
+    const field = style === "deepObject" ? written.slice(name.length + 1, -1) : written;
+    const belongs = style === "deepObject" ? written === `${name}[${field}]` : Object.hasOwn(fields, field);
+    return belongs ? [[field, scalarOf(description, fields[field], text)]] : [];
+  });
+}
+
+function scalarOf(description: Description, schema: unknown, text: string): unknown {
+  const is = (type: string): boolean => hasType(description, schema, type);
+  if (is("boolean") && /^(true|false)$/.test(text)) return text === "true";
+  return (is("integer") || is("number")) && String(Number(text)) === text ? Number(text) : text;
+}
+
+function jsonOr(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return text;
+  }
+}

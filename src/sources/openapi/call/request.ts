@@ -1,0 +1,74 @@
+// Invariant: an argument fills its own place in the request, and no other. The origin comes from the server alone.
+import { unescape as unescapeUri } from "node:querystring";
+import type { JsonObject } from "../../../catalog/schema/json-schema.ts";
+import type { Description } from "../description/description.ts";
+import type { Operation } from "../description/operations.ts";
+import { type Location, type Parameter, PLACEHOLDER } from "../description/parameters.ts";
+import type { HttpRequest } from "../http.ts";
+import { isHeaderValue } from "../plan.ts";
+import { encodeBody } from "./body.ts";
+import { expand, joinPairs, pairsOf } from "./styles.ts";
+
+/** A proxy and the server behind it may each undo one layer of percent-encoding. */
+const DECODINGS = 3;
+
+/** The request without what the host adds. Throws for arguments that cannot be sent. */
+export function requestOf(description: Description, operation: Operation, args: JsonObject): HttpRequest {
+  const { method, server, parameters, body, answers } = operation;
+  if (server === undefined) throw new Error('its server has no full http or https URL, so the API needs a "baseUrl"');
+  const given = (location: Location): { parameter: Parameter; value: unknown }[] =>
+    parameters
+      .filter((parameter) => parameter.in === location && Object.hasOwn(args, parameter.key))
+      .map((parameter) => ({
+        parameter,
+        value: parameter.isJson ? JSON.stringify(args[parameter.key]) : args[parameter.key],
+      }));
+  const pairs = (location: Location) => given(location).flatMap(({ parameter, value }) => pairsOf(parameter, value));
+
+  // Descriptions tell operations on one path apart by a fragment, or by a fixed query.
+  const [template = "", ...fixed] = operation.path.replace(/#.*/s, "").split("?");
+  const values = new Map(given("path").map(({ parameter, value }) => [parameter.name, expand(parameter, value)]));
+  const fill = (text: string): string => text.replace(PLACEHOLDER, (_, name) => values.get(name) ?? "");
+  const segments = template
+    .replace(/^\//, "")
+    .split("/")
+    .map((segment) => checked(segment, fill(segment)));
+  const url = new URL(server);
+  url.pathname = `${url.pathname.replace(/\/$/, "")}/${segments.join("/")}`;
+  url.search = [url.search.slice(1), fill(fixed.join("?")), joinPairs(pairs("query"))].filter(Boolean).join("&");
+
+  const headers: Record<string, string> = { accept: acceptOf(answers) };
+  for (const { parameter, value } of given("header")) {
+    const text = expand(parameter, value, (raw) => raw);
+    if (!isHeaderValue(text)) throw new Error(`${parameter.key} is a header, so it must be one line of Latin-1 text`);
+    if (value !== null) headers[parameter.name.toLowerCase()] = text;
+  }
+  const cookies = pairs("cookie");
+  if (cookies.length > 0) headers.cookie = joinPairs(cookies, "; ");
+  if (!body || args.body === undefined) return { method, url, headers };
+  const { type, bytes } = encodeBody(description, body, args.body);
+  return { method, url, headers: { ...headers, "content-type": type }, body: bytes };
+}
+
+/** Encoding does not tame a dot segment, and an empty one turns `DELETE /items/{id}` into `DELETE /items/`. */
+function checked(template: string, segment: string): string {
+  if (segment === template) return segment;
+  let decoded = segment;
+  for (let layer = 0; layer < DECODINGS; layer++) decoded = unescapeUri(decoded);
+  // Servlet containers drop what follows a semicolon before they resolve the dots.
+  const steps = decoded.split(/[/\\]/);
+  if (steps.every((step) => step === "")) throw new Error(`${template} in the path must not be empty`);
+  if (steps.some((step) => /^\.\.?(;|$)/.test(step))) {
+    throw new Error(`${template} in the path must not be "." or "..", nor have one between slashes`);
+  }
+  return segment;
+}
+
+/** What the declared type of the result stands for, and else anything, since errors come in types of their own. */
+function acceptOf(answers: Operation["answers"]): string {
+  const types = answers.flatMap(({ media }) => {
+    if (!media?.type.includes("*")) return media?.type ?? [];
+    return media.kind === "json" ? "application/json" : [];
+  });
+  return types.length > 0 ? [...new Set(types), "*/*;q=0.1"].join(", ") : "*/*";
+}

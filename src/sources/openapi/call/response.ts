@@ -1,0 +1,66 @@
+import type { IncomingHttpHeaders } from "node:http";
+import type { Media } from "../description/operations.ts";
+import { essenceOf, kindOf } from "../media.ts";
+import type { Secrecy } from "./secrecy.ts";
+
+/** A new session is a credential too. */
+const PRIVATE_HEADER = /^(set-cookie2?|cookie|(proxy-)?authorization|authentication-info)$/;
+/** These are for the connection or a browser, and would cost tokens in every result that is printed whole. */
+const IDLE_HEADER =
+  /^(connection|keep-alive|transfer-encoding|content-encoding|vary|server|via|alt-svc|access-control-.*|cross-origin-.*|strict-transport-security|content-security-policy.*|(referrer|permissions)-policy|x-(frame-options|content-type-options|xss-protection))$/;
+
+const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
+
+export function headersOf(headers: IncomingHttpHeaders, secrecy: Secrecy): Record<string, string> {
+  const shown = Object.entries(headers).filter(([name]) => !PRIVATE_HEADER.test(name) && !IDLE_HEADER.test(name));
+  return Object.fromEntries(shown.map(([name, value]) => [name, secrecy.header(String(value))]));
+}
+
+/** A body by its content type. `declared` helps where the server names none, or says `text/plain` of its JSON. */
+export function dataOf(
+  bytes: Buffer,
+  given: string | undefined,
+  declared: Media | undefined,
+  secrecy: Secrecy,
+): unknown {
+  const type = given ?? declared?.type ?? "application/octet-stream";
+  const kind = given === undefined && declared ? declared.kind : kindOf(type);
+  if (kind === "binary" || kind === "multipart") {
+    const data = Buffer.from(secrecy.data(bytes.toString("latin1")), "latin1").toString("base64");
+    // This is the shape that a script's `image` and `audio` take.
+    const mimeType = secrecy.header(kind === "binary" ? essenceOf(type) : type);
+    return { type: /^(image|audio)(?=\/)/.exec(mimeType)?.[0] ?? "file", data, mimeType };
+  }
+  const text = textOf(bytes, type);
+  if (kind !== "json" && !(declared?.kind === "json" && essenceOf(type) === "text/plain")) return secrecy.data(text);
+  try {
+    return parseJson(text, secrecy);
+  } catch {
+    // The call has succeeded, and the text is all that there is to know.
+    return secrecy.data(text);
+  }
+}
+
+export function textOf(bytes: Buffer, type = ""): string {
+  const [, charset] = /;\s*charset="?([\w-]+)/i.exec(type) ?? [];
+  try {
+    return new TextDecoder(charset).decode(bytes);
+  } catch {
+    // Not the name of a charset.
+    return bytes.toString();
+  }
+}
+
+/** An integer that JavaScript would round becomes a string, since a rounded id names another record. */
+function parseJson(text: string, secrecy: Secrecy): unknown {
+  const value = JSON.parse(text);
+  // Written anew, a string has none of the escapes that could hide a secret.
+  const plain = text.includes("\\") ? JSON.stringify(value) : text;
+  if (!/\d{16}/.test(text) && secrecy.data(plain) === plain) return value;
+  return JSON.parse(
+    text.replace(STRING_OR_NUMBER, (token) => {
+      if (token.startsWith('"')) return JSON.stringify(secrecy.data(JSON.parse(token)));
+      return /^-?\d{16,}$/.test(token) && !Number.isSafeInteger(Number(token)) ? `"${token}"` : token;
+    }),
+  );
+}

@@ -1,0 +1,69 @@
+// Writes values in OpenAPI's styles. As in RFC 6570, null and an empty list or object are left out.
+import { isObject } from "../../../catalog/schema/json-schema.ts";
+import type { Format } from "../description/parameters.ts";
+
+type Encode = (text: string) => string;
+
+/** A name and a value, both percent-encoded. */
+export type Pair = readonly [name: string, value: string];
+
+const DELIMITERS: Partial<Record<Format["style"], string>> = { spaceDelimited: "%20", pipeDelimited: "%7C" };
+
+export function percentEncode(text: string): string {
+  const hex = (character: string): string => `%${character.charCodeAt(0).toString(16).toUpperCase()}`;
+  return encodeURIComponent(text.toWellFormed()).replace(/[!'()*]/g, hex);
+}
+
+/** Keeps escapes and reserved characters, but for those that a query cannot hold or that would change its pairs. */
+function encodeReserved(text: string): string {
+  return text.replace(/%[\da-f]{2}|[^:/?@!$()*,;=]/giu, (part) => (part.length === 3 ? part : percentEncode(part)));
+}
+
+/** No style says how to nest values, and JSON loses nothing of them. */
+export function plain(value: unknown): string {
+  return typeof value === "string" ? value : JSON.stringify(value);
+}
+
+/** A value in a path or a header. */
+export function expand(format: Format, value: unknown, encode: Encode = percentEncode): string {
+  const { style, explode } = format;
+  if (style === "matrix") {
+    return pairsOf(format, value)
+      .map(([name, text]) => (text === "" ? `;${name}` : `;${name}=${text}`))
+      .join("");
+  }
+  const members = membersOf(value, encode).map((member) => member.join(explode ? "=" : ","));
+  if (style !== "label") return members.join(",");
+  return members.length > 0 ? `.${members.join(explode ? "." : ",")}` : "";
+}
+
+/** A value in a query, a form or a cookie. */
+export function pairsOf({ name, style, explode, allowReserved }: Format, value: unknown): Pair[] {
+  const encode = allowReserved ? encodeReserved : percentEncode;
+  if (style === "deepObject") return deepPairs(name, value, encode);
+  const members = membersOf(value, encode);
+  if (members.length === 0) return [];
+  if (!explode) return [[percentEncode(name), members.flat().join(DELIMITERS[style] ?? ",")]];
+  return members.map((member) => (member.length === 2 ? member : [percentEncode(name), member[0]]));
+}
+
+function membersOf(value: unknown, encode: Encode): ([string] | [string, string])[] {
+  if (!isObject(value))
+    return [value].flat().flatMap((item) => (item == null ? [] : [[encode(plain(item))] as [string]]));
+  // A reserved `=` in a key would end it.
+  const encodeKey = encode === encodeReserved ? percentEncode : encode;
+  return Object.entries(value).flatMap(([key, item]) =>
+    item == null ? [] : [[encodeKey(key), encode(plain(item))] as [string, string]],
+  );
+}
+
+/** The specification stops at one level. Further ones follow the convention of Rails, PHP and qs: `a[b][0]=c`. */
+function deepPairs(name: string, value: unknown, encode: Encode): Pair[] {
+  if (value == null) return [];
+  if (typeof value !== "object") return [[percentEncode(name), encode(plain(value))]];
+  return Object.entries(value).flatMap(([key, item]) => deepPairs(`${name}[${key}]`, item, encode));
+}
+
+export function joinPairs(pairs: readonly Pair[], separator = "&"): string {
+  return pairs.map((pair) => pair.join("=")).join(separator);
+}

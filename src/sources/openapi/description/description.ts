@@ -1,0 +1,86 @@
+import { clip, isObject, type JsonObject } from "../../../catalog/schema/json-schema.ts";
+import { referenceOf } from "../../../catalog/schema/references.ts";
+import { LIMITS } from "../../../limits.ts";
+import { type Files, resolve } from "./files.ts";
+
+/** An OpenAPI description. Any part of it may be malformed, and its references are followed only when they are met. */
+export class Description {
+  readonly root: JsonObject;
+  readonly version: "3.0" | "3.1";
+  readonly title: string | undefined;
+  readonly introduction: string;
+  /** Where it was fetched from, if it was. */
+  readonly webUrl: string | undefined;
+  readonly flaws: string[];
+  readonly #files: Files;
+  readonly #targets = new Map<JsonObject, unknown>();
+
+  constructor(files: Files) {
+    this.#files = files;
+    this.root = objectOf(files.named.get(files.url));
+    this.version = versionOf(this.root);
+    this.title = textOf(objectOf(this.root.info).title);
+    this.introduction = textOf(objectOf(this.root.info).description) ?? "";
+    this.webUrl = /^https?:/.test(files.url) ? files.url : undefined;
+    this.flaws = Array.from(files.unread, ([url, reason]) => {
+      return `The file ${clip(url.slice(url.lastIndexOf("/") + 1), 100)} was not read: ${reason}.`;
+    });
+  }
+
+  /** What a node's own reference points to. Undefined if it has none, or it dangles. */
+  target(node: JsonObject): unknown {
+    const reference = referenceOf(node);
+    if (reference === undefined) return undefined;
+    if (!this.#targets.has(node)) this.#targets.set(node, resolve(this.#files, reference, node));
+    return this.#targets.get(node);
+  }
+
+  /** The object at the end of a chain of references, with the keys that stand beside them. Undefined if there is none. */
+  follow(start: unknown): JsonObject | undefined {
+    let beside: JsonObject | undefined;
+    let node = start;
+    for (let hops = 0; isObject(node) && hops < LIMITS.schemaDepth; hops++) {
+      if (typeof node.$ref !== "string") return beside ? { ...node, ...beside } : node;
+      const { $ref, ...rest } = node;
+      beside = { ...rest, ...beside };
+      node = this.target(node);
+    }
+    return undefined;
+  }
+
+  /** A schema and those that describe the same value: what it refers to, and the members of the lists that are named. */
+  layers(schema: unknown, lists: readonly string[] = ["allOf", "anyOf", "oneOf"]): JsonObject[] {
+    const found = new Set(isObject(schema) ? [schema] : []);
+    for (const layer of found) {
+      for (const part of [this.target(layer), ...lists.flatMap((keyword) => listOf(layer[keyword]))]) {
+        if (isObject(part) && found.size < LIMITS.schemaNodes) found.add(part);
+      }
+    }
+    return [...found];
+  }
+}
+
+export function objectOf(value: unknown): JsonObject {
+  return isObject(value) ? value : {};
+}
+
+export function listOf(value: unknown): readonly unknown[] {
+  return Array.isArray(value) ? value : [];
+}
+
+export function textOf(value: unknown): string | undefined {
+  return typeof value === "string" ? value.trim() || undefined : undefined;
+}
+
+function versionOf({ openapi, swagger }: JsonObject): "3.0" | "3.1" {
+  if (swagger !== undefined) {
+    throw new Error(
+      "its description is Swagger 2.0. Convert it to OpenAPI 3.0 or 3.1, for example with swagger2openapi",
+    );
+  }
+  // Without quotes, YAML reads 3.0 as a number.
+  const version = typeof openapi === "number" ? openapi.toFixed(1) : textOf(openapi);
+  if (version === undefined) throw new Error('its "spec" is not an OpenAPI description: it has no "openapi" version');
+  if (/^3\.[01]\b/.test(version)) return version.startsWith("3.0") ? "3.0" : "3.1";
+  throw new Error(`its description is OpenAPI ${clip(version, 20)}, and only 3.0 and 3.1 are supported`);
+}

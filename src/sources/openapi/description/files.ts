@@ -1,0 +1,82 @@
+import { unescape as unescapeUri } from "node:querystring";
+import { isObject, type JsonObject } from "../../../catalog/schema/json-schema.ts";
+
+/** The files of a description, with every reference left in place. It is plain data, and can cross threads. */
+export interface Files {
+  /** The address of the first file. */
+  url: string;
+  /** The files, and the schemas that have an `$id` or an anchor, by address. */
+  named: Map<string, unknown>;
+  /** What a reference is relative to, where that is not the first file. */
+  bases: Map<object, string>;
+  /** Why a file is missing, by its address. */
+  unread: Map<string, string>;
+}
+
+/** Their values are data, in which a `$ref` refers to nothing. */
+const HOLDS_VALUES = new Set(["example", "examples", "const", "enum"]);
+/** Their keys are names, and no keywords. */
+const HOLDS_NAMES = new Set(["properties", "schemas", "parameters", "responses", "requestBodies", "$defs"]);
+
+export function emptyFiles(url: string): Files {
+  return { url, named: new Map(), bases: new Map(), unread: new Map() };
+}
+
+export function partsOf(node: object): object[] {
+  return Object.values(node).filter((part) => typeof part === "object" && part !== null);
+}
+
+/** Returns the addresses that the file refers to and that are not known yet. */
+export function addFile(files: Files, url: string, content: object): string[] {
+  const { named, bases } = files;
+  const wanted = new Set<string>();
+  const seen = new Set<object>();
+  const stack = [{ node: content as JsonObject, base: url, hasNames: false }];
+  named.set(url, content);
+  for (let top = stack.pop(); top; top = stack.pop()) {
+    const { node, hasNames } = top;
+    if (seen.size === seen.add(node).size) continue;
+    const base = (typeof node.$id === "string" && locate(node.$id, top.base)?.file) || top.base;
+    if (!named.has(base)) named.set(base, node);
+    for (const anchor of [node.$anchor, node.$dynamicAnchor]) {
+      if (typeof anchor === "string") named.set(`${base}#${anchor}`, node);
+    }
+    const reference = node.$ref ?? node.$dynamicRef;
+    if (typeof reference === "string") {
+      if (base !== files.url) bases.set(node, base);
+      wanted.add(locate(reference, base)?.file ?? base);
+    }
+    for (const key of Object.keys(node)) {
+      const part = node[key];
+      if (typeof part !== "object" || part === null || (!hasNames && HOLDS_VALUES.has(key))) continue;
+      stack.push({ node: part as JsonObject, base, hasNames: !hasNames && HOLDS_NAMES.has(key) });
+    }
+  }
+  return [...wanted].filter((address) => !named.has(address));
+}
+
+/** What the reference in `from` points to. Undefined if it dangles. */
+export function resolve({ url, named, bases }: Files, reference: string, from: object): unknown {
+  const address = locate(reference, bases.get(from) ?? url);
+  if (!address) return undefined;
+  const { file, fragment } = address;
+  if (fragment !== "" && !fragment.startsWith("/")) return named.get(`${file}#${fragment}`);
+  // Generators give a schema an `$id`, yet point from the description's root.
+  return follow(named.get(file), fragment) ?? (reference[0] === "#" ? follow(named.get(url), fragment) : undefined);
+}
+
+function locate(reference: string, base: string): { file: string; fragment: string } | undefined {
+  const [path = "", ...rest] = reference.split("#");
+  if (path !== "" && !URL.canParse(path, base)) return undefined;
+  return { file: path === "" ? base : new URL(path, base).href, fragment: unescapeUri(rest.join("#")) };
+}
+
+function follow(start: unknown, pointer: string): unknown {
+  let part = start;
+  for (const escaped of pointer.split("/").slice(1)) {
+    const key = escaped.replaceAll("~1", "/").replaceAll("~0", "~");
+    if (!(isObject(part) || Array.isArray(part)) || !Object.hasOwn(part, key)) return undefined;
+    part = (part as JsonObject)[key];
+  }
+  return part;
+}

@@ -1,0 +1,43 @@
+import { once } from "node:events";
+import { createRequire } from "node:module";
+import { pathToFileURL } from "node:url";
+import { Worker } from "node:worker_threads";
+import { LIMITS } from "../../../limits.ts";
+import { lowerCased } from "../http.ts";
+import type { OpenApi } from "../plan.ts";
+import { Description } from "./description.ts";
+import { addFile, emptyFiles, type Files } from "./files.ts";
+import type { Errand } from "./read.ts";
+
+export async function loadDescription({ spec, baseUrl, headers }: OpenApi, signal: AbortSignal): Promise<Description> {
+  if (typeof spec !== "string" && !(spec instanceof URL)) {
+    // An object has no place of its own, and may have come from anywhere, so it gets no other file.
+    const files = emptyFiles("object:/");
+    for (const url of addFile(files, files.url, spec))
+      files.unread.set(url, "a description that is an object has no other files");
+    return new Description(files);
+  }
+  if (/^\s*\{|\n/.test(String(spec)))
+    throw new Error('"spec" takes a path, a URL or an object, and not the text of a description');
+  const url = spec instanceof URL || /^(https?|file):/i.test(spec) ? new URL(spec) : pathToFileURL(spec);
+  url.hash = "";
+  const isOwn = baseUrl !== undefined && new URL(baseUrl).origin === url.origin;
+  return new Description(await readAside({ url: url.href, headers: isOwn ? lowerCased(headers) : {} }, signal));
+}
+
+/** Ten megabytes of YAML take seconds to parse, and only a thread can be stopped in the middle of that. */
+async function readAside(errand: Errand, closing: AbortSignal): Promise<Files> {
+  const file = createRequire(import.meta.url).resolve("#openapi-reader");
+  const worker = new Worker(file, { workerData: errand, execArgv: [] });
+  // An error can still come once the wait below has ended, and without a listener it would end the host.
+  worker.on("error", () => {});
+  const deadline = AbortSignal.timeout(LIMITS.connectMs);
+  try {
+    const [files] = await once(worker, "message", { signal: AbortSignal.any([closing, deadline]) });
+    return files;
+  } catch (error) {
+    throw deadline.aborted ? new Error(`its description was not read within ${LIMITS.connectMs / 1000} s`) : error;
+  } finally {
+    await worker.terminate();
+  }
+}

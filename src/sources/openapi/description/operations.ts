@@ -1,0 +1,147 @@
+import { clip, isObject, type JsonObject, typesOf } from "../../../catalog/schema/json-schema.ts";
+import { LIMITS } from "../../../limits.ts";
+import { kindOf, MEDIA_KINDS, type MediaKind } from "../media.ts";
+import { isHeaderValue, isWebUrl } from "../plan.ts";
+import { type Description, listOf, objectOf, textOf } from "./description.ts";
+import { type Parameter, readParameters } from "./parameters.ts";
+
+const METHODS = ["get", "head", "post", "put", "patch", "delete", "options", "trace"];
+
+/** One entry of a `content` map. */
+export interface Media {
+  type: string;
+  kind: MediaKind;
+  schema: unknown;
+  encoding: JsonObject;
+}
+
+export interface Body extends Media {
+  required: boolean;
+  description: string | undefined;
+}
+
+export interface Operation {
+  id: string | undefined;
+  /** In upper case. */
+  method: string;
+  path: string;
+  isRead: boolean;
+  /** What the model reads, and search too. */
+  prose: string;
+  server: string | undefined;
+  parameters: readonly Parameter[];
+  body: Body | undefined;
+  /** The answers that are no errors. `media` is the best that each offers. */
+  answers: readonly { status: string; media: Media | undefined }[];
+  /** Alternatives, each a list of schemes that are all needed. Undefined if the description is silent. */
+  security: readonly (readonly string[])[] | undefined;
+}
+
+/** A part that cannot be read is left out, and named in its operation's prose or else among the `flaws`. */
+export function listOperations(
+  description: Description,
+  baseUrl: string | undefined,
+): { operations: Operation[]; flaws: string[] } {
+  const operations: Operation[] = [];
+  const flaws: string[] = [];
+  for (const [path, given] of Object.entries(objectOf(description.follow(description.root.paths)))) {
+    if (path.startsWith("x-")) continue;
+    const item = description.follow(given);
+    if (!item) flaws.push(`The path ${clip(path, 200)} is left out: its description cannot be read.`);
+    for (const method of METHODS) {
+      if (item?.[method] === undefined) continue;
+      const own = description.follow(item[method]);
+      if (own) operations.push(readOperation(description, baseUrl, method.toUpperCase(), path, item, own));
+      else flaws.push(`${method.toUpperCase()} ${clip(path, 200)} is left out: its description cannot be read.`);
+    }
+    if (operations.length > LIMITS.serverTools) throw new Error(`it has more than ${LIMITS.serverTools} operations`);
+  }
+  return { operations, flaws };
+}
+
+function readOperation(
+  description: Description,
+  baseUrl: string | undefined,
+  method: string,
+  path: string,
+  item: JsonObject,
+  own: JsonObject,
+): Operation {
+  const body = own.requestBody == null ? undefined : bodyOf(description, own.requestBody);
+  const declared = [...listOf(item.parameters), ...listOf(own.parameters)];
+  const { parameters, unreadable } = readParameters(description, path, declared, body !== undefined);
+  const security = [own.security, description.root.security].find(Array.isArray);
+  const summary = textOf(own.summary) ?? textOf(item.summary);
+  const tags = listOf(own.tags).flatMap((tag) => textOf(tag) ?? []);
+  const prose = new Set([
+    summary,
+    own.deprecated === true && "Deprecated.",
+    textOf(own.description) ?? textOf(item.description),
+    `${method} ${path}${tags.length > 0 ? ` (${tags.join(", ")})` : ""}`,
+    unreadable > 0 && `The description of ${unreadable} of its parameters cannot be read, so a call may lack them.`,
+  ]);
+  return {
+    id: textOf(own.operationId),
+    method,
+    path,
+    isRead: method === "GET" || method === "HEAD",
+    prose: [...prose].filter(Boolean).join("\n\n"),
+    server: baseUrl ?? serverOf(description, [own.servers, item.servers, description.root.servers]),
+    parameters,
+    body,
+    answers: answersOf(description, objectOf(own.responses)),
+    security: security?.filter(isObject).map((needs) => Object.keys(needs)),
+  };
+}
+
+/** The first usable server of the most specific list, with the defaults of its variables. */
+function serverOf({ webUrl }: Description, lists: readonly unknown[]): string | undefined {
+  const servers = lists.map(listOf).find((list) => list.length > 0) ?? [{ url: "/" }];
+  for (const { url, variables } of servers.map(objectOf)) {
+    if (typeof url !== "string") continue;
+    const filled = url.replace(/\{([^{}]*)\}/g, (whole, name) => {
+      const value = objectOf(objectOf(variables)[name]).default;
+      return typeof value === "string" || typeof value === "number" ? String(value) : whole;
+    });
+    const full = !filled.includes("{") && URL.canParse(filled, webUrl) && new URL(filled, webUrl).href;
+    if (full && isWebUrl(full)) return full;
+  }
+  return undefined;
+}
+
+function bodyOf(description: Description, given: unknown): Body {
+  const body = description.follow(given) ?? {};
+  const media = bestMedia(description, body.content) ?? {
+    type: "application/json",
+    kind: "json",
+    schema: true,
+    encoding: {},
+  };
+  return { ...media, required: body.required === true, description: textOf(body.description) };
+}
+
+function answersOf(description: Description, responses: JsonObject): Operation["answers"] {
+  const statuses = Object.keys(responses).filter((status) => /^[23]/.test(status));
+  // `default` describes the errors, unless nothing else describes success.
+  if (!statuses.some((status) => status.startsWith("2")) && "default" in responses) statuses.push("default");
+  return statuses.map((status) => ({
+    status,
+    media: bestMedia(description, description.follow(responses[status])?.content),
+  }));
+}
+
+function bestMedia(description: Description, content: unknown): Media | undefined {
+  const all = Object.entries(objectOf(content)).flatMap(([type, given]): Media[] => {
+    if (!isHeaderValue(type)) return [];
+    const { schema, encoding } = objectOf(given);
+    const media = { type, kind: kindOf(type), schema, encoding: objectOf(encoding) };
+    if (!/^(\*|application)\/\*/.test(type)) return [media];
+    // Generators write `*/*` for whatever their framework converts, so the schema tells more.
+    const layers = description.layers(schema);
+    if (schema === undefined || layers.some(({ format }) => format === "binary")) return [media];
+    const isText = layers.some((layer) => typesOf(layer)?.join() === "string");
+    return [isText ? { ...media, kind: "text" } : { ...media, kind: "json" }];
+  });
+  const rank = ({ type, kind }: Media): number => (type === "application/json" ? -1 : MEDIA_KINDS.indexOf(kind));
+  return all.sort((a, b) => rank(a) - rank(b))[0];
+}

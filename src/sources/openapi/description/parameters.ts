@@ -1,0 +1,107 @@
+import type { JsonObject } from "../../../catalog/schema/json-schema.ts";
+import { kindOf } from "../media.ts";
+import { isHeaderName } from "../plan.ts";
+import { type Description, objectOf, textOf } from "./description.ts";
+
+/** The styles that each location allows, with its default first. A name that clashes stays with the earlier location. */
+const STYLES = {
+  path: ["simple", "label", "matrix"],
+  query: ["form", "spaceDelimited", "pipeDelimited", "deepObject"],
+  header: ["simple"],
+  cookie: ["form"],
+} as const;
+
+export type Location = keyof typeof STYLES;
+
+/** How a value is written. */
+export interface Format {
+  name: string;
+  style: (typeof STYLES)[Location][number];
+  explode: boolean;
+  allowReserved: boolean;
+}
+
+export interface Parameter extends Format {
+  in: Location;
+  /** Its name among a call's arguments. */
+  key: string;
+  required: boolean;
+  /** Whether the value is sent as JSON text. */
+  isJson: boolean;
+  schema: unknown;
+  description: string | undefined;
+  deprecated: boolean;
+}
+
+export const PLACEHOLDER = /\{([^{}]+)\}/g;
+
+/** OpenAPI ignores the first three as parameters. The others decide where a request goes, how it ends or what it does. */
+const RESERVED_HEADERS =
+  /^(accept|content-type|authorization|host|cookie|content-length|transfer-encoding|connection|upgrade|te|trailer|expect|proxy-.*|x-(http-)?method(-override)?)$/i;
+
+export function formatOf(name: string, location: Location, { style, explode, allowReserved }: JsonObject): Format {
+  const chosen = STYLES[location].find((allowed) => allowed === style) ?? STYLES[location][0];
+  return {
+    name,
+    style: chosen,
+    explode: typeof explode === "boolean" ? explode : chosen === "form",
+    allowReserved: allowReserved === true && location === "query",
+  };
+}
+
+/** Of two declarations of one parameter, the later counts. */
+export function readParameters(
+  description: Description,
+  path: string,
+  declared: readonly unknown[],
+  hasBody: boolean,
+): { parameters: Parameter[]; unreadable: number } {
+  const found = new Map<string, Parameter>();
+  let unreadable = 0;
+  // The path decides which path parameters there are, whatever is declared.
+  for (const [, name = ""] of path.matchAll(PLACEHOLDER)) {
+    found.set(`path ${name}`, parameterOf(name, "path", { schema: { type: ["string", "number"] } }));
+  }
+  for (const given of declared) {
+    const node = description.follow(given) ?? {};
+    const name = typeof node.name === "number" ? String(node.name) : textOf(node.name);
+    const location = (Object.keys(STYLES) as Location[]).find((known) => known === node.in);
+    if (name === undefined || location === undefined || (location === "header" && !isHeaderName(name))) {
+      unreadable++;
+      continue;
+    }
+    const id = `${location} ${location === "header" ? name.toLowerCase() : name}`;
+    const isIgnored = location === "path" ? !found.has(id) : location === "header" && RESERVED_HEADERS.test(name);
+    if (!isIgnored) found.set(id, parameterOf(name, location, node));
+  }
+  return { parameters: withDistinctKeys([...found.values()], hasBody), unreadable };
+}
+
+function parameterOf(name: string, location: Location, node: JsonObject): Parameter {
+  const [content] = Object.entries(objectOf(node.content));
+  return {
+    ...formatOf(name, location, content ? {} : node),
+    in: location,
+    key: name,
+    required: location === "path" || node.required === true,
+    isJson: content !== undefined && kindOf(content[0]) === "json",
+    schema: content ? objectOf(content[1]).schema : node.schema,
+    description: textOf(node.description),
+    deprecated: node.deprecated === true,
+  };
+}
+
+function withDistinctKeys(parameters: readonly Parameter[], hasBody: boolean): Parameter[] {
+  const names = new Set(parameters.map(({ name }) => name));
+  const taken = new Set(hasBody ? ["body"] : []);
+  return Object.keys(STYLES).flatMap((location) =>
+    parameters
+      .filter((parameter) => parameter.in === location)
+      .map((parameter) => {
+        let { key } = parameter;
+        while (taken.has(key) || (key !== parameter.name && names.has(key))) key = `${location}_${key}`;
+        taken.add(key);
+        return { ...parameter, key };
+      }),
+  );
+}

@@ -1,0 +1,103 @@
+// Invariant: a description reaches only files of its own kind. One on disk causes no request, and one that was fetched
+// reads no file and asks no other origin, neither by a reference nor by a redirect.
+import { readFile, stat } from "node:fs/promises";
+import { fileURLToPath } from "node:url";
+import { parse } from "@apidevtools/json-schema-ref-parser";
+import { messageOf } from "../../../errors.ts";
+import { LIMITS } from "../../../limits.ts";
+import { readBody, redirectOf, send } from "../http.ts";
+import { addFile, emptyFiles, type Files, partsOf } from "./files.ts";
+
+export interface Errand {
+  url: string;
+  headers: Record<string, string>;
+}
+
+/** A description with the files that it refers to. Only the first must be readable. */
+export async function readFiles({ url, headers }: Errand): Promise<Files> {
+  const home = new URL(url);
+  let bytesLeft: number = LIMITS.apiDescriptionBytes;
+  const read = async (from: URL): Promise<{ url: string; content: object }> => {
+    if (from.protocol !== home.protocol || from.host !== home.host) {
+      throw new Error(`it is not ${home.protocol === "file:" ? "a local file" : "at the description's origin"}`);
+    }
+    const file = from.protocol === "file:" ? await fromDisk(from, bytesLeft) : await fromWeb(from, headers, bytesLeft);
+    bytesLeft -= file.bytes.length;
+    return { url: file.url.href, content: await parsed(file.bytes) };
+  };
+
+  const first = await read(home).catch((error) => {
+    const place = home.protocol === "file:" ? fileURLToPath(home) : home.origin + home.pathname;
+    throw new Error(`its description ${place} cannot be read: ${messageOf(error)}`);
+  });
+  const files = emptyFiles(first.url);
+  const wanted = new Set(addFile(files, first.url, first.content));
+  // A set's iteration takes in the entries that are added on the way.
+  for (const address of wanted) {
+    if (files.named.has(address)) continue;
+    try {
+      const next = await read(new URL(address));
+      files.named.set(address, next.content);
+      for (const further of addFile(files, next.url, next.content)) wanted.add(further);
+    } catch (error) {
+      files.unread.set(address, messageOf(error));
+    }
+  }
+  return files;
+}
+
+function tooLarge(): Error {
+  return new Error(`the description is larger than ${LIMITS.apiDescriptionBytes} bytes`);
+}
+
+async function fromDisk(url: URL, maxBytes: number): Promise<{ url: URL; bytes: Buffer }> {
+  const found = await stat(url).catch((error) => {
+    throw error.code === "ENOENT" ? new Error("there is no such file") : error;
+  });
+  if (!found.isFile()) throw new Error("it is not a regular file");
+  if (found.size > maxBytes) throw tooLarge();
+  return { url, bytes: await readFile(url) };
+}
+
+async function fromWeb(start: URL, headers: Errand["headers"], maxBytes: number): Promise<{ url: URL; bytes: Buffer }> {
+  for (let url = start, hops = 0; hops <= LIMITS.apiRedirects; hops++) {
+    const response = await send({ method: "GET", url, headers }, AbortSignal.timeout(LIMITS.connectMs));
+    if (response.statusCode === 200) {
+      const { bytes, isWhole } = await readBody(response, maxBytes);
+      if (!isWhole) throw tooLarge();
+      return { url, bytes };
+    }
+    response.destroy();
+    const next = redirectOf(response, url);
+    if (!next) throw new Error(`HTTP ${response.statusCode}`);
+    if (next.origin !== url.origin)
+      throw new Error(`it redirects to another origin, at ${next.origin}${next.pathname}`);
+    url = next;
+  }
+  throw new Error(`it redirects more than ${LIMITS.apiRedirects} times`);
+}
+
+async function parsed(bytes: Buffer): Promise<object> {
+  const text = new TextDecoder().decode(bytes);
+  // The parser goes by a file's extension, which a URL often lacks. It reads nothing but this text.
+  const name = /^\s*\{/.test(text) ? "file:///description.json" : "file:///description.yaml";
+  const given = { order: 1, canRead: true, read: () => text };
+  const content = await parse(name, { resolve: { file: false, http: false, given } }).catch((error) => {
+    // The further lines quote the file, which may be the wrong one and hold secrets.
+    const [, reason] = /^Error parsing \S+ (.*)/.exec(messageOf(error)) ?? [];
+    throw new Error(`it is not a JSON or YAML object${reason ? `: ${reason}` : ""}`);
+  });
+  if (text.includes("<<")) applyMergeKeys(content, new Set());
+  return content;
+}
+
+/** The parser follows YAML 1.2, which leaves `<<: *defaults` as a plain key. Descriptions use it all the same. */
+function applyMergeKeys(node: object, seen: Set<object>): void {
+  if (seen.has(node)) return;
+  seen.add(node);
+  for (const part of partsOf(node)) applyMergeKeys(part, seen);
+  if (!("<<" in node) || typeof node["<<"] !== "object") return;
+  const { "<<": defaults, ...own } = node;
+  delete node["<<"];
+  Object.assign(node, ...[defaults].flat().reverse(), own);
+}

@@ -1,0 +1,95 @@
+import type { JsonObject } from "../../../catalog/schema/json-schema.ts";
+import type { Description } from "./description.ts";
+import type { Body, Media, Operation } from "./operations.ts";
+import type { Parameter } from "./parameters.ts";
+import { FILE, Schemas } from "./schemas.ts";
+
+type Defs = Map<string, unknown>;
+
+const BYTES = {
+  type: "object",
+  properties: {
+    type: { enum: ["image", "audio", "file"] },
+    data: { type: "string", contentEncoding: "base64" },
+    mimeType: { type: "string" },
+  },
+  required: ["type", "data", "mimeType"],
+};
+
+const NEXT = { type: "object", description: "The arguments for the next page, if the Link header names one" };
+
+/** The schemas of the arguments and the results of an API's tools. */
+export class Signatures {
+  readonly #requests: Schemas;
+  readonly #uploads: Schemas;
+  readonly #responses: Schemas;
+
+  constructor(description: Description) {
+    this.#requests = new Schemas(description, "request");
+    this.#uploads = new Schemas(description, "upload", "@upload");
+    this.#responses = new Schemas(description, "response");
+  }
+
+  input({ parameters, body }: Operation): JsonObject {
+    const defs: Defs = new Map();
+    const fields = parameters.map((parameter) => ({ ...parameter, schema: this.#parameter(parameter, defs) }));
+    const all = [...fields, ...(body ? [{ ...body, key: "body", schema: this.#body(body, defs) }] : [])];
+    const properties = all.map(({ key, schema, description }) => [
+      key,
+      description ? { ...schema, description } : schema,
+    ]);
+    return {
+      type: "object",
+      properties: Object.fromEntries(properties),
+      required: all.filter(({ required }) => required).map(({ key }) => key),
+      additionalProperties: false,
+      ...definitions(defs),
+    };
+  }
+
+  output({ method, answers, parameters }: Operation): JsonObject {
+    const defs: Defs = new Map();
+    const successes = method === "HEAD" ? [] : answers.filter(({ status }) => !status.startsWith("3"));
+    const shapes = [...new Set(successes.flatMap(({ media }) => (media ? this.#answer(media, defs) : [])))];
+    const isPaged = method === "GET" && parameters.some((parameter) => parameter.in === "query");
+    const isCertain = shapes.length > 0 && successes.every(({ media }) => media);
+    return {
+      type: "object",
+      properties: {
+        status: { type: "number" },
+        headers: { type: "object", additionalProperties: { type: "string" } },
+        data: shapes.length > 1 ? { anyOf: shapes } : (shapes[0] ?? {}),
+        ...(isPaged && { next: NEXT }),
+      },
+      required: ["status", "headers", ...(isCertain ? ["data"] : [])],
+      ...definitions(defs),
+    };
+  }
+
+  #parameter({ schema, deprecated }: Parameter, defs: Defs): JsonObject {
+    const converted = this.#requests.convert(schema, defs);
+    // A result gives an integer that is too large for JavaScript as a string, which must be able to come back.
+    const isLong = converted.type === "integer" && converted.format === "int64" && !converted.enum;
+    return {
+      ...converted,
+      ...(isLong && { type: ["integer", "string"], pattern: "^-?\\d{16,}$" }),
+      ...(deprecated && { deprecated }),
+    };
+  }
+
+  #body({ kind, type, schema }: Body, defs: Defs): JsonObject {
+    if (kind === "binary") return { ...FILE, description: type };
+    if (kind === "text") return { type: "string", contentMediaType: type };
+    return (kind === "multipart" ? this.#uploads : this.#requests).convert(schema, defs);
+  }
+
+  #answer({ kind, type, schema }: Media, defs: Defs): JsonObject {
+    if (kind === "json") return this.#responses.convert(schema, defs);
+    if (type.startsWith("*/")) return {};
+    return kind === "binary" || kind === "multipart" ? BYTES : { type: "string" };
+  }
+}
+
+function definitions(defs: Defs): JsonObject {
+  return defs.size > 0 ? { $defs: Object.fromEntries(defs) } : {};
+}

@@ -1,0 +1,60 @@
+import { clip } from "../../catalog/schema/json-schema.ts";
+import type { Source, ToolGroup } from "../../catalog/source.ts";
+import { messageOf } from "../../errors.ts";
+import { Credentials } from "./call/credentials.ts";
+import { Secrecy } from "./call/secrecy.ts";
+import { loadDescription } from "./description/load.ts";
+import { listOperations } from "./description/operations.ts";
+import type { ApiPlan } from "./plan.ts";
+import { namespaceOf, toolsOf } from "./tools.ts";
+
+const LISTED_FLAWS = 10;
+const INTRODUCTION_CHARS = 4000;
+
+export function apiSource(plans: readonly ApiPlan[]): Source {
+  return {
+    open(publish) {
+      const closing = new AbortController();
+      const loads = plans.map(async (plan) => {
+        const group = { name: plan.name, namespace: namespaceOf(plan.name), tools: [] };
+        if (plan.kind === "unusable") return publish({ ...group, state: { kind: "failed", reason: plan.reason } });
+        publish({ ...group, state: { kind: "connecting" } });
+        const loaded = await load(plan, closing.signal);
+        if (!closing.signal.aborted) publish({ ...group, ...loaded });
+      });
+      return {
+        async close() {
+          closing.abort();
+          await Promise.all(loads);
+        },
+      };
+    },
+  };
+}
+
+async function load(
+  { name, api, secrets }: Extract<ApiPlan, { kind: "api" }>,
+  signal: AbortSignal,
+): Promise<Omit<ToolGroup, "name" | "namespace">> {
+  const secrecy = new Secrecy(api, secrets);
+  try {
+    const description = await loadDescription(api, signal);
+    const { operations, flaws } = listOperations(description, api.baseUrl);
+    if (operations.length === 0)
+      throw new Error(["its description has no operations", ...flaws.slice(0, 1)].join(". "));
+    if (operations.every(({ server }) => server === undefined)) {
+      throw new Error('its description names no server with a full http or https URL, so it needs a "baseUrl"');
+    }
+    const credentials = new Credentials(description, operations, api);
+    const { title, introduction } = description;
+    const notes = [...description.flaws, ...flaws].slice(0, LISTED_FLAWS).map((flaw) => secrecy.message(flaw));
+    return {
+      state: { kind: "ready" },
+      description: title,
+      instructions: [clip(introduction, INTRODUCTION_CHARS), ...notes].join("\n").trim() || undefined,
+      tools: toolsOf(name, api, { description, operations, credentials, secrecy }),
+    };
+  } catch (error) {
+    return { state: { kind: "failed", reason: secrecy.message(messageOf(error)) }, tools: [] };
+  }
+}

@@ -1,0 +1,78 @@
+import { matches } from "../../catalog/pattern.ts";
+import type { JsonObject } from "../../catalog/schema/json-schema.ts";
+import type { Exposure, SourceTool } from "../../catalog/tool.ts";
+import { callOperation } from "./call/call.ts";
+import type { Credentials } from "./call/credentials.ts";
+import type { Secrecy } from "./call/secrecy.ts";
+import type { Description } from "./description/description.ts";
+import type { Operation } from "./description/operations.ts";
+import { Signatures } from "./description/signatures.ts";
+import type { OpenApi } from "./plan.ts";
+
+interface Loaded {
+  description: Description;
+  operations: readonly Operation[];
+  credentials: Credentials;
+  secrecy: Secrecy;
+}
+
+export function namespaceOf(api: string): string {
+  return `openapi__${api}`;
+}
+
+export function toolsOf(
+  name: string,
+  api: OpenApi,
+  { description, operations, credentials, secrecy }: Loaded,
+): SourceTool[] {
+  const signatures = new Signatures(description);
+  const names = namesOf(operations);
+  return operations.map((whole, index) => {
+    const own = names[index] as string;
+    const access = credentials.accessTo(whole);
+    // What the host supplies is no argument.
+    const operation = { ...whole, parameters: whole.parameters.filter((parameter) => !access.supplies(parameter)) };
+    let input: JsonObject | undefined;
+    let output: JsonObject | undefined;
+    return {
+      name: `${namespaceOf(name)}__${own}`,
+      namespace: namespaceOf(name),
+      description: operation.prose,
+      get inputSchema() {
+        input ??= signatures.input(operation);
+        return input;
+      },
+      get outputSchema() {
+        output ??= signatures.output(operation);
+        return output;
+      },
+      exposure: exposureOf([own, operation.id ?? own], api),
+      readOnly: operation.isRead,
+      defaultAction: operation.isRead ? "allow" : "ask",
+      execute: (args, context) =>
+        callOperation({ description, operation, access, secrecy }, args as JsonObject, context),
+    };
+  });
+}
+
+/** Operations that share an id all get a suffix, so that their order decides nothing and the bare id runs neither. */
+function namesOf(operations: readonly Operation[]): string[] {
+  const counts = new Map<string | undefined, number>();
+  for (const { id } of operations) counts.set(id, (counts.get(id) ?? 0) + 1);
+  const taken = new Set(counts.keys());
+  return operations.map(({ id, method, path }) => {
+    if (id !== undefined && counts.get(id) === 1) return id;
+    const stem = [id ?? [], method.toLowerCase(), path.match(/[^/{}]+/g) ?? []].flat().join("_");
+    let name = stem;
+    for (let count = 2; taken.has(name); count++) name = `${stem}_${count}`;
+    taken.add(name);
+    return name;
+  });
+}
+
+function exposureOf(names: readonly string[], { exposure = "deferred", toolExposure = {} }: OpenApi): Exposure {
+  const rules = Object.entries(toolExposure);
+  const exact = names.flatMap((name) => rules.filter(([key]) => key === name));
+  const rule = exact[0] ?? rules.find(([pattern]) => names.some((name) => matches(pattern, name)));
+  return rule?.[1] ?? exposure;
+}
