@@ -3,6 +3,7 @@ import { clip } from "../../catalog/schema/json-schema.ts";
 import { LIMITS } from "../../limits.ts";
 import { DEFS, type Part, type Repaired } from "./repair.ts";
 
+const FORMS = "The arguments take one of these forms:";
 const FORMS_CHARS = 1000;
 
 export interface Flat {
@@ -27,7 +28,6 @@ export function flatten({ root, defs }: Repaired): Flat {
     const visitAll = (parts: unknown): Flat[] => ((parts ?? []) as Part[]).map((inner) => visit(inner, depth + 1));
     const absorb = (other: Flat, required: Iterable<string>): void => {
       for (const name of required) flat.required.add(name);
-      for (const remark of other.remarks) flat.remarks.add(remark);
       for (const [name, schemas] of other.fields) {
         const own = flat.fields.get(name) ?? new Map();
         flat.fields.set(name, own);
@@ -36,15 +36,23 @@ export function flatten({ root, defs }: Repaired): Flat {
       }
     };
     const target = typeof part.$ref === "string" ? [defs.get(part.$ref.slice(DEFS.length))] : [];
-    for (const other of [...visitAll(target), ...visitAll(part.allOf)]) if (left > 0) absorb(other, other.required);
+    const certain = [...visitAll(target), ...visitAll(part.allOf)];
     for (const union of [part.anyOf, part.oneOf] as (Part[] | undefined)[]) {
       const branches = visitAll(union?.filter(({ type = "object" }) => [type].flat().includes("object")));
-      if (left <= 0) break;
-      const shared = [...(branches[0]?.required ?? [])].filter((name) =>
+      if (branches.length === 1) certain.push(...branches);
+      if (branches.length < 2 || left <= 0) continue;
+      const shared = [...(branches[0] as Flat).required].filter((name) =>
         branches.every(({ required }) => required.has(name)),
       );
+      // What a branch says of its own unions holds for that branch alone, so it is not passed on.
       for (const branch of branches) absorb(branch, shared);
-      if (branches.length > 1) flat.remarks.add(describeForms(branches));
+      const forms = [...new Set(branches.map(formOf))];
+      if (forms.length > 1) flat.remarks.add(`${FORMS} ${clip(forms.join(" | "), FORMS_CHARS)}`);
+    }
+    for (const other of certain) {
+      if (left <= 0) break;
+      absorb(other, other.required);
+      for (const remark of other.remarks) flat.remarks.add(remark);
     }
     known.set(part, flat);
     return flat;
@@ -61,15 +69,13 @@ function ownOf({ properties = {}, required = [] }: Part): Flat {
   };
 }
 
-function describeForms(branches: readonly Flat[]): string {
-  const forms = branches.map(({ fields, required }) => {
-    const members = [...new Set([...fields.keys(), ...required])].map((name) => {
-      const [schema = {}, ...others] = fields.get(name)?.values() ?? [];
-      const values = "const" in schema ? [schema.const] : ((schema.enum ?? []) as unknown[]);
-      const tag = values.length === 1 && others.length === 0 ? `: ${JSON.stringify(values[0])}` : "";
-      return `${name}${required.has(name) ? "" : "?"}${tag}`;
-    });
-    return `{ ${members.join(", ")} }`;
+/** Such as `{ kind: "dot", at, color? }`. */
+function formOf({ fields, required }: Flat): string {
+  const members = [...new Set([...fields.keys(), ...required])].map((name) => {
+    const [schema = {}, ...others] = fields.get(name)?.values() ?? [];
+    const values = "const" in schema ? [schema.const] : ((schema.enum ?? []) as unknown[]);
+    const tag = values.length === 1 && others.length === 0 ? `: ${JSON.stringify(values[0])}` : "";
+    return `${name}${required.has(name) ? "" : "?"}${tag}`;
   });
-  return `The arguments take one of these forms: ${clip([...new Set(forms)].join(" | "), FORMS_CHARS)}`;
+  return `{ ${members.join(", ")} }`;
 }

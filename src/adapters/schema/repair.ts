@@ -17,21 +17,27 @@ const words = (text: string): string[] => text.split(" ");
 const each = (keywords: string, accepts: (value: unknown) => boolean) =>
   words(keywords).map((keyword) => [keyword, accepts] as const);
 
+const isNameList = (value: unknown): boolean =>
+  Array.isArray(value) && new Set(value.filter((name) => typeof name === "string")).size === value.length;
+
 const PLAIN = new Map([
   ...each("title description format pattern contentEncoding contentMediaType", (value) => typeof value === "string"),
   ...each("minimum maximum exclusiveMinimum exclusiveMaximum", Number.isFinite),
   ...each("multipleOf", (value) => typeof value === "number" && value > 0),
   ...each(
-    "minLength maxLength minItems maxItems minProperties maxProperties",
+    "minLength maxLength minItems maxItems minProperties maxProperties minContains maxContains",
     (value) => Number.isInteger(value) && (value as number) >= 0,
   ),
   ...each("uniqueItems deprecated nullable", (value) => typeof value === "boolean"),
   ...each("enum examples", (value) => Array.isArray(value) && value.length > 0),
+  ...each("dependentRequired", (value) => isObject(value) && Object.values(value).every(isNameList)),
   ...each("const default", () => true),
 ]);
-const SINGLES = words("additionalProperties propertyNames contains not if then else");
+const SINGLES = words(
+  "additionalProperties unevaluatedProperties unevaluatedItems propertyNames contains not if then else",
+);
 const LISTS = words("allOf anyOf oneOf");
-const MAPS = words("properties patternProperties");
+const MAPS = words("properties patternProperties dependentSchemas");
 
 export function repair(schema: JsonObject): Repaired {
   const resolve = resolverFor(schema);
@@ -68,7 +74,7 @@ export function repair(schema: JsonObject): Repaired {
     if (first?.length) part.prefixItems = first.map(child);
     // OpenAI wants a schema as `items` of every array.
     if (rest !== undefined || types?.includes("array")) part.items = rest === false ? {} : child(rest);
-    if (rest === false) part.maxItems ??= first?.length ?? 0;
+    if (rest === false) part.maxItems = Math.min(first?.length ?? 0, (part.maxItems as number) ?? Infinity);
     const reference = referenceOf(from);
     const target = reference === undefined ? undefined : resolve(reference, from);
     if (isObject(target)) part.$ref = DEFS + nameOf(target, reference as string);
