@@ -79,6 +79,19 @@ export const LIMITS = {
   sentImageChars: 5 * MiB,
   sentImageSide: 8000,
 
+  // The gateway
+  windowMs: 50_000,
+  listWaitMs: 5000,
+  formChars: 256 * KiB,
+  formRounds: 8,
+  parkedCalls: 256,
+  parkedMs: 2 * 60 * 60 * 1000,
+  clientMessageBytes: 64 * MiB,
+  requestBytes: 4 * MiB,
+  conversationNameChars: 200,
+  userSessions: 256,
+  sessionIdleMs: 60 * 60 * 1000,
+
   // What is kept after a cell ends
   keepMs: 24 * 60 * 60 * 1000,
   keptJournals: 1000,

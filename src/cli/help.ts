@@ -1,4 +1,8 @@
 export const HELP = `Usage:
+  toolcell mcp [options]                Give an MCP client all of your servers as one, on stdio
+  toolcell serve [options]              The same over HTTP, at /mcp
+  toolcell tokens [--add USER | --revoke ID]
+                                        List, make or end the bearer tokens of serve
   toolcell run [FILE|-] [options]       Run a script that calls the tools of your MCP servers
   toolcell tools [QUERY] [--config F]   List those tools, or search them
   toolcell tools --types [--config F]   Print a .d.ts file for completion in an editor
@@ -7,6 +11,12 @@ export const HELP = `Usage:
   toolcell save CELL NAME --description D [--project]
                                         Keep a script that worked as a tool
   toolcell --help | --version
+
+Options of mcp and serve:
+  --config F     As for run
+  --dialect D    exec (default) or codemode
+  --port N       The port of serve (default: 7411; 0 picks a free one)
+  --host H       The address of serve (default: 127.0.0.1)
 
 Options of run:
   --config F     An mcpServers JSON file or a YAML profile (default: config.yaml in the profile)

@@ -9,6 +9,7 @@ import { guardStreams, print, warn } from "./output.ts";
 
 const COMMON = { help: { type: "boolean", short: "h" } } as const;
 const WITH_CONFIG = { ...COMMON, config: { type: "string" } } as const;
+const GATEWAY = { ...WITH_CONFIG, dialect: { type: "string" } } as const;
 const WITH_DATABASE = { ...COMMON, database: { type: "string" }, json: { type: "boolean" } } as const;
 
 async function main([command, ...args]: string[]): Promise<number> {
@@ -26,6 +27,18 @@ async function main([command, ...args]: string[]): Promise<number> {
     case "tools": {
       const { values, positionals } = parse(args, { ...WITH_CONFIG, types: { type: "boolean" } });
       return values.help ? show(HELP) : (await import("./tools.ts")).tools(positionals.join(" ").trim(), values);
+    }
+    case "mcp": {
+      const { values, positionals } = parse(args, GATEWAY);
+      return values.help ? show(HELP) : (await import("./gateway/mcp.ts")).mcp(positionals, values);
+    }
+    case "serve": {
+      const { values, positionals } = parse(args, { ...GATEWAY, port: { type: "string" }, host: { type: "string" } });
+      return values.help ? show(HELP) : (await import("./gateway/serve.ts")).serve(positionals, values);
+    }
+    case "tokens": {
+      const { values, positionals } = parse(args, { ...COMMON, add: { type: "string" }, revoke: { type: "string" } });
+      return values.help ? show(HELP) : (await import("./gateway/tokens.ts")).tokens(positionals, values);
     }
     case "approvals": {
       const { values, positionals } = parse(args, { ...WITH_DATABASE, revoke: { type: "string" } });
@@ -61,7 +74,7 @@ function parse<const Options extends NonNullable<ParseArgsConfig["options"]>>(ar
   try {
     const parsed = parseArgs({ args, options, allowPositionals: true, tokens: true });
     // Keeping only the last of two would drop the policy of the first file, or leave the first answer standing.
-    for (const [name, noun] of Object.entries({ config: "file", database: "file", revoke: "id" })) {
+    for (const [name, noun] of Object.entries({ config: "file", database: "file", revoke: "id", add: "user" })) {
       const uses = parsed.tokens.filter((token) => token.kind === "option" && token.name === name);
       if (uses.length > 1) throw new Error(`--${name} takes one ${noun}`);
     }

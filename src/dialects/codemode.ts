@@ -1,9 +1,8 @@
 import type { Catalog } from "../catalog/catalog.ts";
-import { resultTypeOf } from "../catalog/declare/declare.ts";
 import type { CatalogTool } from "../catalog/entry.ts";
 import { messageOf } from "../errors.ts";
 import type { Output } from "../sandbox/protocol.ts";
-import { CODE_SCHEMA, declareDirect, describeCatalog, EXAMPLE } from "./describe.ts";
+import { CODE_SCHEMA, declareDirect, describeCatalog, EXAMPLE, scriptFormOf } from "./describe.ts";
 import type { Dialect, Layout, SaveFile, Settings, ToolDeclaration } from "./dialect.ts";
 import { readCode } from "./input.ts";
 import { readOptions } from "./options.ts";
@@ -56,12 +55,7 @@ function declare(catalog: Catalog, settings: Settings, activated: readonly strin
   return [
     { name: "codemode", description, inputSchema: CODE_SCHEMA },
     ...(loadable.size > 0 ? [TOOL_SEARCH] : []),
-    ...[...declared, ...loaded].map((tool) =>
-      declareDirect(
-        tool,
-        tool.scriptable ? `In codemode: \`tools.${tool.identifier}(args): Promise<${resultTypeOf(tool)}>\`` : "",
-      ),
-    ),
+    ...[...declared, ...loaded].map((tool) => declareDirect(tool, scriptFormOf(tool, "codemode"))),
   ];
 }
 

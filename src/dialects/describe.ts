@@ -1,11 +1,11 @@
 // The parts of a model request that come from the catalog. They depend on nothing else, so they are the same, byte for
 // byte, in every request until the catalog changes.
 import type { Catalog, Namespace } from "../catalog/catalog.ts";
-import { declareTools, MCP_RESULT_TYPE } from "../catalog/declare/declare.ts";
+import { declareTools, MCP_RESULT_TYPE, resultTypeOf } from "../catalog/declare/declare.ts";
 import type { CatalogTool } from "../catalog/entry.ts";
 import { isObject, shortJson } from "../catalog/schema/json-schema.ts";
 import { LIMITS } from "../limits.ts";
-import type { ToolDeclaration } from "./dialect.ts";
+import type { DialectName, ToolDeclaration } from "./dialect.ts";
 import { count, oneLine } from "./text.ts";
 import { UNITS_PER_TOKEN } from "./truncate.ts";
 
@@ -88,9 +88,17 @@ function describeNamespaces(namespaces: readonly Namespace[]): string {
   const largest = new Set(namespaces.toSorted((a, b) => b.tools.length - a.tools.length).slice(0, LISTED_NAMESPACES));
   const entries = namespaces
     .filter((namespace) => largest.has(namespace))
-    .map(({ name, tools }) => `${oneLine(name, 60)} (${tools.length === 0 ? "unavailable" : tools.length})`);
+    .map(({ name, tools, group }) => {
+      const absence = group?.state.kind === "connecting" ? "starting" : "unavailable";
+      return `${oneLine(name, 60)} (${tools.length || absence})`;
+    });
   const rest = namespaces.length > largest.size ? ` and ${namespaces.length - largest.size} smaller ones` : "";
   return `Namespaces, with their numbers of tools: ${entries.join(", ")}${rest}.`;
+}
+
+/** How a script calls a tool that is also declared directly. */
+export function scriptFormOf(tool: CatalogTool, dialect: DialectName): string {
+  return tool.scriptable ? `In ${dialect}: \`tools.${tool.identifier}(args): Promise<${resultTypeOf(tool)}>\`` : "";
 }
 
 /** Providers refuse a whole request for one schema that is not an object's, so such a tool goes without its own. */

@@ -17,7 +17,15 @@ export interface ToolDeclaration {
   inputSchema: Exclude<JsonSchema, boolean>;
 }
 
-export interface Settings {
+/** What a gateway changes, for clients whose loop and timeout are not the host's. */
+export interface GatewaySettings {
+  /** No `exec` or `wait` lasts longer, whatever it asks for. */
+  maxWindowMs?: number | undefined;
+  /** Whether `exec` has the `direct` tools declared beside it, as `codemode` does. */
+  directBesideExec?: boolean;
+}
+
+export interface Settings extends GatewaySettings {
   mode: "on" | "only";
   inlineBudget: number;
   yieldTimeMs: number;

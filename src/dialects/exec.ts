@@ -1,6 +1,6 @@
 import { isObject, type JsonObject } from "../catalog/schema/json-schema.ts";
 import type { Output } from "../sandbox/protocol.ts";
-import { CODE_SCHEMA, declareDirect, describeCatalog, EXAMPLE } from "./describe.ts";
+import { CODE_SCHEMA, declareDirect, describeCatalog, EXAMPLE, scriptFormOf } from "./describe.ts";
 import { type Dialect, type Layout, Refusal, type Settings, type ToolDeclaration } from "./dialect.ts";
 import { readCode, readInteger } from "./input.ts";
 import { readOptions } from "./options.ts";
@@ -15,47 +15,55 @@ const WAIT_MS = 10_000;
 const GRACE = { fromMs: 10_000, ms: 1000 };
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
-function description({ yieldTimeMs, maxOutputTokens }: Settings): string {
+function description({ yieldTimeMs: configured, maxOutputTokens, maxWindowMs }: Settings): string {
+  const yieldTimeMs = Math.min(configured, maxWindowMs ?? Infinity);
+  const bound = maxWindowMs === undefined ? "" : ` (at most ${maxWindowMs})`;
   return `Runs JavaScript that calls tools. You read only what it prints, so use it to chain calls, run them in parallel, and filter large results.
 The code runs in a fresh, strict sandbox with top-level await, and no Node.js, files or network.
 - \`await tools.NAME(args)\` calls a tool, and rejects if the call fails. Calls still pending at the end are cancelled.
 - Print with \`text(value)\`, \`image(dataUrlOrImageBlock)\` or \`audio(dataUrl)\`. \`notify(value)\` tells the user at once. \`exit()\` ends the script.
 - \`store(key, value)\` and \`load(key)\` keep JSON for later scripts. \`setTimeout\` and \`clearTimeout\` work.
-- After yield_time_ms, or at \`yield_control()\`, you get the output so far and a cell ID for \`wait\`, and the script runs on.
+- After yield_time_ms${bound}, or at \`yield_control()\`, you get the output so far and a cell ID for \`wait\`, and the script runs on.
 - Optional first line, with the defaults: \`${PREFIX} {"yield_time_ms": ${yieldTimeMs}, "max_output_tokens": ${maxOutputTokens}}\`
 Example:
 ${EXAMPLE}`;
 }
 
-const WAIT: ToolDeclaration = {
-  name: "wait",
-  description:
-    "Returns the new output of a running `exec` cell, or its result as soon as it ends. One long wait costs less than several short ones.",
-  inputSchema: {
-    type: "object",
-    properties: {
-      cell_id: { type: "string" },
-      yield_time_ms: { type: "integer", description: `The longest time to wait. Default: ${WAIT_MS}.` },
-      max_tokens: { type: "integer", description: "The budget for the output." },
-      terminate: { type: "boolean", description: "Stops the script." },
+function declareWait({ maxWindowMs }: Settings): ToolDeclaration {
+  const bound = maxWindowMs === undefined ? "" : `, at most ${maxWindowMs}`;
+  return {
+    name: "wait",
+    description:
+      "Returns the new output of a running `exec` cell, or its result as soon as it ends. One long wait costs less than several short ones.",
+    inputSchema: {
+      type: "object",
+      properties: {
+        cell_id: { type: "string" },
+        yield_time_ms: { type: "integer", description: `The longest time to wait${bound}. Default: ${WAIT_MS}.` },
+        max_tokens: { type: "integer", description: "The budget for the output." },
+        terminate: { type: "boolean", description: "Stops the script." },
+      },
+      required: ["cell_id"],
     },
-    required: ["cell_id"],
-  },
-};
+  };
+}
 
 export const exec: Dialect = {
   name: "exec",
   optionsPrefix: PREFIX,
   script: { filename: "exec_main.mjs", strict: true, background: true, storeNeverDeletes: true, mediaCap: "unread" },
   cell: { stallFails: false, keepsStoreOnThrow: true },
-  ownTools: ["exec", WAIT.name],
+  ownTools: ["exec", "wait"],
   declare(catalog, settings) {
-    const declared = catalog.offered.filter((tool) => !tool.scriptable && !exec.ownTools.includes(tool.wireName));
+    const both = settings.directBesideExec && settings.mode === "on";
+    const declared = catalog.offered.filter(
+      (tool) => (!tool.scriptable || (both && tool.exposure === "direct")) && !exec.ownTools.includes(tool.wireName),
+    );
     const tools = describeCatalog(catalog, declared, settings.inlineBudget);
     return [
       { name: "exec", description: `${description(settings)}\n\n${tools}`, inputSchema: CODE_SCHEMA },
-      WAIT,
-      ...declared.map((tool) => declareDirect(tool)),
+      declareWait(settings),
+      ...declared.map((tool) => declareDirect(tool, scriptFormOf(tool, "exec"))),
     ];
   },
   parse(input, settings) {
@@ -68,7 +76,7 @@ export const exec: Dialect = {
       timeoutMs: undefined,
       resume: options.resume,
       remarks: options.remarks,
-      windowMs: withGrace(options.yield_time_ms ?? settings.yieldTimeMs),
+      windowMs: windowOf(options.yield_time_ms ?? settings.yieldTimeMs, settings),
     };
   },
   layOut,
@@ -89,7 +97,7 @@ export function parseWait(input: unknown, settings: Settings): Wait {
   }
   return {
     cellId,
-    windowMs: withGrace(readInteger(windowMs, "yield_time_ms", ANY) ?? WAIT_MS),
+    windowMs: windowOf(readInteger(windowMs, "yield_time_ms", ANY) ?? WAIT_MS, settings),
     maxTokens: readInteger(maxTokens, "max_tokens", ANY) ?? settings.maxOutputTokens,
     terminate: terminate === true,
   };
@@ -129,8 +137,8 @@ function fixForWait(key: string): string | undefined {
   return undefined;
 }
 
-function withGrace(windowMs: number): number {
-  return Math.min(windowMs + (windowMs >= GRACE.fromMs ? GRACE.ms : 0), LONGEST_TIMER_MS);
+function windowOf(askedMs: number, { maxWindowMs = LONGEST_TIMER_MS }: Settings): number {
+  return Math.min(askedMs + (askedMs >= GRACE.fromMs ? GRACE.ms : 0), maxWindowMs);
 }
 
 function layOut(outputs: readonly Output[], maxTokens: number): Layout {

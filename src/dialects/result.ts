@@ -31,6 +31,7 @@ export interface View {
   dialect: Dialect;
   maxTokens: number;
   wallMs: number;
+  maxWindowMs?: number | undefined;
   save: SaveFile;
 }
 
@@ -41,11 +42,11 @@ export function statusOf({ kind }: Outcome): "completed" | "failed" | "terminate
 export async function renderObservation(
   { outputs, outcome }: Observation,
   cell: CellFacts,
-  { dialect, maxTokens, wallMs, save }: View,
+  { dialect, maxTokens, wallMs, maxWindowMs, save }: View,
 ): Promise<{ status: Status; content: Content[] }> {
   const asking = outcome ? 0 : cell.calls.filter(({ status }) => status === "awaiting_approval").length;
   const status = outcome ? statusOf(outcome) : asking > 0 ? "awaiting_approval" : "running";
-  const after = outcome ? describeEnd(outcome, cell, dialect) : [describeWait(cell.id, asking)];
+  const after = outcome ? describeEnd(outcome, cell, dialect) : [describeWait(cell.id, asking, maxWindowMs)];
   if (
     status === "completed" &&
     outputs.length > 0 &&
@@ -70,9 +71,10 @@ function header(status: string, wallMs: number): Content {
   return textBlock(`${status}\nWall time ${(wallMs / 1000).toFixed(1)} seconds\nOutput:\n`);
 }
 
-function describeWait(cellId: string, asking: number): string {
-  const wait = `wait({"cell_id": "${cellId}", "yield_time_ms": 60000})`;
-  if (asking === 0) return `Note: ${wait} returns as soon as the script ends. Raise yield_time_ms to wait longer.`;
+function describeWait(cellId: string, asking: number, maxWindowMs: number | undefined): string {
+  const wait = `wait({"cell_id": "${cellId}", "yield_time_ms": ${maxWindowMs ?? 60_000}})`;
+  const longer = maxWindowMs === undefined ? "Raise yield_time_ms" : "That is the longest wait, so call it again";
+  if (asking === 0) return `Note: ${wait} returns as soon as the script ends. ${longer} to wait longer.`;
   return `Note: a person is being asked to approve ${count(asking, "call")}. Do not terminate the cell or run the script again; call ${wait}.`;
 }
 

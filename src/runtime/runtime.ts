@@ -1,3 +1,4 @@
+import type { GatewaySettings } from "../dialects/dialect.ts";
 import { ToolcellError } from "../errors.ts";
 import { LIMITS } from "../limits.ts";
 import { Pool } from "../pool/pool.ts";
@@ -16,8 +17,11 @@ import { Sessions } from "./session.ts";
 import type { Runtime, RuntimeOptions } from "./types.ts";
 
 /** A runtime with its services, which only Toolcell's own entry points may use. */
-export async function openRuntime(options: RuntimeOptions): Promise<{ runtime: Runtime; services: Services }> {
-  const settings = checkRuntimeOptions(options);
+export async function openRuntime(
+  options: RuntimeOptions,
+  gateway: GatewaySettings = {},
+): Promise<{ runtime: Runtime; services: Services }> {
+  const settings = { ...checkRuntimeOptions(options), ...gateway };
   const {
     approve,
     rank,

@@ -96,7 +96,13 @@ async function render(
   const observation: Observation = hasEnded
     ? { outputs: unread.outputs.slice(read - unread.from), outcome: journal.end?.outcome ?? { kind: "terminated" } }
     : { outputs: [], outcome: undefined };
-  const view = { dialect: exec, maxTokens, wallMs, save: services.files.save };
+  const view = {
+    dialect: exec,
+    maxTokens,
+    wallMs,
+    maxWindowMs: services.settings.maxWindowMs,
+    save: services.files.save,
+  };
   const { status, content } = await renderObservation(observation, facts, view);
   return { status, content, cellId: id, calls: calls.map((call) => call.record()) };
 }

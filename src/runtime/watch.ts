@@ -21,7 +21,8 @@ export async function watch(run: Run, { windowMs, maxTokens, signal, terminate }
   else if (context.services.durable) await secure(run);
   const calls = run.calls.map((call) => call.record());
   const wallMs = performance.now() - startedAt;
-  const view = { dialect: context.dialect, maxTokens, wallMs, save: context.services.files.save };
+  const { maxWindowMs } = context.services.settings;
+  const view = { dialect: context.dialect, maxTokens, wallMs, maxWindowMs, save: context.services.files.save };
   // Nobody reads the result of an aborted call, so its remarks are kept for the next.
   const kept = signal?.aborted ? run.remarks.splice(0) : [];
   const { status, content } = await renderObservation(observation, run, view);

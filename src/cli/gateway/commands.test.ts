@@ -1,0 +1,144 @@
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { CLI, launch, NO_TERMINAL, workspace } from "../../../test/fixtures/cli.ts";
+import { accept, CLIENTS, connect } from "../../../test/fixtures/clients.ts";
+import { blocks } from "../../../test/fixtures/docs.ts";
+import { fixture, PATIENCE, processWatch, ROOT, reference } from "../../../test/fixtures/servers.ts";
+
+const INITIALIZE = { protocolVersion: "2025-06-18", capabilities: {}, clientInfo: { name: "test", version: "1" } };
+
+/** A profile with the three reference servers. */
+function withReferences() {
+  const space = workspace({ "crates.json": '{"crates":[{"kg":4}]}' });
+  const { folder } = space;
+  const mcpServers = {
+    files: { ...reference("filesystem", folder), toolExposure: { list_allowed_directories: "direct" } },
+    memory: { ...reference("memory"), env: { MEMORY_FILE_PATH: join(folder, "memory.jsonl") } },
+    everything: reference("everything"),
+  };
+  writeFileSync(join(folder, "servers.json"), JSON.stringify({ mcpServers }));
+  return space;
+}
+
+/** A script's output, over as many waits as it takes. */
+async function finish({ exec, wait }, code) {
+  let result = await exec(`// @exec: {"yield_time_ms": 50000}\n${code}`);
+  while (result.cellId) result = await wait(result.cellId);
+  return result;
+}
+
+async function useAllThree(client, folder, name) {
+  const { content, body } = await finish(
+    client,
+    `const { data } = await tools.mcp__files__read_text_file({ path: "${folder}/crates.json" });
+    await tools.mcp__memory__create_entities({ entities: [{ name: "${name}", entityType: "test", observations: [] }] });
+    await tools.mcp__files__write_file({ path: "${folder}/${name}", content: data.content });
+    text((await tools.mcp__memory__open_nodes({ names: ["${name}"] })).data.entities[0].name);
+    text((await tools.mcp__everything__get_sum({ a: 2, b: 3 })).text);
+    text(JSON.stringify(await describeNamespace("everything")));
+    image((await tools.mcp__everything__get_tiny_image({})).content.find(({ type }) => type === "image"));`,
+  );
+  expect(body).toMatch(new RegExp(`^${name}\nThe sum of 2 and 3 is 5.*Server Instructions`, "s"));
+  expect(content.at(-1)).toMatchObject({ type: "image", mimeType: "image/png" });
+  expect(readFileSync(join(folder, name), "utf8")).toBe('{"crates":[{"kg":4}]}');
+  expect(client.forms.calls.map(({ args }) => args.message)).toEqual([
+    expect.stringContaining("mcp__files__write_file"),
+  ]);
+
+  const direct = "mcp__files__list_allowed_directories";
+  expect(await client.names()).toEqual(["exec", "wait", direct]);
+  expect((await client.call(direct, {})).structuredContent.content).toContain(folder);
+}
+
+test.each(CLIENTS)(
+  "%s reaches the reference servers on stdio, with the entry that the docs give",
+  async (kind) => {
+    const { folder } = withReferences();
+    const entry = blocks("docs/gateway.md", "json")[0]
+      .replace("/path/to/toolcell/", ROOT)
+      .replace("/path/to/servers.json", join(folder, "servers.json"));
+    const target = { ...JSON.parse(entry).mcpServers.toolcell, cwd: folder, env: { TOOLCELL_HOME: folder } };
+    await useAllThree(await connect(kind, target, { answer: () => accept() }), folder, "stdio");
+  },
+  120_000,
+);
+
+test("each client reaches them over HTTP, with the token of the first start, until it is revoked", async () => {
+  const { folder, start, toolcell } = withReferences();
+  const server = start(["serve", "--port", "0", "--config", "servers.json"]);
+  await server.shows("tokens --add");
+  const [url] = /http:\/\/127\.0\.0\.1:\d+\/mcp/.exec(server.seen.stdout);
+  const [first, id] = /tc_([0-9a-f]+)_\S+/.exec(server.seen.stdout);
+  const bearing = (token) => ({ url, headers: { Authorization: `Bearer ${token}` } });
+  for (const kind of CLIENTS) {
+    await useAllThree(await connect(kind, bearing(first), { answer: () => accept() }), folder, kind);
+  }
+
+  const second = (await toolcell(["tokens", "--add", "guest"])).stdout.trim();
+  expect((await toolcell(["tokens", "--revoke", id])).code).toBe(0);
+  expect((await toolcell(["tokens"])).stdout).toMatch(/^[0-9a-f]{12} .* guest\n$/);
+  expect((await fetch(url, bearing(first))).status).toBe(401);
+  expect((await (await connect("v1", bearing(second))).exec("text(1)")).body).toBe("1");
+
+  const taken = await toolcell(["serve", "--port", new URL(url).port]);
+  expect(taken).toMatchObject({ code: 2, stdout: "", stderr: expect.stringContaining("it is in use") });
+  server.child.kill("SIGTERM");
+  expect(await server.ended).toMatchObject({ code: 0, stderr: "" });
+}, 120_000);
+
+test.each([
+  ["the end of stdin", (child) => child.stdin.end(), 0],
+  ["SIGTERM", (child) => child.kill("SIGTERM"), 143],
+])("stdout has only protocol, no server holds up initialize, and %s ends every child", async (_how, end, exitCode) => {
+  const watch = processWatch();
+  const mcpServers = {
+    mute: { ...fixture("mute", "parent"), env: watch.env },
+    live: fixture(),
+    dead: fixture("crash"),
+  };
+  const { folder } = workspace({ "config.yaml": { mcpServers } });
+  const env = { ...process.env, TOOLCELL_HOME: folder };
+  const { child, shows, ended } = launch(process.execPath, [CLI, "mcp", "--dialect", "codemode"], { env, cwd: folder });
+  const send = (message) => child.stdin.write(`${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`);
+  const run = (id, code) => send({ id, method: "tools/call", params: { name: "codemode", arguments: { code } } });
+  child.stdin.write("not JSON\n");
+  send({ id: 1, method: "initialize", params: INITIALIZE });
+  run(2, "await tools.mcp__live__hang({})");
+  run(3, 'console.log((await tools.mcp__live__say({ text: "hello" })).text)');
+  await shows("hello");
+  await shows('"dead" failed', "stderr");
+  await watch.started(2);
+  end(child);
+  const { code, stdout, stderr } = await ended;
+  expect([
+    code,
+    stdout
+      .trimEnd()
+      .split("\n")
+      .map((line) => JSON.parse(line).id),
+  ]).toEqual([exitCode, [1, 3]]);
+  expect(stderr).not.toContain("mute");
+  await expect.poll(watch.running, PATIENCE).toEqual([]);
+});
+
+test.skipIf(NO_TERMINAL)("the command that a result names answers its approval", async () => {
+  const { folder, terminal } = workspace({ "config.yaml": { mcpServers: { live: fixture() } } });
+  const target = { command: process.execPath, args: [CLI, "mcp"], cwd: folder, env: { TOOLCELL_HOME: folder } };
+  const { exec, wait } = await connect("v1", target);
+  const { body, cellId } = await exec(
+    '// @exec: {"yield_time_ms": 50000}\ntext((await tools.mcp__live__write({ n: 7 })).text)',
+  );
+  const person = terminal(/run `(toolcell approvals.*?)`/.exec(body)[1]);
+  await person.shows("Allow? ");
+  person.type("y\n");
+  expect((await wait(cellId, { yield_time_ms: 50_000 })).body).toBe("write 1");
+});
+
+test.each([
+  [["mcp", "servers.json"], "Name a config file with --config"],
+  [["serve", "--port", "65536"], "--port must be a number"],
+  [["tokens", "--add", "a b"], "with no spaces"],
+])("bad usage exits with 2 and names its cause (%#)", async (args, message) => {
+  expect(await workspace().toolcell(args)).toEqual({ code: 2, stdout: "", stderr: expect.stringContaining(message) });
+});

@@ -1,0 +1,32 @@
+import { basename, resolve } from "node:path";
+import { messageOf } from "../../errors.ts";
+import { serveOnStdio } from "../../gateway/stdio.ts";
+import { UsageError } from "../errors.ts";
+import { oneLine, warn } from "../output.ts";
+import { profileFile } from "../profile.ts";
+import { cancelOnSignals } from "../signals.ts";
+import { type GatewayFlags, openGateway } from "./open.ts";
+
+export async function mcp([extra]: string[], flags: GatewayFlags): Promise<number> {
+  if (extra !== undefined) throw new UsageError(`mcp takes no "${extra}". Name a config file with --config.`);
+  const { signal, release } = cancelOnSignals();
+  try {
+    // Cells belong to the connection, so no later process could collect them.
+    const gateway = await openGateway(flags, { howToAnswer: howToAnswer(), mayBeDurable: false });
+    if (process.stdin.isTTY) warn("This waits for an MCP client on stdin. Put the command in your client's config.");
+    await serveOnStdio(gateway, signal, (error) => warn(oneLine(messageOf(error), 300))).finally(() => gateway.close());
+    return signal.reason ?? 0;
+  } finally {
+    // Even a paused pipe keeps the process alive.
+    process.stdin.destroy();
+    release();
+  }
+}
+
+/** The person's terminal has neither the environment that the client gave this process, nor perhaps its command. */
+function howToAnswer(): string {
+  const [, program = ""] = process.argv;
+  const database = process.env.TOOLCELL_HOME ? ` --database "${resolve(profileFile("toolcell.db"))}"` : "";
+  const advice = `run \`toolcell approvals${database}\` in a terminal`;
+  return basename(program) === "toolcell" ? advice : `${advice} (\`toolcell\` is \`node "${program}"\`)`;
+}

@@ -1,0 +1,39 @@
+import { Gateway } from "../../gateway/gateway.ts";
+import { loadConfig } from "../config/load.ts";
+import { idleRules } from "../config/rules.ts";
+import { warn } from "../output.ts";
+import { dialectOf, projectOf, runtimeOptionsOf } from "../runtime.ts";
+import { failureOf } from "../servers.ts";
+
+export interface GatewayFlags {
+  config?: string;
+  dialect?: string;
+}
+
+/** `howToAnswer` holds only with a database, through which `toolcell approvals` sees the queue. */
+export async function openGateway(
+  flags: GatewayFlags,
+  { howToAnswer, mayBeDurable }: { howToAnswer: string; mayBeDurable: boolean },
+): Promise<Gateway> {
+  const dialect = dialectOf(flags.dialect ?? "exec");
+  const config = await loadConfig(flags.config);
+  const failures = new Map<string, string | undefined>();
+  const options = await runtimeOptionsOf(config, (group) => {
+    if (group.state.kind === "connecting") return;
+    const failure = failureOf(group);
+    // A server that is tried again and again fails in the same words.
+    if (failure && failure !== failures.get(group.namespace)) warn(failure);
+    failures.set(group.namespace, failure);
+  });
+  const gateway = await Gateway.open({
+    runtime: { ...options, durable: mayBeDurable && options.durable },
+    dialect,
+    project: projectOf(config),
+    howToAnswer: options.storage && howToAnswer,
+  });
+  void gateway.host.services.scopes.common.settled().then((catalog) => {
+    if (catalog.groups.length === 0) warn(`${config.file} names no server, so scripts have no tools to call.`);
+    for (const warning of idleRules(config, catalog)) warn(warning);
+  });
+  return gateway;
+}

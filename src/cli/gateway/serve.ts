@@ -1,0 +1,52 @@
+import { once } from "node:events";
+import { messageOf } from "../../errors.ts";
+import { type RunningServer, startServer } from "../../server/server.ts";
+import { UsageError } from "../errors.ts";
+import { print, warn } from "../output.ts";
+import { cancelOnSignals } from "../signals.ts";
+import { type GatewayFlags, openGateway } from "./open.ts";
+import { addToken, profileTokens } from "./tokens.ts";
+
+const DEFAULT_PORT = "7411";
+const FIRST_USER = "owner";
+const HOW_TO_ANSWER = "run `toolcell approvals` in a terminal on the machine that runs `toolcell serve`";
+
+export async function serve(
+  [extra]: string[],
+  flags: GatewayFlags & { port?: string; host?: string },
+): Promise<number> {
+  if (extra !== undefined) throw new UsageError(`serve takes no "${extra}". Name a config file with --config.`);
+  const { host = "127.0.0.1" } = flags;
+  // To Node, no host means every address.
+  if (host === "") throw new UsageError("--host needs an address or a name.");
+  const port = portOf(flags.port ?? DEFAULT_PORT);
+  const tokens = profileTokens();
+  const { signal, release } = cancelOnSignals();
+  const gateway = await openGateway(flags, { howToAnswer: HOW_TO_ANSWER, mayBeDurable: true });
+  let server: RunningServer | undefined;
+  try {
+    server = await startServer({ gateway, tokens, host, port }).catch((error) => {
+      const cause = error.code === "EADDRINUSE" ? "it is in use. Choose another with --port" : messageOf(error);
+      throw new UsageError(`Cannot listen on port ${port} of ${host}: ${cause}.`);
+    });
+    if (!/^(?:127\.[\d.]+|::1|localhost)$/.test(host)) {
+      warn("Other machines can reach this server, and it has no TLS. Put a proxy with TLS in front of it.");
+    }
+    const first = tokens.list().length === 0 && addToken(tokens, FIRST_USER);
+    const advice = first
+      ? `Send this header, whose token is for the user "${FIRST_USER}" and is not shown again:\n  Authorization: Bearer ${first}`
+      : "Each request needs a bearer token.";
+    print(`The MCP gateway is at ${server.url}/mcp\n${advice}\nFor another token: toolcell tokens --add USER\n`);
+    if (!signal.aborted) await once(signal, "abort");
+    // A signal is how a server is meant to end.
+    return 0;
+  } finally {
+    await (server ?? gateway).close();
+    release();
+  }
+}
+
+function portOf(text: string): number {
+  if (/^\d{1,5}$/.test(text) && Number(text) <= 65_535) return Number(text);
+  throw new UsageError(`--port must be a number from 0 to 65535, not "${text}".`);
+}

@@ -1,0 +1,230 @@
+import { afterAll, describe, expect, onTestFinished, test } from "vitest";
+import { accept, CLIENTS } from "../../test/fixtures/clients.ts";
+import { serve } from "../../test/fixtures/gateway.ts";
+import { PATIENCE } from "../../test/fixtures/servers.ts";
+import { LIMITS } from "../limits.ts";
+
+const ask = { name: "ask", execute: (question, context) => context.elicit(question) };
+const QUESTION = {
+  message: "Which room?",
+  requestedSchema: { type: "object", properties: { room: { type: "string" } } },
+};
+const FORMS = { elicitation: {} };
+const BOTH =
+  "text((await Promise.allSettled([1, 2].map((n) => tools.write({ n })))).map((r) => r.value ?? r.reason.message))";
+
+const { join, user, approvals } = await serve(afterAll, { runtime: { tools: [ask] } });
+
+describe.each(CLIENTS)("%s", (kind) => {
+  test("a script runs once around its approval, and keeps its output and its budget", async () => {
+    const { exec, forms, written, hold } = await join(kind, FORMS);
+    const code = `// @exec: {"max_output_tokens": 20}
+      text("before"); await tools.hold(); text(await tools.write({ to: "a\\nb\\u202e" })); text("x".repeat(999))`;
+    const result = exec(code);
+    (await hold.next()).resolve();
+    const form = await forms.next();
+    expect(form.args.message).toBe('Allow this call?\n\nwrite {\n  "to": "a\\nb\\u202e"\n}');
+    expect(written).toEqual([]);
+    form.resolve(accept({ decision: "once" }));
+    expect((await result).output).toMatch(/^Script completed.*before\nwrite 1\n.*truncated/s);
+    expect([hold.calls.length, written]).toEqual([1, [{ to: "a\nb\u202e" }]]);
+  });
+
+  test("calls that are raised together share a form, which the person can split", async () => {
+    const replies = [accept({ decision: "each" }), accept(), accept({ decision: "deny", reason: "not 2" })];
+    const { exec, forms, written } = await join(kind, { answer: () => replies.shift() });
+    expect((await exec(BOTH)).body).toBe('["write 1","The call of write was denied: not 2"]');
+    expect(forms.calls.map(({ args }) => args.message.match(/\d(?=\n)/g))).toEqual([["1", "2"], ["1"], ["2"]]);
+    expect(written).toEqual([{ n: 1 }]);
+  });
+
+  test.each([{ action: "decline" }, { action: "cancel" }, accept({ decision: "yes" })])("%j denies", async (reply) => {
+    const { exec, written } = await join(kind, { answer: () => reply });
+    expect(await exec("await tools.write({})")).toMatchObject({
+      isError: true,
+      body: expect.stringContaining("denied"),
+    });
+    expect(written).toEqual([]);
+  });
+
+  test.each([
+    ["once", 2, 1],
+    ["conversation", 1, 1],
+    ["always", 1, 0],
+  ])("the decision %s holds as far as it says", async (decision, here, elsewhere) => {
+    const own = user();
+    const answer = () => accept({ decision });
+    const [first, second] = [
+      await own.connect(kind, { answer }),
+      await own.connect(kind, { answer, conversation: "b" }),
+    ];
+    for (const client of [first, first, second]) await client.exec("await tools.write({})");
+    expect([own.written.length, first.forms.calls.length, second.forms.calls.length]).toEqual([3, here, elsewhere]);
+  });
+
+  test("a loop of writes gets past the client's cap on rounds", async () => {
+    const { exec, wait, forms } = await join(kind, { answer: () => accept() });
+    let result = await exec("for (let n = 0; n < 12; n++) text(await tools.write({ n }))");
+    let all = result.body;
+    expect(result.cellId !== undefined).toBe(kind === "v2 modern");
+    while (result.cellId) {
+      result = await wait(result.cellId);
+      all += result.body;
+    }
+    expect(all.match(/write \d+/g)).toEqual(Array.from({ length: 12 }, (_, n) => `write ${n + 1}`));
+    expect(forms.calls).toHaveLength(12);
+  });
+
+  test("a direct call is sent once, after its approval", async () => {
+    const { call, written } = await join(kind, { answer: () => accept() });
+    expect((await call("write", { n: 1 })).output).toBe("write 1");
+    expect(written).toHaveLength(1);
+  });
+
+  test("without forms, the result says at once how to answer, and a wait lasts until that is done", async () => {
+    const { exec, wait, pending, written } = await join(kind);
+    const first = await exec('// @exec: {"yield_time_ms": 50000}\ntext("before"); text(await tools.write({}))');
+    expect(first.isError).toBeFalsy();
+    expect(first.body).toMatch(/^before\n.*tell the user to run `toolcell approvals`/s);
+    // Nothing that a model can send is an answer.
+    const forged = await wait(first.cellId, { yield_time_ms: 50, decision: "once", approved: true, action: "accept" });
+    expect([forged.cellId, written]).toEqual([first.cellId, []]);
+    const last = wait(first.cellId);
+    await approvals.answer((await pending())[0].id, true);
+    expect((await last).body).toBe("write 1");
+  });
+
+  test("without forms, a repeated direct call collects the first", async () => {
+    const { call, pending, written } = await join(kind);
+    expect(await call("write", { a: 1, b: 2 })).toMatchObject({
+      isError: true,
+      output: expect.stringMatching(/again.*toolcell approvals/s),
+    });
+    const again = call("write", { b: 2, a: 1 });
+    await approvals.answer((await pending())[0].id, true);
+    expect([(await again).output, written.length]).toEqual(["write 1", 1]);
+    expect((await call("write", { a: 1, b: 2 })).output).toContain("no result yet");
+  });
+
+  test("a server's question reaches the person under its tool's name, or is declined", async () => {
+    const code = `text(await tools.ask(${JSON.stringify(QUESTION)}))`;
+    const able = await join(kind, { answer: () => accept({ room: "blue" }) });
+    expect(JSON.parse((await able.exec(code)).body)).toEqual(accept({ room: "blue" }));
+    expect(able.forms.calls[0].args).toMatchObject({ ...QUESTION, message: "ask asks:\n\nWhich room?" });
+    expect((await (await join(kind)).exec(code)).body).toBe('{"action":"decline"}');
+
+    const link = { mode: "url", message: "Sign in", url: "http://127.0.0.1/login" };
+    expect((await able.call("ask", link)).output).toBe('{"action":"decline"}');
+    const browser = await join(kind, { elicitation: { url: {} }, answer: () => ({ action: "accept" }) });
+    expect((await browser.call("ask", link)).output).toBe('{"action":"accept"}');
+    expect(browser.forms.calls[0].args.url).toBe(link.url);
+  });
+});
+
+describe("an old client, whose timeout runs while the person thinks", () => {
+  test("gets its result at the end of the window, and the form stays up", async () => {
+    const { exec, wait, forms } = await join("v1", FORMS);
+    const held = exec('// @exec: {"yield_time_ms": 0}\ntext(await tools.write({}))');
+    const { cellId } = await held;
+    const last = wait(cellId);
+    const form = await forms.next();
+    await exec("1");
+    form.resolve(accept());
+    expect([(await last).body, forms.calls.length]).toEqual(["write 1", 1]);
+  });
+
+  test("hears progress meanwhile", async () => {
+    const { exec, forms } = await join("v1", FORMS);
+    const onprogress = ({ message }) => message === "Waiting for your answer" && forms.calls[0].resolve(accept());
+    expect((await exec("text(await tools.write({}))", { onprogress })).body).toBe("write 1");
+  });
+
+  test("has its form taken back when the answer comes from elsewhere", async () => {
+    const { exec, forms, pending } = await join("v2 legacy", FORMS);
+    const result = exec("text(await tools.write({}))");
+    const { context } = await forms.next();
+    await approvals.answer((await pending())[0].id, true);
+    expect((await result).body).toBe("write 1");
+    await expect.poll(() => context.signal.aborted, PATIENCE).toBe(true);
+  });
+
+  test("writes nothing after it has given up", async () => {
+    const { exec, forms, pending, written } = await join("v1", FORMS);
+    const stop = new AbortController();
+    const result = exec("await tools.write({})", { signal: stop.signal });
+    const form = await forms.next();
+    stop.abort();
+    await expect(result).rejects.toThrow();
+    await expect.poll(pending, PATIENCE).toEqual([]);
+    form.resolve(accept());
+    await exec("1");
+    expect(written).toEqual([]);
+  });
+});
+
+test("a form that fails, or a call too long for one, is left to the terminal", async () => {
+  const broken = await join("v1", { answer: () => Promise.reject(new Error("no screen")) });
+  expect((await broken.exec("await tools.write({})")).body).toContain("toolcell approvals");
+  const { exec, forms, pending } = await join("v1", FORMS);
+  expect((await exec(`await tools.write({ s: "x".repeat(${LIMITS.formChars}) })`)).body).toContain(
+    "toolcell approvals",
+  );
+  expect([forms.calls.length, (await pending()).length]).toEqual([0, 1]);
+});
+
+test("a requestState serves once, and only its own user, conversation and call", async () => {
+  const own = user();
+  const { client } = await own.connect("v2 modern", FORMS);
+  const params = { name: "exec", arguments: { code: "text(await tools.write({}))" } };
+  const send = (via, more) =>
+    via.request({ method: "tools/call", params: { ...params, ...more } }, { allowInputRequired: true });
+  const inputResponses = { form: accept() };
+  // An answer that comes before its form is none.
+  const { requestState } = await send(client, { inputResponses });
+  const retry = { requestState, inputResponses };
+
+  const misuses = [
+    [(await join("v2 modern", FORMS)).client, retry],
+    [(await own.connect("v2 modern", { ...FORMS, conversation: "other" })).client, retry],
+    [client, { ...retry, arguments: { code: "1" } }],
+    [client, { ...retry, requestState: "guess" }],
+  ];
+  for (const [via, more] of misuses) await expect(send(via, more)).rejects.toThrow("requestState");
+  expect(own.written).toEqual([]);
+  expect((await send(client, retry)).content[1].text).toBe("write 1");
+  await expect(send(client, retry)).rejects.toThrow("requestState");
+  expect(own.written).toHaveLength(1);
+});
+
+test("with no queue that a person can reach, a client without forms gets a denial that names the rule", async () => {
+  const { exec } = await (await serve(onTestFinished, { howToAnswer: undefined })).join("v1");
+  expect((await exec("await tools.write({})")).body).toMatch(/denied: .*policy rule .*"write".*"allow"/);
+});
+
+describe("codemode, which has no wait", async () => {
+  const { join, approvals } = await serve(afterAll, { dialect: "codemode" });
+  const code = "await tools.hold(); return tools.write({})";
+
+  test.each(CLIENTS)("runs a script once around a form of %s", async (kind) => {
+    const { call, hold } = await join(kind, { answer: () => accept() });
+    const result = call("codemode", { code });
+    (await hold.next()).resolve();
+    expect([(await result).body, hold.calls.length]).toEqual(["write 1", 1]);
+  });
+
+  test.each(["the line that it is given", "the same script"])("collects a parked script with %s", async (way) => {
+    const { call, hold, pending } = await join("v1");
+    const first = call("codemode", { code });
+    (await hold.next()).resolve();
+    const { body } = await first;
+    expect(body).toContain("toolcell approvals");
+    const line = /\/\/ @wait \w+$/.exec(body)[0];
+    await approvals.answer((await pending())[0].id, true);
+    const last = await call("codemode", { code: way === "the same script" ? code : line });
+    expect([last.body, hold.calls.length]).toEqual(["write 1", 1]);
+    expect(await call("codemode", { code: line })).toMatchObject({
+      isError: true,
+      output: expect.stringMatching(/No script waits/),
+    });
+  });
+});

@@ -1,0 +1,120 @@
+import { randomUUID } from "node:crypto";
+import type { Elicitation, ElicitationAnswer } from "../catalog/tool.ts";
+import type { ApprovalDesk, CallInfo, ConversationEvent } from "../runtime/types.ts";
+import type { PendingApproval } from "../storage/storage.ts";
+import { type Ask, decisionOf, type Form } from "./forms.ts";
+
+const NONE: readonly Ask[] = [];
+
+/** What the cells and direct calls of one conversation wait for a person to answer. */
+export class Asks {
+  readonly #open = new Map<string, Ask>();
+  /** The approval of each call that has one. */
+  readonly #ofCall = new Map<string, string>();
+  /** By job: the form that an old client has on its screen. It outlasts the request that opened it. */
+  readonly #shown = new Map<string, { form: Form; withdraw: AbortController }>();
+
+  constructor(
+    private readonly desk: ApprovalDesk,
+    private readonly changed: (jobId: string) => void,
+  ) {}
+
+  /** Oldest first. */
+  of(jobId: string | undefined): readonly Ask[] {
+    return this.#open.size === 0 ? NONE : [...this.#open.values()].filter((ask) => ask.jobId === jobId);
+  }
+
+  isShowing(jobId: string): boolean {
+    return this.#shown.has(jobId);
+  }
+
+  follow(event: ConversationEvent, jobId: string): void {
+    if (event.type === "approval_requested") {
+      const { approvalId: id, call } = event;
+      this.#ofCall.set(call.id, id);
+      this.#add({ kind: "approval", id, jobId, tool: call.tool, args: call.args });
+    } else if (event.type === "approval_answered" || event.type === "call_ended") {
+      // A nested call's approval has the call's own id, also when it comes from the queue.
+      this.#remove(this.#ofCall.get(event.call.id) ?? event.call.id);
+      this.#ofCall.delete(event.call.id);
+    }
+  }
+
+  /** For a durable cell, which may have asked before anyone listened, or in another process. */
+  restore(jobId: string, pending: readonly PendingApproval[]): void {
+    const ids = new Set(pending.map(({ id }) => id));
+    for (const ask of this.of(jobId)) {
+      if (ask.kind === "approval" && !ids.has(ask.id) && !this.#ofCall.has(ask.id)) this.#remove(ask.id);
+    }
+    for (const { id, tool, args } of pending) this.#add({ kind: "approval", id, jobId, tool, args });
+  }
+
+  question(call: CallInfo & { signal: AbortSignal; question: Elicitation }): Promise<ElicitationAnswer> {
+    const { tool, question, signal } = call;
+    return new Promise((answered) => {
+      const id = randomUUID();
+      const cancel = (): void => resolve({ action: "cancel" });
+      const resolve = (answer: ElicitationAnswer): void => {
+        signal.removeEventListener("abort", cancel);
+        this.#remove(id);
+        answered(answer);
+      };
+      signal.addEventListener("abort", cancel);
+      this.#add({ kind: "question", id, jobId: call.cellId ?? call.callId, tool, question, resolve });
+      if (signal.aborted) cancel();
+    });
+  }
+
+  /** Keeps a form up until it is answered, or until nothing on it needs an answer any more. Never rejects. */
+  async show(jobId: string, form: Form, send: (signal: AbortSignal) => Promise<ElicitationAnswer>): Promise<void> {
+    const withdraw = new AbortController();
+    this.#shown.set(jobId, { form, withdraw });
+    const reply = await send(withdraw.signal).catch(() => undefined);
+    this.#shown.delete(jobId);
+    if (reply) await this.answer(form, reply);
+    else for (const ask of form.asks) this.#giveUp(ask);
+    this.changed(jobId);
+  }
+
+  /** A reply holds only for the asks that its form showed. Never rejects. */
+  async answer({ asks }: Form, reply: ElicitationAnswer): Promise<void> {
+    const decision = decisionOf(reply);
+    const open = asks.filter((ask) => this.#open.get(ask.id) === ask);
+    await Promise.all(
+      open.map(async (ask) => {
+        if (ask.kind === "question") ask.resolve(reply);
+        else if (decision === "each") ask.alone = true;
+        else await this.decide(ask, decision);
+      }),
+    );
+  }
+
+  /** If the storage fails, the approval stays in the queue, and the next result says how to answer it there. */
+  async decide(ask: Ask, answer: Parameters<ApprovalDesk["answer"]>[1]): Promise<void> {
+    this.#remove(ask.id);
+    await this.desk.answer(ask.id, answer).catch(() => {
+      this.#add(ask);
+      this.#giveUp(ask);
+    });
+  }
+
+  #giveUp(ask: Ask): void {
+    if (ask.kind === "question") ask.resolve({ action: "cancel" });
+    else ask.formless = true;
+  }
+
+  #add(ask: Ask): void {
+    if (this.#open.has(ask.id)) return;
+    this.#open.set(ask.id, ask);
+    this.changed(ask.jobId);
+  }
+
+  #remove(id: string): void {
+    const ask = this.#open.get(id);
+    if (!ask) return;
+    this.#open.delete(id);
+    const shown = this.#shown.get(ask.jobId);
+    if (shown?.form.asks.every((other) => !this.#open.has(other.id)))
+      shown.withdraw.abort("It needs no answer any more.");
+  }
+}

@@ -1,0 +1,203 @@
+// One `tools/call` request. It attends a job until the job has a result, the client has to ask a person, or the
+// request's time is up. The job is never started twice: a request that comes back for it finds it in the parking.
+import {
+  type CallToolResult,
+  type InputRequiredResult,
+  inputRequired,
+  inputResponse,
+  ProtocolError,
+  ProtocolErrorCode,
+  type ServerContext,
+} from "@modelcontextprotocol/server";
+import type { ElicitationAnswer } from "../catalog/tool.ts";
+import { oneLine } from "../dialects/text.ts";
+import { LIMITS } from "../limits.ts";
+import { formatRule } from "../runtime/policy.ts";
+import type { CallResult, ConversationEvent } from "../runtime/types.ts";
+import { type Approval, canShow, type Form, type Modes, nextForm } from "./forms.ts";
+import { Job } from "./job.ts";
+import type { Line, Watcher } from "./line.ts";
+import { Reporter } from "./progress.ts";
+import { adviceFor, awaitedCell, failure, resultOf, unfinished } from "./results.ts";
+
+const FORM_KEY = "form";
+/** Progress restarts the timeout of many clients, so some is sent while a person thinks. */
+const HEARTBEAT_MS = 1000;
+
+export interface ToolRequest {
+  readonly name: string;
+  readonly args: unknown;
+  readonly mcpReq: ServerContext["mcpReq"];
+  /** From 2026-07-28 on, a server sends no requests. The client takes a form as a result, and then calls again. */
+  readonly isModern: boolean;
+  readonly modes: Modes;
+}
+
+type Reply = CallToolResult | InputRequiredResult;
+
+export async function answerCall(line: Line, request: ToolRequest): Promise<Reply> {
+  const { name, args, mcpReq } = request;
+  const state = mcpReq.requestState<string>();
+  if (state !== undefined) {
+    const { job, errand } = line.parking.takeAnswered(state, name, args) ?? {};
+    if (!job || !errand) {
+      const message = "This requestState has been used, has expired or belongs to another call. Nothing was run again.";
+      throw new ProtocolError(ProtocolErrorCode.InvalidParams, message);
+    }
+    const reply = inputResponse(mcpReq.inputResponses, FORM_KEY);
+    if (reply.kind === "elicit") {
+      void line.asks.answer(errand.form, { action: reply.action, content: reply.content } as ElicitationAnswer);
+    }
+    return new Exchange(line, job, request, errand.rounds).run();
+  }
+  if (mcpReq.signal.aborted) return failure("The call was cancelled before it started.");
+  const cellId = name === "codemode" && line.dialect === name ? awaitedCell(args) : undefined;
+  const parked = cellId ? line.parking.takeScript(cellId) : line.parking.takeRepeated(name, args);
+  if (cellId && !parked) {
+    return failure(`No script waits as cell ${oneLine(cellId, 80)}. Its result has been given, or it was cancelled.`);
+  }
+  return new Exchange(line, parked?.job ?? new Job(line, name, args), request, 0).run();
+}
+
+class Exchange implements Watcher {
+  readonly #reporter: Reporter | undefined;
+  #heartbeat: NodeJS.Timeout | undefined;
+  #isLate = false;
+  wake = (): void => {};
+
+  constructor(
+    private readonly line: Line,
+    private readonly job: Job,
+    private readonly request: ToolRequest,
+    private readonly rounds: number,
+  ) {
+    const { _meta, notify } = request.mcpReq;
+    const progressToken = _meta?.progressToken;
+    if (progressToken === undefined) return;
+    this.#reporter = new Reporter((progress) => {
+      // A client that has gone needs no progress.
+      notify({ method: "notifications/progress", params: { progressToken, ...progress } }).catch(() => {});
+    });
+  }
+
+  get jobId(): string | undefined {
+    return this.job.id;
+  }
+
+  hear(event: ConversationEvent): void {
+    this.#reporter?.hear(event);
+  }
+
+  async run(): Promise<Reply> {
+    const { line, job } = this;
+    const { signal } = this.request.mcpReq;
+    const wake = (): void => this.wake();
+    const timeIsUp = (): void => {
+      this.#isLate = true;
+      this.wake();
+    };
+    // The runtime ends an observation's window.
+    const deadline = job.kind === "observation" ? undefined : setTimeout(timeIsUp, line.host.windowMs);
+    signal.addEventListener("abort", wake);
+    line.watchers.add(this);
+    try {
+      if (line.host.services.durable && job.name === "wait" && job.id) await line.catchUp(job.id);
+      const reply = await this.#attend();
+      if (reply && !signal.aborted) return reply;
+      // The SDK sends nothing in answer to a cancelled request.
+      await job.cancel();
+      return failure("The call was cancelled.");
+    } finally {
+      line.watchers.delete(this);
+      signal.removeEventListener("abort", wake);
+      clearTimeout(deadline);
+      clearInterval(this.#heartbeat);
+      this.#reporter?.close();
+    }
+  }
+
+  /** Gives nothing if the request is cancelled. */
+  async #attend(): Promise<Reply | undefined> {
+    const { job, request } = this;
+    while (!request.mcpReq.signal.aborted) {
+      const form = this.#nextForm();
+      if (form && request.isModern) return this.rounds < LIMITS.formRounds ? this.#sendAway(form) : this.#report();
+      if (form) this.#show(form);
+      if (this.#isLate || this.#formless().some(({ told }) => !told)) return this.#report();
+      if (this.#reporter && job.id && this.line.asks.isShowing(job.id)) this.#heartbeat ??= this.#beat(job.id);
+      const result = await new Promise<CallResult | undefined>((resolve) => {
+        this.wake = () => resolve(undefined);
+        void job.result().then(resolve);
+      });
+      if (result) return resultOf(job, result, this.#advise());
+    }
+    return undefined;
+  }
+
+  /** Also settles what neither this client nor anyone else can be asked. */
+  #nextForm(): Form | undefined {
+    const { asks, host } = this.line;
+    const { modes } = this.request;
+    const open = asks.of(this.jobId);
+    if (open.length === 0) return undefined;
+    const form = asks.isShowing(this.jobId as string) ? undefined : nextForm(open, modes);
+    for (const ask of open) {
+      if (canShow(ask, modes)) continue;
+      if (ask.kind === "question") ask.resolve({ action: "decline" });
+      else if (host.howToAnswer === undefined) void asks.decide(ask, { approved: false, reason: nobodyToAsk(ask) });
+    }
+    return form;
+  }
+
+  #show(form: Form): void {
+    const { send } = this.request.mcpReq;
+    void this.line.asks.show(this.jobId as string, form, async (signal) => {
+      const request = { method: "elicitation/create", params: form.params } as const;
+      const { action, content } = await send(request, { signal, timeout: LIMITS.parkedMs });
+      return { action, content };
+    });
+  }
+
+  #beat(jobId: string): NodeJS.Timeout {
+    return setInterval(() => {
+      if (this.line.asks.isShowing(jobId)) this.#reporter?.say("Waiting for your answer");
+    }, HEARTBEAT_MS);
+  }
+
+  async #sendAway(form: Form): Promise<Reply> {
+    const { line, job } = this;
+    const result = await job.pause();
+    if (result) return resultOf(job, result, this.#advise());
+    const requestState = line.parking.untilAnswered(job, form, this.rounds + 1);
+    const inputRequests = { [FORM_KEY]: { method: "elicitation/create", params: form.params } } as const;
+    return inputRequired({ inputRequests, requestState });
+  }
+
+  /** Ends the request with how the job stands. */
+  async #report(): Promise<Reply> {
+    const { line, job } = this;
+    const result = await job.peek();
+    if (result) return resultOf(job, result, this.#advise());
+    line.parking.untilRepeated(job);
+    return unfinished(job, line.asks.of(job.id).length > 0, this.#advise());
+  }
+
+  #formless(): Approval[] {
+    const open = this.line.asks.of(this.jobId);
+    return open.filter((ask): ask is Approval => ask.kind === "approval" && !canShow(ask, this.request.modes));
+  }
+
+  /** An approval ends a request early only once. After that, a wait lasts until the answer comes. */
+  #advise(): string | undefined {
+    const approvals = this.#formless();
+    const { howToAnswer } = this.line.host;
+    if (approvals.length === 0 || howToAnswer === undefined) return undefined;
+    for (const approval of approvals) approval.told = true;
+    return adviceFor(approvals, howToAnswer);
+  }
+}
+
+function nobodyToAsk({ tool }: Approval): string {
+  const rule = formatRule({ tool, action: "allow" });
+  return `it needs approval, which this client cannot ask for. The user can allow it with the policy rule ${rule}.`;
+}

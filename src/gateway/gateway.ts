@@ -1,0 +1,177 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Tool } from "@modelcontextprotocol/server";
+import type { Source } from "../catalog/source.ts";
+import type { McpResult } from "../catalog/tool.ts";
+import { codemode } from "../dialects/codemode.ts";
+import { exec } from "../dialects/exec.ts";
+import { LIMITS } from "../limits.ts";
+import { openRuntime } from "../runtime/runtime.ts";
+import type { CallInfo, DialectName, Hooks, RuntimeOptions } from "../runtime/types.ts";
+import type { Owner } from "../storage/storage.ts";
+import { type Host, Line } from "./line.ts";
+import { listTools } from "./listing.ts";
+
+/** Servers tend to connect at about the same time, and a client needs to hear of that only once. */
+const CHANGE_PAUSE_MS = 50;
+/** With more lines than this, the idle ones are dropped. */
+const KEPT_LINES = 1000;
+
+export interface GatewayOptions extends Pick<Host, "howToAnswer"> {
+  /** The gateway brings `approve` and `elicit`. */
+  runtime: RuntimeOptions;
+  dialect: DialectName;
+  project?: string;
+  windowMs?: number;
+  listWaitMs?: number;
+}
+
+/** A runtime as MCP clients see it, over any transport. */
+export class Gateway {
+  /** Each is called when the list of tools has changed. */
+  readonly listeners = new Set<() => void>();
+  #host!: Host;
+  readonly #project: string | undefined;
+  readonly #opening = new Map<string, Promise<Line>>();
+  readonly #lines = new Map<string, Line>();
+  readonly #patience: Promise<unknown>;
+  /** The tools that `tool_search` has loaded for any client. */
+  readonly #activated = new Set<string>();
+  /** The list as clients know it, from the first time that one asks. */
+  #announced: string | undefined;
+  #comparison: NodeJS.Timeout | undefined;
+
+  /** Resolves without waiting for any server. */
+  static async open(options: GatewayOptions): Promise<Gateway> {
+    const { windowMs = LIMITS.windowMs, howToAnswer } = options;
+    const { sources = [], hooks } = options.runtime;
+    const gateway = new Gateway(options);
+    const opened = await openRuntime(
+      {
+        ...options.runtime,
+        sources: sources.map((source) => gateway.#watched(source)),
+        hooks: { ...hooks, after: gateway.#keepingVerbatim(hooks?.after) },
+        approve: "queue",
+        elicit: (request) => gateway.#lineOf(request)?.asks.question(request) ?? { action: "decline" },
+      },
+      { maxWindowMs: windowMs, directBesideExec: true },
+    );
+    gateway.#host = { ...opened, dialect: options.dialect === "exec" ? exec : codemode, windowMs, howToAnswer };
+    return gateway;
+  }
+
+  private constructor({ project, listWaitMs = LIMITS.listWaitMs }: GatewayOptions) {
+    this.#project = project;
+    this.#patience = sleep(listWaitMs, undefined, { ref: false });
+  }
+
+  get host(): Host {
+    return this.#host;
+  }
+
+  line(owner: Owner): Line | Promise<Line> {
+    const key = keyOf(owner);
+    const known = this.#lines.get(key) ?? this.#opening.get(key);
+    if (known) return known;
+    const opening = this.#open(owner).finally(() => this.#opening.delete(key));
+    this.#opening.set(key, opening);
+    return opening;
+  }
+
+  /** Whether a tool call of the conversation is under way. */
+  isAttended(owner: Owner): boolean {
+    return Boolean(this.#lines.get(keyOf(owner))?.watchers.size);
+  }
+
+  /** A client gives up on a server that is slow to list its tools, so one slow server must not hold up the list. */
+  async tools(line: Line): Promise<Tool[]> {
+    const { services } = this.#host;
+    await Promise.race([line.toolbox.settled(), this.#patience]);
+    const activated = await services.storage.conversations.activated(line.owner);
+    for (const name of activated) this.#activated.add(name);
+    this.#announced ??= this.#signature();
+    return listTools(this.#host, line.toolbox.catalog, activated);
+  }
+
+  /** For a conversation that nobody can come back to. Never rejects. */
+  async end(owner: Owner): Promise<void> {
+    const key = keyOf(owner);
+    const line = this.#lines.get(key);
+    this.#lines.delete(key);
+    const { sessions, storage } = this.#host.services;
+    try {
+      // A line that was dropped as idle may have left results that nobody has collected.
+      await (line?.stop() ?? sessions.of(owner).stop());
+      await storage.conversations.retire(owner.conversation);
+    } catch {
+      // The cells have ended here, even if the storage cannot record it.
+    }
+    line?.detach();
+  }
+
+  /** Requests under way get their results. Durable cells are left for the next process. */
+  close(): Promise<void> {
+    this.listeners.clear();
+    return this.#host.runtime.close();
+  }
+
+  async #open(owner: Owner): Promise<Line> {
+    const { runtime, services, dialect } = this.#host;
+    const { conversation: id, user } = owner;
+    const project = this.#project;
+    const conversation = await runtime.conversation({ id, user, project, dialect: dialect.name, audio: true });
+    const line = new Line(this.#host, owner, await services.scopes.toolboxFor(user, project), conversation);
+    for (const [key, other] of this.#lines) {
+      if (this.#lines.size < KEPT_LINES) break;
+      if (!other.isIdle) continue;
+      other.detach();
+      this.#lines.delete(key);
+    }
+    this.#lines.set(keyOf(owner), line);
+    return line;
+  }
+
+  #lineOf({ conversationId: conversation, user }: CallInfo): Line | undefined {
+    return this.#lines.get(keyOf({ conversation, user }));
+  }
+
+  /** The runtime gives a direct call's result as a model's API takes it. An MCP client can take all of it. */
+  #keepingVerbatim(after: Hooks["after"]): Hooks["after"] {
+    return async (call) => {
+      const change = after && (await after(call));
+      const line = call.cellId === undefined ? this.#lineOf(call) : undefined;
+      const job = line?.direct.get(call.callId);
+      if (job && line?.toolbox.catalog.find(call.tool)?.resultKind === "mcp") {
+        job.verbatim = (change && "result" in change ? change : call).result as McpResult;
+      }
+      return change;
+    };
+  }
+
+  #watched(source: Source): Source {
+    return {
+      ...source,
+      open: (publish, host) =>
+        source.open((group) => {
+          publish(group);
+          if (this.#announced !== undefined) this.#comparison ??= setTimeout(this.#compare, CHANGE_PAUSE_MS).unref();
+        }, host),
+    };
+  }
+
+  readonly #compare = (): void => {
+    this.#comparison = undefined;
+    const signature = this.#signature();
+    if (signature === this.#announced) return;
+    this.#announced = signature;
+    for (const listener of this.listeners) listener();
+  };
+
+  #signature(): string {
+    const { catalog } = this.#host.services.scopes.common;
+    return JSON.stringify(listTools(this.#host, catalog, [...this.#activated]));
+  }
+}
+
+function keyOf({ conversation, user }: Owner): string {
+  return JSON.stringify([conversation, user]);
+}

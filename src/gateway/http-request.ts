@@ -1,0 +1,29 @@
+import { ProtocolError, ProtocolErrorCode, type ServerContext } from "@modelcontextprotocol/server";
+import { LIMITS } from "../limits.ts";
+import type { Owner } from "../storage/storage.ts";
+
+const HEADER = "Toolcell-Conversation";
+const META_KEY = "toolcell/conversation";
+
+/** The conversation that a request names, or else the `usual` one. The user is never the request's to choose. */
+export function ownerOf({ mcpReq, http }: ServerContext, usual: Owner): Owner {
+  const name = mcpReq._meta?.[META_KEY] ?? http?.req?.headers.get(HEADER) ?? undefined;
+  if (name === undefined) return usual;
+  if (typeof name === "string" && name !== "" && name.length <= LIMITS.conversationNameChars) {
+    return { conversation: `named:${name}`, user: usual.user };
+  }
+  throw new ProtocolError(
+    ProtocolErrorCode.InvalidParams,
+    `The name of a conversation, in ${HEADER} or in _meta["${META_KEY}"], must be a string of 1 to ${LIMITS.conversationNameChars} characters.`,
+  );
+}
+
+/** In the form in which the SDK refuses a request, so that clients show the message. */
+export function refusal(
+  status: number,
+  message: string,
+  headers: Record<string, string> = {},
+  code = -32000,
+): Response {
+  return Response.json({ jsonrpc: "2.0", error: { code, message }, id: null }, { status, headers });
+}

@@ -1,0 +1,103 @@
+import type { Dialect, DialectName, Settings } from "../dialects/dialect.ts";
+import { textBlock } from "../dialects/text.ts";
+import { messageOf } from "../errors.ts";
+import type { Services } from "../runtime/context.ts";
+import type { Toolbox } from "../runtime/toolbox.ts";
+import type { CallOptions, CallResult, Conversation, ConversationEvent, Runtime } from "../runtime/types.ts";
+import type { Owner } from "../storage/storage.ts";
+import { Asks } from "./asks.ts";
+import type { Caller, Job } from "./job.ts";
+import { Parking } from "./parking.ts";
+
+/** What all lines of a gateway share. */
+export interface Host {
+  readonly runtime: Runtime;
+  readonly services: Services;
+  readonly dialect: Dialect;
+  readonly windowMs: number;
+  /** What a person does to answer an approval outside their client. Absent if there is no such way. */
+  readonly howToAnswer: string | undefined;
+}
+
+/** A request that attends a job. */
+export interface Watcher {
+  readonly jobId: string | undefined;
+  hear(event: ConversationEvent): void;
+  /** The job's asks have changed. */
+  wake(): void;
+}
+
+/** One user's conversation, with all that the gateway has to remember of it between requests. */
+export class Line implements Caller {
+  readonly dialect: DialectName;
+  readonly settings: Settings;
+  readonly asks: Asks;
+  readonly parking = new Parking();
+  readonly watchers = new Set<Watcher>();
+  readonly direct = new Map<string, Job>();
+  readonly #cells = new Set<string>();
+  #started: string | undefined;
+
+  constructor(
+    readonly host: Host,
+    readonly owner: Owner,
+    readonly toolbox: Toolbox,
+    private readonly conversation: Conversation,
+  ) {
+    this.dialect = host.dialect.name;
+    this.settings = host.services.settings;
+    this.asks = new Asks(host.runtime.approvals, (jobId) => {
+      for (const watcher of this.watchers) if (watcher.jobId === jobId) watcher.wake();
+    });
+    conversation.on("event", this.#hear);
+  }
+
+  /** An idle line can be dropped and opened again with no loss. */
+  get isIdle(): boolean {
+    return this.#cells.size + this.watchers.size + this.direct.size === 0 && this.parking.isEmpty;
+  }
+
+  /** The runtime announces a cell before `call` returns, so its id is known at once. */
+  call(name: string, args: unknown, options: CallOptions): { cellId: string | undefined; result: Promise<CallResult> } {
+    this.#started = undefined;
+    const result = this.conversation
+      .call(name, args, options)
+      .catch((error): CallResult => ({ status: "failed", content: [textBlock(messageOf(error))], calls: [] }));
+    return { cellId: this.#started, result };
+  }
+
+  /** Learns from the queue what a cell that did not start on this line waits for. */
+  async catchUp(cellId: string): Promise<void> {
+    if (this.#cells.has(cellId)) return;
+    const { conversation, user } = this.owner;
+    const queue = await this.host.runtime.approvals.pending().catch(() => []);
+    const own = queue.filter(
+      (ask) => ask.cellId === cellId && ask.conversationId === conversation && ask.user === user,
+    );
+    this.asks.restore(cellId, own);
+  }
+
+  /** Ends all of its work. */
+  stop(): Promise<void> {
+    this.parking.clear();
+    return this.conversation.stop();
+  }
+
+  detach(): void {
+    this.conversation.off("event", this.#hear);
+  }
+
+  readonly #hear = (event: ConversationEvent): void => {
+    if (event.type === "cell_started") {
+      this.#started = event.cellId;
+      this.#cells.add(event.cellId);
+      if (event.callId) this.direct.get(event.callId)?.becomeCell(event.cellId);
+    } else if (event.type === "cell_ended") {
+      this.#cells.delete(event.cellId);
+    } else {
+      const jobId = event.type === "note" ? event.cellId : (event.cellId ?? event.call.id);
+      this.asks.follow(event, jobId);
+      for (const watcher of this.watchers) if (watcher.jobId === jobId) watcher.hear(event);
+    }
+  };
+}

@@ -1,0 +1,74 @@
+import type { Progress } from "../catalog/tool.ts";
+import { oneLine } from "../dialects/text.ts";
+import { LIMITS } from "../limits.ts";
+import type { ConversationEvent } from "../runtime/types.ts";
+
+/** So many go out as they come. After those, one for each pause. */
+const BURST = 20;
+const PAUSE_MS = 100;
+/** Between a server's own numbers, the gateway's messages move the count as little as they can. */
+const NUDGE = 1e-6;
+
+/** The progress of one request. Its number only rises, as the protocol demands. */
+export class Reporter {
+  #last: number | undefined;
+  #sent = 0;
+  #timer: NodeJS.Timeout | undefined;
+  #held: Partial<Progress> | undefined;
+  #heldNotes: string[] = [];
+  /** A direct call has its server's numbers. A script has many calls, so its number counts messages. */
+  #isDirect = true;
+
+  constructor(private readonly send: (progress: Progress) => void) {}
+
+  hear(event: ConversationEvent): void {
+    this.#isDirect = event.cellId === undefined;
+    if (event.type === "note") {
+      // Calls give way to later ones, and notes are gathered, since they are meant for the person.
+      if (this.#heldNotes.push(oneLine(event.text, LIMITS.noteChars)) > LIMITS.waitingNotes) this.#heldNotes.shift();
+      this.#offer();
+    } else if (event.type === "call_progress") {
+      const { call, progress, total, message } = event;
+      if (this.#isDirect) this.#hold({ progress, total, message: message && oneLine(message, LIMITS.noteChars) });
+      else this.say(`${call.tool}: ${progress}${total === undefined ? "" : `/${total}`} ${message ?? ""}`);
+    } else if (event.type === "approval_requested") {
+      this.say(`${event.call.tool} waits for approval`);
+    } else if (event.type === "call_started" && !this.#isDirect) {
+      this.say(`Calling ${event.call.tool}`);
+    } else if (event.type === "call_ended" && event.call.status === "failed" && !this.#isDirect) {
+      this.say(`${event.call.tool} failed`);
+    }
+  }
+
+  say(message: string): void {
+    this.#hold({ message: oneLine(message, LIMITS.noteChars) });
+  }
+
+  /** Nothing may follow the response, so this comes before it. */
+  close(): void {
+    clearTimeout(this.#timer);
+    this.#flush();
+  }
+
+  #hold(report: Partial<Progress>): void {
+    this.#held = report;
+    this.#offer();
+  }
+
+  #offer(): void {
+    if (this.#sent < BURST) this.#flush();
+    else this.#timer ??= setTimeout(() => this.#flush(), PAUSE_MS);
+  }
+
+  #flush(): void {
+    this.#timer = undefined;
+    if (!this.#held && this.#heldNotes.length === 0) return;
+    const { progress: given = -Infinity, total, message } = this.#held ?? {};
+    const lines = [...this.#heldNotes.splice(0), ...(message ? [message] : [])];
+    const next = this.#last === undefined ? 0 : this.#last + (this.#isDirect ? NUDGE : 1);
+    this.#last = Math.max(given, next);
+    this.#held = undefined;
+    this.#sent++;
+    this.send({ progress: this.#last, total, message: lines.length > 0 ? lines.join("\n") : undefined });
+  }
+}

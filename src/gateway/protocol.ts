@@ -1,0 +1,53 @@
+import {
+  CLIENT_CAPABILITIES_META_KEY,
+  type ClientCapabilities,
+  type RequestId,
+  Server,
+  type ServerContext,
+} from "@modelcontextprotocol/server";
+import manifest from "../../package.json" with { type: "json" };
+import type { Owner } from "../storage/storage.ts";
+import { answerCall } from "./exchange.ts";
+import type { Gateway } from "./gateway.ts";
+
+const IDENTITY = { name: manifest.name, title: "Toolcell", version: manifest.version };
+
+/** What the transport knows of a client. */
+export interface Peer {
+  readonly era: "legacy" | "modern";
+  /** Whose conversation a request belongs to. */
+  ownerOf(context: ServerContext): Owner;
+  /** In place of a notification on the server's own connection, where that lasts for one request only. */
+  announceTools?(): void;
+  /** The request has ended, and gets no response. */
+  cancelled?(id: RequestId): void;
+}
+
+/** The SDK's server for one connection, session or request. It holds nothing: the state is the gateway's. */
+export function serverFor(gateway: Gateway, peer: Peer): Server {
+  const server = new Server(IDENTITY, { capabilities: { tools: { listChanged: true } } });
+  const isModern = peer.era === "modern";
+  // A client that has gone has no list to renew.
+  const announce = (): void => void server.sendToolListChanged().catch(() => {});
+
+  server.setRequestHandler("tools/list", async (_request, context) => {
+    const line = await gateway.line(peer.ownerOf(context));
+    if (!peer.announceTools) gateway.listeners.add(announce);
+    return { tools: await gateway.tools(line) };
+  });
+
+  server.setRequestHandler("tools/call", async ({ params: { name, arguments: args } }, context) => {
+    const { mcpReq } = context;
+    const envelope = mcpReq.envelope as Record<string, ClientCapabilities> | undefined;
+    const modes = (isModern ? envelope?.[CLIENT_CAPABILITIES_META_KEY] : server.getClientCapabilities())?.elicitation;
+    const line = await gateway.line(peer.ownerOf(context));
+    const reply = await answerCall(line, { name, args, mcpReq, isModern, modes });
+    if (mcpReq.signal.aborted) peer.cancelled?.(mcpReq.id);
+    if (name === "tool_search" && "content" in reply && !reply.isError) (peer.announceTools ?? announce)();
+    // Old revisions take only an object as structured content.
+    return "structuredContent" in reply ? server.projectCallToolResult(reply as never, undefined) : reply;
+  });
+
+  server.onclose = () => gateway.listeners.delete(announce);
+  return server;
+}

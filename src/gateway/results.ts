@@ -1,0 +1,51 @@
+// What the model reads of a job, where the gateway has something to add to the runtime's words.
+import { type CallToolResult, isCallToolResult } from "@modelcontextprotocol/server";
+import { isObject } from "../catalog/schema/json-schema.ts";
+import { listOf, textBlock } from "../dialects/text.ts";
+import type { CallResult } from "../runtime/types.ts";
+import type { Ask } from "./forms.ts";
+import { isUnderWay, type Job } from "./job.ts";
+
+const COLLECT = /^\s*\/\/ @wait (\w+)\s*$/;
+const NOTES = /^(?:\[\d+ earlier notes? omitted\]\n)?Note from cell \w+: /;
+
+export function failure(text: string): CallToolResult {
+  return { content: [textBlock(text)], isError: true };
+}
+
+/** `advice` is for a cell that runs on. */
+export function resultOf(job: Job, result: CallResult, advice: string | undefined): CallToolResult {
+  const { status, content } = result;
+  const last = content.at(-1);
+  const { verbatim } = job;
+  // The runtime can still fail a call whose server has answered, as when the result is too large.
+  if (verbatim && (verbatim.isError === true) === (status === "failed") && isCallToolResult(verbatim)) {
+    const hasNotes = content.length > 1 && last?.type === "text" && NOTES.test(last.text);
+    return hasNotes ? { ...verbatim, content: [...verbatim.content, last] } : verbatim;
+  }
+  if (advice && isUnderWay(result) && last?.type === "text") last.text += `\n${advice}`;
+  return status === "failed" ? { content, isError: true } : { content };
+}
+
+/** For a `codemode` script or a direct call that has not ended. Neither has `wait`, so the model calls again. */
+export function unfinished(job: Job, isAsking: boolean, advice: string | undefined): CallToolResult {
+  const state = isAsking ? "waits for a person's answer" : "is still running";
+  if (job.kind === "script") {
+    const how = `Do not run it again. To wait for its result, call codemode with only this line as the code: // @wait ${job.id}`;
+    const notes = [advice, `Note: the script ${state}. ${how}`].filter(Boolean).join("\n");
+    return { content: [textBlock(`Script running with cell ID ${job.id}\n`), textBlock(notes)] };
+  }
+  const how = `To wait for its result, call ${job.name} again with exactly the same arguments. That does not send it a second time.`;
+  // A client takes any other result for the tool's own, and holds it to the tool's output schema.
+  return failure([`The call has no result yet: it ${state}. ${how}`, advice].filter(Boolean).join("\n"));
+}
+
+/** The cell that a `codemode` call only waits for. */
+export function awaitedCell(args: unknown): string | undefined {
+  return isObject(args) && typeof args.code === "string" ? COLLECT.exec(args.code)?.[1] : undefined;
+}
+
+export function adviceFor(approvals: readonly Ask[], howToAnswer: string): string {
+  const tools = listOf([...new Set(approvals.map(({ tool }) => tool))], 5);
+  return `Note: this client cannot ask for the approval of ${tools}. Before you wait, tell the user to ${howToAnswer}. Only the user may answer.`;
+}
