@@ -3,7 +3,7 @@ import { spawnSync } from "node:child_process";
 import { availableParallelism, cpus } from "node:os";
 import { fileURLToPath } from "node:url";
 
-const ALL = ["speed", "memory", "search", "declarations", "catalog", "openapi", "storage", "crash"];
+const ALL = ["speed", "memory", "search", "declarations", "catalog", "openapi", "storage", "gateway", "crash"];
 
 const names = process.argv.length > 2 ? process.argv.slice(2) : ALL;
 const unknown = names.find((name) => !ALL.includes(name));
