@@ -39,7 +39,7 @@ async function load(
   const secrecy = new Secrecy(api, secrets);
   try {
     const description = await loadDescription(api, signal);
-    const { operations, flaws } = listOperations(description, api.baseUrl);
+    const { operations, flaws } = await listOperations(description, api.baseUrl);
     if (operations.length === 0)
       throw new Error(["its description has no operations", ...flaws.slice(0, 1)].join(". "));
     if (operations.every(({ server }) => server === undefined)) {

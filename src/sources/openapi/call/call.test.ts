@@ -50,6 +50,12 @@ describe("an answer", () => {
     await expect(call()).rejects.toThrow("larger than the limit of 999 bytes");
   });
 
+  test("with a long integer beside a string of six million escapes is still parsed", async () => {
+    const body = `[12345678901234567890,"${"\\n".repeat(6e6)}"]`;
+    const { data } = await (await answering("GET", replying(200, { "content-type": "application/json" }, body))).call();
+    expect([data[0], data[1].length]).toEqual(["12345678901234567890", 6e6]);
+  });
+
   test("without end is dropped at the limit", async () => {
     lower({ apiResponseBytes: 100_000 });
     const flood = (_, response) => {

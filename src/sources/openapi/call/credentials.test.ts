@@ -130,6 +130,12 @@ describe("a server that echoes the request", () => {
     expect((await call()).data).toMatchObject({ "x-team": "red-team-one", "x-extra-token": "[X-Extra-Token]" });
   });
 
+  test("gives away no key that is sent as a user's name", async () => {
+    const answer = (_, response) => response.writeHead(401).end("Unknown user user-secret");
+    const { call } = await secured(ALL, { answer, auth: { basic: { username: "user-secret", password: "x" } } });
+    await expect(call()).rejects.toThrow("Unknown user [basic]");
+  });
+
   test("leaves no part of a secret at the cut of an error", async () => {
     const answer = (_, response) => response.writeHead(500).end("header-secret".repeat(9000));
     const { message } = await (await secured(ALL, { answer })).failure();

@@ -114,9 +114,8 @@ export class Credentials {
   }
 }
 
-export function basicToken(credential: Credential): string {
-  const pair = typeof credential === "string" ? credential : `${credential.username}:${credential.password}`;
-  return Buffer.from(pair).toString("base64");
+export function basicToken({ username, password }: Exclude<Credential, string>): string {
+  return Buffer.from(`${username}:${password}`).toString("base64");
 }
 
 function takesBearer({ type, scheme }: JsonObject): boolean {
@@ -129,8 +128,7 @@ function keyOf(name: string, scheme: JsonObject, credential: Credential): Key {
   const authorization = (value: string): Key => ({ in: "header", name: "authorization", value });
   const word = (scheme.type === "http" && textOf(scheme.scheme)) || "";
   if (word.toLowerCase() === "basic") {
-    if (typeof credential !== "string" || credential.includes(":"))
-      return authorization(`Basic ${basicToken(credential)}`);
+    if (typeof credential !== "string") return authorization(`Basic ${basicToken(credential)}`);
     throw new Error(`the security scheme "${name}" needs "auth": { "${name}": { username, password } }`);
   }
   if (typeof credential !== "string") throw new Error(`the security scheme "${name}" needs a token, as a string`);

@@ -9,7 +9,8 @@ const PRIVATE_HEADER = /^(set-cookie2?|cookie|(proxy-)?authorization|authenticat
 const IDLE_HEADER =
   /^(connection|keep-alive|transfer-encoding|content-encoding|vary|server|via|alt-svc|access-control-.*|cross-origin-.*|strict-transport-security|content-security-policy.*|(referrer|permissions)-policy|x-(frame-options|content-type-options|xss-protection))$/;
 
-const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
+/** A pattern for a whole string would run out of stack on one with millions of escapes. */
+const QUOTE_ESCAPE_OR_NUMBER = /"|\\.|-?\d[\d.eE+-]*/g;
 
 export function headersOf(headers: IncomingHttpHeaders, secrecy: Secrecy): Record<string, string> {
   const shown = Object.entries(headers).filter(([name]) => !PRIVATE_HEADER.test(name) && !IDLE_HEADER.test(name));
@@ -57,10 +58,24 @@ function parseJson(text: string, secrecy: Secrecy): unknown {
   // Written anew, a string has none of the escapes that could hide a secret.
   const plain = text.includes("\\") ? JSON.stringify(value) : text;
   if (!/\d{16}/.test(text) && secrecy.data(plain) === plain) return value;
-  return JSON.parse(
-    text.replace(STRING_OR_NUMBER, (token) => {
-      if (token.startsWith('"')) return JSON.stringify(secrecy.data(JSON.parse(token)));
-      return /^-?\d{16,}$/.test(token) && !Number.isSafeInteger(Number(token)) ? `"${token}"` : token;
-    }),
-  );
+  let rewritten = "";
+  let copied = 0;
+  let opened: number | undefined;
+  const replace = (from: number, to: number, json: string): void => {
+    rewritten += text.slice(copied, from) + json;
+    copied = to;
+  };
+  for (const { 0: token, index } of text.matchAll(QUOTE_ESCAPE_OR_NUMBER)) {
+    const end = index + token.length;
+    if (opened === undefined) {
+      if (token === '"') opened = index;
+      else if (/^-?\d+$/.test(token) && !Number.isSafeInteger(Number(token))) replace(index, end, `"${token}"`);
+    } else if (token === '"') {
+      const original: string = JSON.parse(text.slice(opened, end));
+      const hidden = secrecy.data(original);
+      if (hidden !== original) replace(opened, end, JSON.stringify(hidden));
+      opened = undefined;
+    }
+  }
+  return JSON.parse(rewritten + text.slice(copied));
 }

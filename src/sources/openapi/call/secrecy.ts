@@ -1,7 +1,7 @@
 import { clip } from "../../../catalog/schema/json-schema.ts";
 import { LIMITS } from "../../../limits.ts";
 import type { Secrets } from "../../mcp/plan.ts";
-import type { OpenApi } from "../plan.ts";
+import type { Credential, OpenApi } from "../plan.ts";
 import { basicToken } from "./credentials.ts";
 import { percentEncode } from "./styles.ts";
 
@@ -24,8 +24,9 @@ export class Secrecy {
   /** `others` are kept out of messages only. */
   constructor({ spec, baseUrl, headers = {}, auth = {} }: OpenApi, others: Secrets) {
     const fromAuth = Object.entries(typeof auth === "string" ? { auth } : auth).flatMap(([name, credential]) => {
-      const secret = typeof credential === "string" ? bare(credential) : credential.password || credential.username;
-      return [basicToken(credential), secret].map((text): Secret => [name, text]);
+      const texts =
+        typeof credential === "string" ? [bare(credential)] : [basicToken(credential), secretOf(credential)];
+      return texts.map((text): Secret => [name, text]);
     });
     const fromHeaders = Object.entries(headers)
       .filter(([name]) => !PLAIN_HEADER.test(name))
@@ -55,6 +56,11 @@ export class Secrecy {
   data(text: string): string {
     return without(this.#inData, text);
   }
+}
+
+/** Some APIs take their key as the user's name, with an empty password or a stand-in such as `x`. */
+function secretOf({ username, password }: Exclude<Credential, string>): string {
+  return password.length < SHORTEST_IN_HEADERS ? username : password;
 }
 
 /** A server that quotes a token leaves out the scheme in front of it. */

@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises";
 import { clip, isObject, type JsonObject, typesOf } from "../../../catalog/schema/json-schema.ts";
 import { LIMITS } from "../../../limits.ts";
 import { kindOf, MEDIA_KINDS, type MediaKind } from "../media.ts";
@@ -6,6 +7,8 @@ import { type Description, listOf, objectOf, textOf } from "./description.ts";
 import { type Parameter, readParameters } from "./parameters.ts";
 
 const METHODS = ["get", "head", "post", "put", "patch", "delete", "options", "trace"];
+/** Read in one go, a large description would hold up the calls of every other tool. */
+const PATHS_PER_TURN = 50;
 
 /** One entry of a `content` map. */
 export interface Media {
@@ -38,14 +41,16 @@ export interface Operation {
 }
 
 /** A part that cannot be read is left out, and named in its operation's prose or else among the `flaws`. */
-export function listOperations(
+export async function listOperations(
   description: Description,
   baseUrl: string | undefined,
-): { operations: Operation[]; flaws: string[] } {
+): Promise<{ operations: Operation[]; flaws: string[] }> {
   const operations: Operation[] = [];
   const flaws: string[] = [];
+  let paths = 0;
   for (const [path, given] of Object.entries(objectOf(description.follow(description.root.paths)))) {
     if (path.startsWith("x-")) continue;
+    if (paths++ % PATHS_PER_TURN === 0) await setImmediate();
     const item = description.follow(given);
     if (!item) flaws.push(`The path ${clip(path, 200)} is left out: its description cannot be read.`);
     for (const method of METHODS) {
