@@ -65,6 +65,11 @@ export const LIMITS = {
   callIdleMs: 600_000,
   serverMessageBytes: 64 * MiB,
   serverTools: 50_000,
+  questionRounds: 20,
+  reconnectMs: 60_000,
+  serverRestarts: 5,
+  issuerMs: 20_000,
+  loginMs: 10 * 60 * 1000,
   configBytes: 8 * MiB,
 
   // OpenAPI

@@ -6,6 +6,7 @@ export const HELP = `Usage:
   toolcell run [FILE|-] [options]       Run a script that calls the tools of your MCP servers
   toolcell tools [QUERY] [--config F]   List those tools, or search them
   toolcell tools --types [--config F]   Print a .d.ts file for completion in an editor
+  toolcell login SERVER [--config F]    Log in to an MCP server that uses OAuth
   toolcell approvals [--revoke ID]      List queued approvals and standing answers; on a terminal, answer them
   toolcell replay [CELL]                Show a past run step by step and rerun it offline, or list recent ones
   toolcell save CELL NAME --description D [--project]

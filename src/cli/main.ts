@@ -40,6 +40,10 @@ async function main([command, ...args]: string[]): Promise<number> {
       const { values, positionals } = parse(args, { ...COMMON, add: { type: "string" }, revoke: { type: "string" } });
       return values.help ? show(HELP) : (await import("./gateway/tokens.ts")).tokens(positionals, values);
     }
+    case "login": {
+      const { values, positionals } = parse(args, WITH_CONFIG);
+      return values.help ? show(HELP) : (await import("./login.ts")).login(positionals, values);
+    }
     case "approvals": {
       const { values, positionals } = parse(args, { ...WITH_DATABASE, revoke: { type: "string" } });
       return values.help ? show(HELP) : (await import("./approvals/command.ts")).approvals(positionals, values);

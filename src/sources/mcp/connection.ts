@@ -1,109 +1,191 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { isDeepStrictEqual } from "node:util";
-import { Client, SdkError, SdkErrorCode } from "@modelcontextprotocol/client";
-import manifest from "../../../package.json" with { type: "json" };
-import type { ToolGroup } from "../../catalog/source.ts";
-import type { McpResult } from "../../catalog/tool.ts";
-import { messageOf, OutcomeUnknownError } from "../../errors.ts";
+import { type Client, ProtocolError, SdkError, SdkErrorCode } from "@modelcontextprotocol/client";
+import type { SourceContext } from "../../catalog/tool.ts";
+import { messageOf } from "../../errors.ts";
 import { LIMITS } from "../../limits.ts";
+import { Callers } from "./callers.ts";
+import {
+  AuthError,
+  NoAnswerError,
+  NotSentError,
+  RefusedError,
+  SilenceError,
+  UNREADABLE,
+  UnreadableError,
+} from "./failures.ts";
+import { handshake } from "./handshake.ts";
 import type { Link } from "./link.ts";
-import type { Redactor } from "./redactor.ts";
-import { callTool, type ListedTool, listTools } from "./requests.ts";
+import { type Listing, type Request, readListing } from "./requests.ts";
+import type { Route } from "./route.ts";
 
 /** The pause between two listings, so that a server that announces changes without end costs the host little. */
 const RELIST_PAUSE_MS = 100;
+const PROBE_MS = 5000;
+const LISTEN_PAUSE_MS = { least: 1000, most: 60_000 };
+/** How a server of the older HTTP transport answers a POST to its address. */
+const NOT_STREAMABLE = [400, 404, 405];
 
-interface ServerView extends Pick<ToolGroup, "state" | "description" | "instructions"> {
-  tools: readonly ListedTool[];
-}
-
-interface ConnectionOptions {
-  name: string;
-  link: Link;
-  redactor: Redactor;
-  /** Never called during the constructor, nor after `close`. */
-  onChange(view: ServerView): void;
+/** Neither is called before `open` has resolved, nor after `close` or a loss. */
+export interface Watcher {
+  listed(listing: Listing): void;
+  /** `reason` is free of secrets. */
+  lost(reason: string, cause: unknown): void;
 }
 
 /**
- * One MCP session, over any link. It goes from connecting to ready to failed or closed, and never back.
+ * One MCP session, over any link. It goes from opening to ready to lost or closed, and never back.
  * A link holds nothing that keeps the host alive. The timer of each pending request does, so the host waits for a
  * server exactly while it expects an answer.
  */
 export class Connection {
-  readonly #options: ConnectionOptions;
-  readonly #client = new Client({ name: manifest.name, version: manifest.version });
-  #state: ToolGroup["state"] | { kind: "closed" } = { kind: "connecting" };
-  #tools: readonly ListedTool[] = [];
+  /** Resolves once nothing of the connection is left running. */
+  readonly ended: Promise<void>;
+  readonly #route: Route;
+  readonly #watcher: Watcher | undefined;
+  readonly #callers: Callers;
+  readonly #closing = new AbortController();
+  #link: Link;
+  #state: { kind: "opening" } | { kind: "ready"; client: Client } | { kind: "lost"; reason: string } = {
+    kind: "opening",
+  };
   #listing: "idle" | "busy" | "stale" = "busy";
 
-  constructor(options: ConnectionOptions) {
-    this.#options = options;
-    this.#client.onclose = () => {
-      // While connecting, the request that fails knows more: the SDK also closes a link whose handshake went wrong.
-      if (this.#state.kind === "ready") this.#fail("it closed the connection");
-    };
-    this.#client.setNotificationHandler("notifications/tools/list_changed", () => {
-      if (this.#listing === "idle") void this.#relist();
-      else this.#listing = "stale";
-    });
-    void this.#connect();
+  constructor(route: Route, watcher?: Watcher) {
+    this.#route = route;
+    this.#watcher = watcher;
+    this.#callers = new Callers(route.idleMs);
+    this.#link = route.link();
+    this.ended = new Promise((resolve) =>
+      this.#closing.signal.addEventListener("abort", () => resolve(this.#link.close())),
+    );
   }
 
-  async call(tool: string, args: unknown, signal: AbortSignal): Promise<McpResult> {
-    signal.throwIfAborted();
-    if (this.#state.kind !== "ready") throw new Error(`The call was not sent. ${this.#absence()}`);
+  /** Rejects with the reason as its message, free of secrets. */
+  async open(canElicit: boolean): Promise<Listing> {
+    const { startupMs } = this.#route;
+    const { signal } = this.#closing;
+    let step = "initialize";
+    const start = async () => {
+      const client = await this.#greet(canElicit);
+      step = "tools/list";
+      this.#listing = "busy";
+      return { client, listing: await readListing(client, signal) };
+    };
+    let timer: NodeJS.Timeout | undefined;
+    const cutShort = new Promise<never>((_, reject) => {
+      const late = () => reject(new SilenceError(`it did not complete ${step} within ${startupMs / 1000} s`));
+      timer = setTimeout(late, startupMs);
+      signal.addEventListener("abort", () => reject(new NotSentError("it was closed")));
+    });
     try {
-      return await callTool(this.#client, tool, args, signal);
+      const { client, listing } = await Promise.race([start(), cutShort]);
+      signal.throwIfAborted();
+      if (!client.transport) throw new NotSentError("it closed the connection");
+      this.#state = { kind: "ready", client };
+      client.onclose = () => this.#lose(new NotSentError("it closed the connection"));
+      this.#link.onerror = (error) => this.#lose(error);
+      void this.#listen(client);
+      this.#listed();
+      return listing;
+    } catch (cause) {
+      const isClause = [NotSentError, SilenceError].some((kind) => cause instanceof kind);
+      const reason = this.#explain(isClause ? messageOf(cause) : `${step} failed: ${messageOf(cause)}`);
+      void this.close();
+      throw new Error(reason, { cause });
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  /** Rejects with one of the errors in failures.ts, or with the server's own. */
+  async request(request: Request, context: SourceContext): Promise<Record<string, unknown>> {
+    if (this.#state.kind !== "ready") throw new NotSentError(this.#absence());
+    const exchange = this.#callers.begin(context);
+    let wasAnswered = true;
+    try {
+      return await exchange.run(this.#state.client, request);
     } catch (error) {
-      const code = error instanceof SdkError ? error.code : undefined;
-      if (signal.aborted) throw new OutcomeUnknownError("The call was cancelled after it was sent.");
-      if (code === SdkErrorCode.ConnectionClosed) throw new OutcomeUnknownError(`No answer came. ${this.#absence()}`);
-      if (code === SdkErrorCode.RequestTimeout) {
-        throw new OutcomeUnknownError(
-          `The MCP server "${this.#options.name}" sent neither an answer nor progress for ${LIMITS.callIdleMs / 1000} s.`,
-        );
+      wasAnswered = [ProtocolError, NotSentError, RefusedError].some((kind) => error instanceof kind);
+      if (error instanceof NotSentError) this.#lose(error);
+      if (exchange.timedOut) {
+        this.#changed();
+        throw new SilenceError(`it sent neither an answer nor progress for ${this.#route.idleMs / 1000} s`);
       }
-      throw new Error(this.#describe(error));
+      if (error instanceof ProtocolError && error.code === UNREADABLE) throw new UnreadableError(error.message);
+      if (!(error instanceof SdkError)) throw error;
+      throw error.code === SdkErrorCode.ConnectionClosed
+        ? new NoAnswerError(this.#absence())
+        : new UnreadableError(error.message);
+    } finally {
+      this.#callers.end(exchange, wasAnswered);
+      this.#drain();
     }
   }
 
   close(): Promise<void> {
-    this.#state = { kind: "closed" };
-    return this.#options.link.close();
+    if (this.#state.kind !== "lost") this.#state = { kind: "lost", reason: "it was closed" };
+    this.#closing.abort();
+    return this.ended;
   }
 
-  async #connect(): Promise<void> {
-    const deadline = AbortSignal.timeout(LIMITS.connectMs);
-    let step = "initialize";
+  async #greet(canElicit: boolean): Promise<Client> {
+    const prepare = (client: Client) => {
+      client.setNotificationHandler("notifications/tools/list_changed", () => this.#changed());
+      if (!canElicit) return;
+      client.setRequestHandler("elicitation/create", async ({ params }, { mcpReq }) => ({
+        ...(await this.#callers.ask({ mode: "form", ...params }, this.#link.causeOf?.(mcpReq.id), mcpReq.signal)),
+      }));
+    };
+    const greeting = { canElicit, prepare, probeMs: Math.min(PROBE_MS, this.#route.startupMs / 3) };
     try {
-      await this.#client.connect(this.#options.link, { signal: deadline, timeout: 2 * LIMITS.connectMs });
-      step = "tools/list";
-      this.#listing = "busy";
-      this.#tools = await listTools(this.#client, deadline);
+      return await handshake(this.#link, greeting);
     } catch (error) {
-      return this.#fail(
-        deadline.aborted
-          ? `it did not complete ${step} within ${LIMITS.connectMs / 1000} s`
-          : `${step} failed: ${this.#describe(error)}`,
-      );
+      const { fallback } = this.#route;
+      const isOlder = error instanceof RefusedError && NOT_STREAMABLE.includes(error.status);
+      if (!fallback || !isOlder || this.#closing.signal.aborted) throw error;
+      void this.#link.close();
+      this.#link = fallback();
+      return handshake(this.#link, greeting).catch((second) => {
+        throw second instanceof AuthError ? second : error;
+      });
     }
-    if (this.#state.kind !== "connecting") return;
-    this.#enter({ kind: "ready" });
-    this.#listed();
   }
 
+  /** Since revision 2026-07-28, a server announces changes only on a stream that the client asks for. */
+  async #listen(client: Client): Promise<void> {
+    if (client.getProtocolEra() !== "modern" || !client.getServerCapabilities()?.tools?.listChanged) return;
+    for (let pauseMs = LISTEN_PAUSE_MS.least; this.#state.kind === "ready"; ) {
+      try {
+        const { closed } = await client.listen({ toolsListChanged: true }, { timeout: PROBE_MS });
+        // What changed before the stream was open has not been announced.
+        this.#changed();
+        await closed;
+        pauseMs = LISTEN_PAUSE_MS.least;
+      } catch (error) {
+        if (error instanceof NotSentError) return this.#lose(error);
+        pauseMs = Math.min(2 * pauseMs, LISTEN_PAUSE_MS.most);
+      }
+      await sleep(pauseMs, undefined, { ref: false });
+    }
+  }
+
+  #changed(): void {
+    if (this.#listing === "idle") void this.#relist();
+    else this.#listing = "stale";
+  }
+
+  /** This also follows a call that timed out, where it tells a server that hangs from a tool that does. */
   async #relist(): Promise<void> {
-    this.#listing = "busy";
-    const changed = await listTools(this.#client, AbortSignal.timeout(LIMITS.connectMs))
-      // Publishing rebuilds the catalog and its search index, so a false alarm publishes nothing.
-      .then((tools) => (isDeepStrictEqual(tools, this.#tools) ? undefined : tools))
-      // After a listing that fails, the last good one stands.
-      .catch(() => undefined);
     if (this.#state.kind !== "ready") return;
-    if (changed) {
-      this.#tools = changed;
-      this.#enter(this.#state);
+    this.#listing = "busy";
+    const deadline = AbortSignal.timeout(this.#route.startupMs);
+    try {
+      const listing = await readListing(this.#state.client, deadline);
+      if (this.#state.kind === "ready") this.#watcher?.listed(listing);
+    } catch (error) {
+      // After a listing that fails, the last good one stands.
+      if (error instanceof NotSentError) this.#lose(error);
+      else if (deadline.aborted && this.#callers.size === 0) this.#lose(new SilenceError("it stopped answering"));
     }
     await sleep(RELIST_PAUSE_MS, undefined, { ref: false });
     this.#listed();
@@ -114,31 +196,25 @@ export class Connection {
     else this.#listing = "idle";
   }
 
-  #fail(fallback: string): void {
-    if (this.#state.kind === "failed" || this.#state.kind === "closed") return;
-    const { link } = this.#options;
-    // The tools stay listed, so that a script that calls one learns the reason, and not that there is no such tool.
-    this.#enter({ kind: "failed", reason: [link.failure ?? fallback, link.diagnostics()].filter(Boolean).join("; ") });
-    void link.close();
+  #lose(cause: Error): void {
+    if (this.#state.kind !== "ready") return;
+    const reason = this.#explain(cause.message);
+    this.#state = { kind: "lost", reason };
+    this.#watcher?.lost(reason, cause);
+    this.#drain();
   }
 
-  #enter(state: ToolGroup["state"]): void {
-    this.#state = state;
-    const info = this.#client.getServerVersion();
-    this.#options.onChange({
-      state,
-      tools: this.#tools,
-      description: info?.description ?? info?.title,
-      instructions: this.#client.getInstructions(),
-    });
+  /** Over HTTP each open call still learns its own fate. Cutting them off would make every one of them unknown. */
+  #drain(): void {
+    if (this.#state.kind === "lost" && this.#callers.size === 0) void this.close();
   }
 
   #absence(): string {
-    const server = `The MCP server "${this.#options.name}"`;
-    return this.#state.kind === "failed" ? `${server} failed: ${this.#state.reason}` : `${server} was closed.`;
+    return this.#state.kind === "lost" ? this.#state.reason : "it is not connected";
   }
 
-  #describe(error: unknown): string {
-    return this.#options.redactor.head(messageOf(error), LIMITS.errorChars / 2);
+  #explain(fallback: string): string {
+    const reason = this.#route.redactor.head(this.#link.failure ?? fallback, LIMITS.errorChars / 2);
+    return [reason, this.#link.diagnostics?.()].filter(Boolean).join("; ");
   }
 }

@@ -13,9 +13,9 @@ beforeEach(() => () => {
 });
 
 test("a server that does not answer in time fails, and is ended", async () => {
-  lower({ connectMs: 1000 });
+  lower({ serverRestarts: 0 });
   const watch = processWatch();
-  const { groups } = await connect({ s: { ...fixture("mute", "stubborn"), env: watch.env } });
+  const { groups } = await connect({ s: { ...fixture("mute", "stubborn"), env: watch.env, startupTimeoutMs: 1000 } });
   expect(groups.s.state.reason).toBe("it did not complete initialize within 1 s");
   await expect.poll(watch.running, PATIENCE).toEqual([]);
 });

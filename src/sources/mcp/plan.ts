@@ -48,7 +48,7 @@ export type ServerPlan = StdioPlan | HttpPlan | { kind: "unusable"; name: string
 
 /** The longest delay that a timer takes. */
 export const LONGEST_MS = 2 ** 31 - 1;
-const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
+export const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
 const HEADER_VALUE = /^[\t\x20-\x7e\x80-\xff]*$/;
 
 /** Checks an entry that may come straight from a file. A bad one fails alone, as a server that cannot start does. */

@@ -6,16 +6,25 @@ const SHORTEST_SECRET = 4;
 /** Cuts a server's words to size and puts `[NAME]` in place of each secret, also one that the cut goes through. */
 export class Redactor {
   /** How far past a cut a secret can reach. */
-  readonly margin: number;
-  readonly #forms: { name: string; text: string }[];
+  margin = 0;
+  readonly #forms: { name: string; text: string }[] = [];
 
   constructor(secrets: Secrets) {
-    this.#forms = Object.entries(secrets).flatMap(([name, value = ""]) =>
+    this.add(secrets);
+  }
+
+  add(secrets: Secrets): void {
+    const forms = Object.entries(secrets).flatMap(([name, value = ""]) =>
       [...new Set([value, JSON.stringify(value).slice(1, -1), ...value.split(/\r?\n/)])]
         .filter((text) => text.length >= SHORTEST_SECRET)
         .map((text) => ({ name, text })),
     );
+    this.#forms.push(...forms);
     this.margin = this.#forms.reduce((longest, { text }) => Math.max(longest, text.length), 0);
+  }
+
+  findsIn(text: string, shortest: number): boolean {
+    return this.#forms.some((form) => form.text.length >= shortest && text.includes(form.text));
   }
 
   head(text: string, chars: number): string {

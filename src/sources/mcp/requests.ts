@@ -4,23 +4,64 @@ import type { Client } from "@modelcontextprotocol/client";
 import type { StandardSchemaV1 } from "@standard-schema/spec";
 import type { McpResult } from "../../catalog/tool.ts";
 import { LIMITS } from "../../limits.ts";
-import { isRecord } from "./plan.ts";
+import { UnreadableError } from "./failures.ts";
+import { isRecord, LONGEST_MS } from "./plan.ts";
 
 export interface ListedTool {
   name: string;
   [field: string]: unknown;
 }
 
-const ANY_RESULT: StandardSchemaV1<unknown, Record<string, unknown>> = {
+/** All that a server says of itself, as JSON. */
+export interface Listing {
+  tools: readonly ListedTool[];
+  hasResources: boolean;
+  description?: string;
+  instructions?: string;
+}
+
+export interface Request {
+  method: string;
+  params: Record<string, unknown>;
+  headers?: Record<string, string>;
+}
+
+export const ANY_RESULT: StandardSchemaV1<unknown, Record<string, unknown>> = {
   "~standard": { version: 1, vendor: "toolcell", validate: (value) => ({ value: isRecord(value) ? value : {} }) },
 };
 
-export async function listTools(client: Client, deadline: AbortSignal): Promise<ListedTool[]> {
-  if (!client.getServerCapabilities()?.tools) return [];
+export async function readListing(client: Client, deadline: AbortSignal): Promise<Listing> {
+  const info = client.getServerVersion();
+  const { tools, resources } = client.getServerCapabilities() ?? {};
+  return {
+    tools: tools ? await listTools(client, deadline) : [],
+    hasResources: resources !== undefined,
+    description: info?.description ?? info?.title,
+    instructions: client.getInstructions(),
+  };
+}
+
+export function toolResult({ content, structuredContent, isError }: Record<string, unknown>): McpResult {
+  const blocks = content ?? [];
+  if (!Array.isArray(blocks) || !blocks.every((block) => isRecord(block) && typeof block.type === "string")) {
+    throw new UnreadableError('its "content" is not a list of content blocks');
+  }
+  return {
+    content: blocks,
+    ...(structuredContent != null && { structuredContent }),
+    ...(isError != null && { isError: Boolean(isError) }),
+  };
+}
+
+export function isListedTool(tool: unknown): tool is ListedTool {
+  return isRecord(tool) && typeof tool.name === "string" && tool.name !== "";
+}
+
+async function listTools(client: Client, deadline: AbortSignal): Promise<ListedTool[]> {
   const tools = new Map<string, ListedTool>();
   const cursors = new Set<string>();
   for (let params = {}; ; ) {
-    const options = { signal: deadline, timeout: 2 * LIMITS.connectMs };
+    const options = { signal: deadline, timeout: LONGEST_MS };
     const { tools: page, nextCursor } = await client.request({ method: "tools/list", params }, ANY_RESULT, options);
     if (!Array.isArray(page)) throw new Error('the answer has no "tools" list');
     for (const tool of page) if (isListedTool(tool) && !tools.has(tool.name)) tools.set(tool.name, tool);
@@ -30,26 +71,4 @@ export async function listTools(client: Client, deadline: AbortSignal): Promise<
     if (cursors.add(nextCursor).size > LIMITS.serverTools) throw new Error("its pages of tools do not end");
     params = { cursor: nextCursor };
   }
-}
-
-export async function callTool(client: Client, name: string, args: unknown, signal: AbortSignal): Promise<McpResult> {
-  const { content, structuredContent, isError } = await client.request(
-    { method: "tools/call", params: { name, arguments: args ?? {} } },
-    ANY_RESULT,
-    // The SDK asks a server for progress only when it has a listener.
-    { signal, timeout: LIMITS.callIdleMs, resetTimeoutOnProgress: true, onprogress() {} },
-  );
-  const blocks = content ?? [];
-  if (!Array.isArray(blocks) || !blocks.every((block) => isRecord(block) && typeof block.type === "string")) {
-    throw new Error('The server answered, but its "content" is not a list of content blocks.');
-  }
-  return {
-    content: blocks,
-    ...(structuredContent != null && { structuredContent }),
-    ...(isError != null && { isError: Boolean(isError) }),
-  };
-}
-
-function isListedTool(tool: unknown): tool is ListedTool {
-  return isRecord(tool) && typeof tool.name === "string" && tool.name !== "";
 }

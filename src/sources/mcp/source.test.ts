@@ -1,13 +1,11 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test, vi } from "vitest";
-import { FIXTURE_SERVER, fixture, PATIENCE, reference, scratch } from "../../../test/fixtures/servers.ts";
-import { connect, open } from "../../../test/fixtures/source.ts";
+import { FIXTURE_SERVER, fixture, PATIENCE, processWatch, reference, scratch } from "../../../test/fixtures/servers.ts";
+import { connect, contextOf, open, textOf } from "../../../test/fixtures/source.ts";
 import { OutcomeUnknownError } from "../../errors.ts";
 import { LIMITS } from "../../limits.ts";
 import { mcp } from "./index.ts";
-
-const textOf = (result) => result.content[0].text;
 
 describe("the reference servers", () => {
   test("the filesystem server reads freely, and asks before it overwrites", async () => {
@@ -88,7 +86,12 @@ describe("starting", () => {
     [{ ...fixture(), cwd: FIXTURE_SERVER }, '"cwd" is not a folder'],
     [{ command: "sh", args: ["-c", "echo Usage: serve DIR"] }, "not MCP: Usage: serve DIR"],
     [fixture("unlistable"), "tools/list failed: the list is broken"],
-    [{ url: "https://mcp.example/mcp" }, "only stdio servers"],
+    [{ url: "localhost:3000" }, '"url" must start with http'],
+    [{ url: "http://ada:pw@127.0.0.1/" }, "no user or password"],
+    [{ url: "http://127.0.0.1/", command: "node" }, "both"],
+    [{ url: "http://127.0.0.1/", headers: { Key: "a\nb" } }, "the header Key must be one line"],
+    [{ url: "http://127.0.0.1/", oauth: { scopes: "read" } }, '"oauth.scopes" must be a list'],
+    [{ command: "node", idleTimeoutMs: Infinity }, '"idleTimeoutMs" must be a whole number'],
     [{ command: "node", args: "server.js" }, '"args" must be a list'],
     [{ command: "node", env: { KEY: "a\0b" } }, '"env" must map names to strings'],
     [{ command: "node", exposure: "secret" }, '"exposure" must be one of direct,'],
@@ -113,7 +116,7 @@ describe("starting", () => {
     const opened = [0, 1].map((index) => source.open((group) => groups.splice(index, 1, group)));
     await expect.poll(() => groups.map((group) => group.state.kind), PATIENCE).toEqual(["ready", "ready"]);
     await opened[0].close();
-    const echo = groups[1].tools[0].execute({ a: 1 }, { signal: new AbortController().signal });
+    const echo = groups[1].tools[0].execute({ a: 1 }, contextOf());
     expect(textOf(await echo.finally(opened[1].close))).toBe('{"a":1}');
   });
 });
@@ -197,11 +200,11 @@ describe("calls", () => {
   test("an abort reaches the server, and a call that is aborted beforehand is not sent", async () => {
     const { call } = await connect({ s: fixture() });
     const controller = new AbortController();
-    const pending = call("s", "hang", {}, controller.signal);
+    const pending = call("s", "hang", {}, { signal: controller.signal });
     controller.abort();
 
     await expect(pending).rejects.toBeInstanceOf(OutcomeUnknownError);
-    await expect(call("s", "write", {}, controller.signal)).rejects.toMatchObject({ name: "AbortError" });
+    await expect(call("s", "write", {}, { signal: controller.signal })).rejects.toMatchObject({ name: "AbortError" });
     expect(JSON.parse(textOf(await call("s", "cancelled")))).toHaveLength(1);
     expect(textOf(await call("s", "written"))).toBe("[]");
   });
@@ -209,8 +212,8 @@ describe("calls", () => {
   test.each([
     ["die", "it exited with code 7; its stderr ends: out of cheese"],
     ["hang_up", "it closed the connection"],
-  ])("when a server is lost (%s), sent calls are unknown and later ones are not sent", async (name, reason) => {
-    const { call, groups } = await connect({ s: fixture(), other: fixture() });
+  ])("when a server is lost (%s), sent writes are unknown and the next call starts it again", async (name, reason) => {
+    const { call, groups } = await connect({ s: fixture("unhinted"), other: fixture() });
 
     const lost = await Promise.allSettled([call("s", "hang"), call("s", name)]);
 
@@ -219,7 +222,15 @@ describe("calls", () => {
       expect(error.message).toContain(reason);
     }
     expect(groups.s.state).toEqual({ kind: "failed", reason });
-    await expect(call("s", "echo")).rejects.toMatchObject({ name: "Error", message: expect.stringContaining(reason) });
     expect(textOf(await call("other", "echo"))).toBe("{}");
+    expect(textOf(await call("s", "write"))).toBe("write 1");
+    expect(groups.s.state.kind).toBe("ready");
+  });
+
+  test("a read that its server died on is sent once more, and no more", async () => {
+    const watch = processWatch();
+    const { call } = await connect({ s: { ...fixture(), env: watch.env } });
+    await expect(call("s", "die")).rejects.toThrow("it exited with code 7");
+    await watch.started(2);
   });
 });

@@ -5,6 +5,7 @@ import { type JSONRPCMessage, serializeMessage } from "@modelcontextprotocol/cli
 import { getDefaultEnvironment } from "@modelcontextprotocol/client/stdio";
 import { messageOf } from "../../../errors.ts";
 import { LIMITS } from "../../../limits.ts";
+import { NotSentError } from "../failures.ts";
 import type { Link } from "../link.ts";
 import type { StdioServer } from "../plan.ts";
 import type { Redactor } from "../redactor.ts";
@@ -38,13 +39,14 @@ export class StdioLink implements Link {
       this.#group = new ProcessGroup(command, args, { env: { ...getDefaultEnvironment(), ...env }, cwd });
       await once(this.#group.leader, "spawn");
     } catch (error) {
-      this.failure = this.#redactor.head(explain(error, this.#server), TAIL_CHARS);
+      this.failure = explain(error, this.#server);
       throw error;
     }
     this.#watch(this.#group);
   }
 
   async send(message: JSONRPCMessage): Promise<void> {
+    if (this.#ended) throw new NotSentError("it closed the connection");
     this.#group?.leader.stdin.write(serializeMessage(message));
   }
 

@@ -1,5 +1,6 @@
-import { INTERNAL_ERROR, type JSONRPCMessage, parseJSONRPCMessage } from "@modelcontextprotocol/client";
+import { type JSONRPCMessage, parseJSONRPCMessage } from "@modelcontextprotocol/client";
 import { LIMITS } from "../../../limits.ts";
+import { UNREADABLE } from "../failures.ts";
 import { isRecord } from "../plan.ts";
 
 const NEWLINE = 0x0a;
@@ -57,7 +58,7 @@ function parse(text: string): Line {
     return { kind: "message", message: parseJSONRPCMessage(value) };
   } catch {
     return isRecord(value) && typeof value.id === "number" && ("result" in value || "error" in value)
-      ? failure(value.id, "The server answered, but not in valid JSON-RPC.")
+      ? failure(value.id, "it is not in valid JSON-RPC")
       : { kind: "noise", text };
   }
 }
@@ -67,9 +68,9 @@ function oversized(head: string, tail: string, bytes: number): Line {
   const size = `${bytes} bytes, and the limit is ${LIMITS.serverMessageBytes}`;
   return id === undefined
     ? { kind: "noise", text: `(a line of ${size})` }
-    : failure(Number(id), `The server answered with ${size}. Ask for less at a time.`);
+    : failure(Number(id), `it has ${size}. Ask for less at a time`);
 }
 
 function failure(id: number, message: string): Line {
-  return { kind: "message", message: { jsonrpc: "2.0", id, error: { code: INTERNAL_ERROR, message } } };
+  return { kind: "message", message: { jsonrpc: "2.0", id, error: { code: UNREADABLE, message } } };
 }

@@ -1,0 +1,48 @@
+import { spawn } from "node:child_process";
+import { dirname } from "node:path";
+import { messageOf } from "../errors.ts";
+import { loadConfig } from "./config/load.ts";
+import { UsageError } from "./errors.ts";
+import { print, warn } from "./output.ts";
+import { profileFile } from "./profile.ts";
+
+const OPENERS: Partial<Record<NodeJS.Platform, string[]>> = {
+  darwin: ["open"],
+  win32: ["rundll32", "url.dll,FileProtocolHandler"],
+};
+
+export async function login([name, ...others]: string[], flags: { config?: string }): Promise<number> {
+  const { servers, file } = await loadConfig(flags.config);
+  const plan = servers.find((server) => server.name === name);
+  if (!plan || others.length > 0) {
+    const remote = servers.flatMap((server) => (server.kind === "http" ? server.name : []));
+    const mistake = name === undefined || plan ? "Name one server." : `There is no server "${name}".`;
+    const choice =
+      remote.length > 0 ? `Those with a url in ${file}: ${remote.join(", ")}.` : `${file} has none with a url.`;
+    throw new UsageError(`${mistake} ${choice}${flags.config ? "" : " For another file, pass --config."}`);
+  }
+  if (plan.kind === "unusable") throw new UsageError(`The MCP server "${name}" cannot be used: ${plan.reason}.`);
+  if (plan.kind === "stdio") throw new UsageError(`"${name}" runs as a program. Only a server with a url has a login.`);
+
+  const { logIn } = await import("../sources/mcp/oauth/login.ts");
+  try {
+    await logIn(plan, dirname(profileFile("config.yaml")), ({ href }) => {
+      print(`Log in to "${name}" on this page, if no browser opens it:\n\n  ${href}\n\n`);
+      openBrowser(href);
+    });
+  } catch (error) {
+    warn(`The login to "${name}" failed: ${messageOf(error).replaceAll("\n", "\n    ")}`);
+    return 1;
+  }
+  print(`Logged in to "${name}".\n`);
+  return 0;
+}
+
+/** No shell reads the address. If no browser starts, the person has the printed one. */
+function openBrowser(address: string): void {
+  const { BROWSER } = process.env;
+  const [command = "xdg-open", ...args] = BROWSER ? [BROWSER] : (OPENERS[process.platform] ?? []);
+  spawn(command, [...args, address], { stdio: "ignore", detached: true })
+    .on("error", () => {})
+    .unref();
+}

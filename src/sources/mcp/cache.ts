@@ -1,0 +1,63 @@
+import { readdirSync, rmSync, statSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { digestOf, readJson, writePrivate } from "./files.ts";
+import { type HttpPlan, isRecord, type StdioPlan } from "./plan.ts";
+import type { Redactor } from "./redactor.ts";
+import { isListedTool, type Listing } from "./requests.ts";
+
+/** Each change of a server's config leaves a file behind. */
+const KEEP_MS = 30 * 24 * 60 * 60 * 1000;
+/** Shorter values, such as `info` or `true`, are settings that any listing may hold. */
+const SHORTEST_SECRET = 8;
+
+/** A server's last good listing. The file only saves time, so a failure to read or write it is no failure. */
+export class ListingCache {
+  readonly #file: string | undefined;
+  readonly #redactor: Redactor;
+  #digest: string | undefined;
+
+  constructor(plan: StdioPlan | HttpPlan, home: string | undefined, redactor: Redactor) {
+    this.#file = home && join(home, "cache", "mcp", `${digestOf(JSON.stringify(identityOf(plan)))}.json`);
+    this.#redactor = redactor;
+  }
+
+  read(): Listing | undefined {
+    const saved = this.#file && readJson(this.#file);
+    if (!isRecord(saved) || !Array.isArray(saved.tools) || !saved.tools.every(isListedTool)) return undefined;
+    const { description = "", instructions = "", hasResources } = saved;
+    if (typeof description !== "string" || typeof instructions !== "string" || typeof hasResources !== "boolean") {
+      return undefined;
+    }
+    return saved as unknown as Listing;
+  }
+
+  /** Whether it differs from the last that came this way. The first always does, which keeps a used file young. */
+  update(listing: Listing): boolean {
+    const last = this.#digest;
+    this.#digest = undefined;
+    try {
+      // This throws for a schema that is nested without measure.
+      const text = JSON.stringify(listing);
+      this.#digest = digestOf(text);
+      if (this.#digest === last) return false;
+      if (this.#file) this.#save(this.#file, text);
+    } catch {}
+    return true;
+  }
+
+  #save(file: string, text: string): void {
+    if (this.#redactor.findsIn(text, SHORTEST_SECRET)) rmSync(file, { force: true });
+    else writePrivate(file, text);
+    for (const name of readdirSync(dirname(file))) {
+      const other = join(dirname(file), name);
+      if (Date.now() - statSync(other).mtimeMs > KEEP_MS) rmSync(other);
+    }
+  }
+}
+
+/** All that can change which tools a server lists. Only its digest is stored. */
+function identityOf(plan: StdioPlan | HttpPlan): unknown[] {
+  if (plan.kind === "http") return [plan.name, plan.server.url, plan.server.headers, plan.server.oauth];
+  const { command, args, env, cwd = "." } = plan.server;
+  return [plan.name, command, args, env, resolve(cwd)];
+}

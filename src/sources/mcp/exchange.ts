@@ -1,0 +1,127 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { type Client, isInputRequiredResult, UrlElicitationRequiredError } from "@modelcontextprotocol/client";
+import type { Elicitation, ElicitationAnswer, SourceContext } from "../../catalog/tool.ts";
+import { LIMITS } from "../../limits.ts";
+import { isRecord, LONGEST_MS } from "./plan.ts";
+import { ANY_RESULT, type Request } from "./requests.ts";
+
+/** The pause before a server that asked for nothing but another round gets it. */
+const ROUND_PAUSE_MS = 250;
+
+/** One call to a server, from its first request to its result, with all the questions that it raises. */
+export class Exchange {
+  /** Whether the server was silent for too long. */
+  timedOut = false;
+  /** How many of its questions are with a person. */
+  asking = 0;
+  readonly #controller = new AbortController();
+  #timer: NodeJS.Timeout | undefined;
+  #holds = 0;
+
+  constructor(
+    readonly id: number,
+    readonly context: SourceContext,
+    private readonly idleMs: number,
+  ) {}
+
+  async run(client: Client, { method, params, headers }: Request): Promise<Record<string, unknown>> {
+    const { context } = this;
+    const { signal } = this.#controller;
+    const abort = () => this.#controller.abort();
+    const options: Parameters<Client["callTool"]>[1] = {
+      signal,
+      headers,
+      // The SDK's timer cannot stand still while a person thinks.
+      timeout: LONGEST_MS,
+      relatedRequestId: this.id,
+      allowInputRequired: true,
+      onprogress: (progress) => {
+        this.#wind();
+        context.progress(progress);
+      },
+    };
+    context.signal.addEventListener("abort", abort);
+    try {
+      for (let round = 0, answers = {}; round < LIMITS.questionRounds; round++) {
+        this.#wind();
+        const result = await client.request({ method, params: { ...params, ...answers } }, ANY_RESULT, options);
+        if (!isInputRequiredResult(result)) return result;
+        const asked = Object.entries(result.inputRequests ?? {});
+        if (asked.length === 0) await sleep(ROUND_PAUSE_MS, undefined, { signal });
+        const responses: [string, ElicitationAnswer][] = [];
+        for (const [key, request] of asked) responses.push([key, await this.ask(questionOf(request))]);
+        answers = {
+          requestState: result.requestState,
+          ...(asked.length > 0 && { inputResponses: Object.fromEntries(responses) }),
+        };
+      }
+      throw new Error(`The server still asked for input after ${LIMITS.questionRounds} rounds.`);
+    } catch (error) {
+      // Nothing says when the person has finished on that page, so the call fails all the same.
+      if (error instanceof UrlElicitationRequiredError && error.elicitations[0]) await this.ask(error.elicitations[0]);
+      throw error;
+    } finally {
+      this.#holds = Infinity;
+      clearTimeout(this.#timer);
+      context.signal.removeEventListener("abort", abort);
+    }
+  }
+
+  /** Never rejects. If the server or the caller gives up first, the answer is `cancel`. */
+  async ask(question: Elicitation, withdrawn?: AbortSignal): Promise<ElicitationAnswer> {
+    const signal = AbortSignal.any([this.#controller.signal, withdrawn ?? []].flat());
+    if (signal.aborted) return { action: "cancel" };
+    const release = this.hold();
+    this.asking++;
+    try {
+      const gaveUp = new Promise<never>((_, reject) => signal.addEventListener("abort", reject));
+      const { action, content } = await Promise.race([this.context.elicit(question), gaveUp]);
+      if (action !== "accept") return { action: action === "decline" ? action : "cancel" };
+      return question.mode === "url" ? { action } : { action, content: { ...defaultsOf(question), ...content } };
+    } catch {
+      // What went wrong in the host is not the server's to read.
+      return { action: "cancel" };
+    } finally {
+      this.asking--;
+      release();
+    }
+  }
+
+  /** Stops the idle timer until the returned function is called. */
+  hold(): () => void {
+    this.#holds++;
+    this.#wind();
+    return () => {
+      this.#holds--;
+      this.#wind();
+    };
+  }
+
+  #wind(): void {
+    clearTimeout(this.#timer);
+    if (this.#holds > 0) return;
+    this.#timer = setTimeout(() => {
+      this.timedOut = true;
+      this.#controller.abort();
+    }, this.idleMs);
+  }
+}
+
+function questionOf(request: unknown): Elicitation {
+  const { method, params } = isRecord(request) ? request : ({} as Record<string, unknown>);
+  if (method === "elicitation/create" && isRecord(params) && typeof params.message === "string") {
+    const { message, mode, url, requestedSchema } = params;
+    if (mode === "url" && typeof url === "string") return { mode, message, url };
+    if (isRecord(requestedSchema)) return { mode: "form", message, requestedSchema };
+  }
+  throw new Error(`The server asked for input that Toolcell cannot give: ${method}.`);
+}
+
+function defaultsOf({ requestedSchema }: Elicitation): ElicitationAnswer["content"] {
+  const fields = Object.entries(isRecord(requestedSchema?.properties) ? requestedSchema.properties : {});
+  return Object.fromEntries(
+    fields.flatMap(([key, field]) =>
+      isRecord(field) && field.default != null ? [[key, field.default as string]] : [],
+    ),
+  );
+}

@@ -1,0 +1,20 @@
+import { LIMITS } from "../../../limits.ts";
+import { HEADER_NAME, isRecord } from "../plan.ts";
+
+const PLAIN = /^(?!=\?base64\?.*\?=$)[!-~](?:[\t -~]*[!-~])?$/;
+
+/**
+ * Since revision 2026-07-28 a schema can mark an argument with `x-mcp-header`, and the server then refuses a call that
+ * does not repeat it as a header. The SDK does this only inside its own `callTool`.
+ */
+export function mirroredHeaders(schema: unknown, value: unknown, depth = 0): [string, string][] {
+  if (!isRecord(schema) || depth > LIMITS.schemaDepth) return [];
+  if (isRecord(value)) {
+    const properties = isRecord(schema.properties) ? schema.properties : {};
+    return Object.entries(value).flatMap(([key, member]) => mirroredHeaders(properties[key], member, depth + 1));
+  }
+  const name = schema["x-mcp-header"];
+  if (typeof name !== "string" || !HEADER_NAME.test(name) || value == null || Array.isArray(value)) return [];
+  const text = String(value);
+  return [[`Mcp-Param-${name}`, PLAIN.test(text) ? text : `=?base64?${Buffer.from(text).toString("base64")}?=`]];
+}

@@ -1,0 +1,197 @@
+import { once } from "node:events";
+import { join } from "node:path";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { launch } from "../../../../test/fixtures/cli.ts";
+import { events, json, listen, remote, said } from "../../../../test/fixtures/remote.ts";
+import { PATIENCE, ROOT } from "../../../../test/fixtures/servers.ts";
+import { connect, textOf } from "../../../../test/fixtures/source.ts";
+import { OutcomeUnknownError } from "../../../errors.ts";
+import { LIMITS } from "../../../limits.ts";
+
+const failureOf = (call) => call.then(expect.unreachable, (error) => error);
+
+describe("headers", () => {
+  test("they go with every request, and closing ends the session", async () => {
+    const server = await remote();
+    const { call, close } = await connect({ s: { url: server.url, headers: { "X-Key": "k" } } });
+    await call("s", "read");
+    await expect.poll(() => server.announce, PATIENCE).toBeDefined();
+    await close();
+    expect(new Set(server.requests.map(({ verb, headers }) => `${verb} ${headers["x-key"]}`))).toEqual(
+      new Set(["POST k", "GET k", "DELETE k"]),
+    );
+    expect(server.sessions.size).toBe(0);
+  });
+
+  test.each(["http", "sse"])("a redirect to another origin is not followed (%s)", async (type) => {
+    const other = await remote();
+    const { origin } = await listen((_, response) => response.writeHead(307, { location: other.url }).end());
+    const { groups } = await connect({ s: { url: origin, type, headers: { "X-Key": "k" } } });
+    expect(groups.s.state.reason).toContain(`it redirects to another origin, ${other.origin}`);
+    expect(other.requests).toEqual([]);
+  });
+
+  test("a redirect within the origin is followed", async () => {
+    const guard = ({ url }, response) => url === "/mcp" && response.writeHead(308, { location: "/mcp/" }).end();
+    const { call } = await connect({ s: { url: (await remote({ guard })).url } });
+    expect(textOf(await call("s", "read"))).toBe("read");
+  });
+
+  test("a failure quotes neither a header nor the query", async () => {
+    const { origin } = await listen(({ url, headers }, response) =>
+      json(response, 403, { error: { message: `bad ${headers.authorization.slice(7)} at ${url}` } }),
+    );
+    const { groups } = await connect({
+      s: { url: `${origin}/?key=in-the-query`, headers: { Authorization: "Bearer in-a-header" } },
+    });
+    expect(groups.s.state.reason).toBe("initialize failed: it answered HTTP 403: bad [Authorization] at /?key=[key]");
+  });
+});
+
+describe("a lost server", () => {
+  test("a forgotten session is made again, and each of six parallel writes runs once", async () => {
+    const server = await remote();
+    const { call, published } = await connect({ s: { url: server.url } });
+    server.sessions.clear();
+
+    await Promise.all(Array.from({ length: 6 }, () => call("s", "write")));
+
+    expect(server.ran).toHaveLength(6);
+    expect(server.sessions.size).toBe(1);
+    expect(published.map(({ state }) => state.kind)).toEqual(["connecting", "ready"]);
+  });
+
+  test.each([
+    ["a broken socket", (response) => response.destroy()],
+    ["a stream that ends", (response) => events(response) && response.end()],
+    ["HTTP 502", (response) => response.writeHead(502).end()],
+  ])("after %s a write is unknown and not repeated, and a read is sent once more", async (_, drop) => {
+    const server = await remote({ onCall: (response) => server.ran.length < 3 && drop(response) });
+    const { call } = await connect({ s: { url: server.url } });
+
+    await expect(call("s", "write")).rejects.toBeInstanceOf(OutcomeUnknownError);
+    expect(textOf(await call("s", "read"))).toBe("read");
+    expect(server.ran).toEqual(["write", "read", "read"]);
+  });
+
+  test("a call to a server that is down is not sent, its tools stay, and the next call finds it again", async () => {
+    const server = await remote();
+    const { call, groups, reaches } = await connect({ s: { url: server.url } });
+    await expect.poll(() => server.announce, PATIENCE).toBeDefined();
+    await server.stop();
+    await reaches("s", "failed");
+
+    expect(await failureOf(call("s", "write"))).toMatchObject({
+      name: "Error",
+      message: expect.stringMatching(/^The call was not sent. The MCP server "s" failed: it cannot be .*ECONNREFUSED/),
+    });
+    expect(groups.s.tools).toHaveLength(2);
+    await server.resume();
+    expect(textOf(await call("s", "write"))).toBe("write");
+  });
+
+  test("a server that is down at the start is found without a call", async () => {
+    const server = await remote();
+    await server.stop();
+    const { groups, reaches } = await connect({ s: { url: server.url } });
+    expect(groups.s.state.kind).toBe("failed");
+    await server.resume();
+    await reaches("s", "ready");
+  });
+
+  test("a refusal is a plain failure, and is not repeated", async () => {
+    const server = await remote({ onCall: (response) => response.writeHead(429).end("slow down") });
+    const { call } = await connect({ s: { url: server.url } });
+    expect(await failureOf(call("s", "write"))).toMatchObject({
+      name: "Error",
+      message: 'The MCP server "s" did not run the call: it answered HTTP 429: slow down',
+    });
+    expect(server.ran).toHaveLength(1);
+  });
+});
+
+describe("a server that misbehaves", () => {
+  test("one that hangs, or is no MCP server, fails alone", async () => {
+    const page = (status) => (_, response) => response.writeHead(status, { "content-type": "text/html" }).end("<p>");
+    const [mute, site, missing, good] = await Promise.all([
+      listen(() => {}),
+      listen(page(200)),
+      listen(page(404)),
+      remote(),
+    ]);
+    const { groups } = await connect({
+      mute: { url: mute.origin, startupTimeoutMs: 200 },
+      muteSse: { url: mute.origin, type: "sse", startupTimeoutMs: 200 },
+      site: { url: site.origin },
+      missing: { url: missing.origin },
+      good: { url: good.url },
+    });
+    expect(Object.values(groups).map(({ state }) => state.reason ?? state.kind)).toEqual([
+      "it did not complete initialize within 0.2 s",
+      "it did not complete initialize within 0.2 s",
+      "initialize failed: its answer is not MCP: Unexpected content type: text/html",
+      "initialize failed: it answered HTTP 404",
+      "ready",
+    ]);
+  });
+
+  test.each(["application/json", "text/event-stream"])("an endless answer in %s fails its call alone", async (type) => {
+    const stated = LIMITS.serverMessageBytes;
+    onTestFinished(() => void Object.assign(LIMITS, { serverMessageBytes: stated }));
+    Object.assign(LIMITS, { serverMessageBytes: 200_000 });
+    const flood = (response) => response.write("x".repeat(50_000), (error) => error || flood(response));
+    const server = await remote({
+      onCall(response, { params }) {
+        if (params.name === "write") flood(response.writeHead(200, { "content-type": type }));
+        return params.name === "write";
+      },
+    });
+    const { call } = await connect({ s: { url: server.url } });
+
+    const error = await failureOf(call("s", "write"));
+    expect(error).toBeInstanceOf(OutcomeUnknownError);
+    expect(error.message).toMatch(/"s" .* more than 200000 bytes/);
+    expect(textOf(await call("s", "read"))).toBe("read");
+
+    server.onCall = (response, { id, params }) => {
+      const send = events(response);
+      const progress = { ...params._meta, progress: 1, message: "x".repeat(50_000) };
+      for (let count = 0; count < 10; count++) send({ method: "notifications/progress", params: progress });
+      send({ id, result: said("many small events") });
+      return true;
+    };
+    expect(textOf(await call("s", "write"))).toBe("many small events");
+  });
+
+  test("a silent call is cancelled at its idle limit, and its stream is closed", async () => {
+    const closed = vi.fn();
+    const server = await remote({ onCall: (response) => once(response, "close").then(closed) });
+    const { call } = await connect({ s: { url: server.url, idleTimeoutMs: 500 } });
+
+    await expect(call("s", "read")).rejects.toThrow('"s" failed: it sent neither an answer nor progress for 0.5 s');
+
+    await expect.poll(() => closed, PATIENCE).toHaveBeenCalledOnce();
+    expect(server.requests.map(({ method }) => method)).toContain("notifications/cancelled");
+  });
+});
+
+test("a change of tools is followed", async () => {
+  const server = await remote();
+  const { groups } = await connect({ s: { url: server.url } });
+  await expect.poll(() => server.announce, PATIENCE).toBeDefined();
+  server.tools = [{ name: "fresh" }];
+  server.announce({ method: "notifications/tools/list_changed" });
+  await expect.poll(() => groups.s.tools.map(({ name }) => name), PATIENCE).toEqual(["mcp__s__fresh"]);
+});
+
+test("neither an open stream nor a server that is down keeps the host alive", async () => {
+  const [up, down] = await Promise.all([remote(), remote()]);
+  await down.stop();
+  const servers = JSON.stringify({ up: { url: up.url }, down: { url: down.url } });
+  const host = [join(ROOT, "test/fixtures/idle-host.mjs"), servers, "codemode", "return tools.mcp__up__read()"];
+  expect(await launch(process.execPath, host).ended).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining("read"),
+  });
+  expect(up.announce).toBeDefined();
+});

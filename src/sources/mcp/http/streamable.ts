@@ -1,0 +1,160 @@
+// Each message gets one of the SDK's transports to itself. A shared one does not say which request a broken stream or a
+// server's question belongs to, and on the older revisions it leaves the stream of a cancelled request open.
+import {
+  type JSONRPCMessage,
+  type JSONRPCRequest,
+  type RequestId,
+  StreamableHTTPClientTransport,
+  type TransportSendOptions,
+} from "@modelcontextprotocol/client";
+import { messageOf } from "../../../errors.ts";
+import { NoAnswerError, NotSentError, RefusedError, SessionLostError, UnreadableError } from "../failures.ts";
+import type { Link } from "../link.ts";
+import type { Endpoint } from "./endpoint.ts";
+
+/** How long a stream gets to end by itself after its answer, which keeps its socket for the next request. */
+const LINGER_MS = 1000;
+const FAREWELL_MS = 500;
+/** A server names the pause before a stream is opened again, and may name 0. */
+const SHORTEST_PAUSE_MS = 100;
+
+export class StreamableLink implements Link {
+  readonly hasPerRequestStream = true;
+  onclose: Link["onclose"];
+  onerror: Link["onerror"];
+  onmessage: Link["onmessage"];
+  readonly #endpoint: Endpoint;
+  readonly #transports = new Set<StreamableHTTPClientTransport>();
+  readonly #pending = new Map<RequestId, { causes: RequestId[]; tag: RequestId | undefined; end(): void }>();
+  #sessionId: string | undefined;
+  #protocolVersion: string | undefined;
+  #ended: Promise<void> | undefined;
+
+  constructor(endpoint: Endpoint) {
+    this.#endpoint = endpoint;
+  }
+
+  async start(): Promise<void> {}
+
+  setProtocolVersion(version: string): void {
+    this.#protocolVersion = version;
+  }
+
+  causeOf(id: RequestId): RequestId | undefined {
+    for (const { causes, tag } of this.#pending.values()) if (causes.includes(id)) return tag;
+    return undefined;
+  }
+
+  async send(message: JSONRPCMessage, options: TransportSendOptions = {}): Promise<void> {
+    if (this.#ended) throw new NotSentError("it was closed");
+    if ("method" in message && "id" in message) return this.#request(message, options);
+    const method = "method" in message ? message.method : undefined;
+    // The SDK follows this notification with the stream on which the server speaks unasked.
+    if (method === "notifications/initialized") return this.#open(this.#watchedFetch()).send(message);
+    const transport = this.#open();
+    try {
+      await transport.send(message);
+    } finally {
+      void transport.close();
+      if (method === "notifications/cancelled") {
+        this.#pending.get((message as JSONRPCRequest).params?.requestId as RequestId)?.end();
+      }
+    }
+  }
+
+  close(): Promise<void> {
+    this.#ended ??= Promise.resolve().then(async () => {
+      this.onclose?.();
+      for (const transport of this.#transports) void transport.close();
+      const last = this.#open();
+      let timer: NodeJS.Timeout | undefined;
+      const patience = new Promise((resolve) => (timer = setTimeout(resolve, FAREWELL_MS)));
+      // A server that misses this forgets the session in its own time.
+      await Promise.race([last.terminateSession().catch(() => {}), patience]);
+      clearTimeout(timer);
+      await last.close();
+    });
+    return this.#ended;
+  }
+
+  /** Settles when the request has ended, and not already when it has been sent. */
+  #request(
+    message: JSONRPCRequest,
+    { headers, requestSignal, relatedRequestId, onRequestStreamEnd }: TransportSendOptions,
+  ) {
+    return new Promise<void>((resolve, reject) => {
+      const transport = this.#open();
+      const causes: RequestId[] = [];
+      const end = () => {
+        if (!this.#pending.delete(message.id)) return;
+        setTimeout(() => transport.close(), LINGER_MS).unref();
+        resolve();
+      };
+      const fail = (error: unknown) => {
+        if (!this.#pending.delete(message.id)) return;
+        void transport.close();
+        reject(error);
+      };
+      this.#pending.set(message.id, { causes, tag: relatedRequestId, end });
+      requestSignal?.addEventListener("abort", () => fail(new NoAnswerError("the request was cancelled")));
+      transport.onmessage = (incoming) => {
+        if (message.method === "initialize") this.#sessionId = transport.sessionId;
+        if ("method" in incoming && "id" in incoming) causes.push(incoming.id);
+        this.#receive(incoming);
+      };
+      transport.onerror = ({ cause }) => {
+        if (cause instanceof UnreadableError) fail(cause);
+      };
+      const ended = () => {
+        fail(new NoAnswerError("it ended the stream without an answer"));
+        onRequestStreamEnd?.();
+      };
+      transport.send(message, { headers, onRequestStreamEnd: ended }).catch((error) => {
+        const isKnown = [NotSentError, RefusedError, NoAnswerError, UnreadableError].some(
+          (kind) => error instanceof kind,
+        );
+        fail(isKnown ? error : new UnreadableError(`its answer is not MCP: ${messageOf(error)}`));
+      });
+    });
+  }
+
+  #receive(message: JSONRPCMessage): void {
+    if (!("method" in message) && message.id !== undefined) this.#pending.get(message.id)?.end();
+    this.onmessage?.(message);
+  }
+
+  /** A server need not offer that stream. But one that did, and no longer does, has gone or has lost the session. */
+  #watchedFetch(): Endpoint["fetch"] {
+    let wasOpen = false;
+    return async (url, init) => {
+      try {
+        const response = await this.#endpoint.fetch(url, init);
+        wasOpen ||= init?.method === "GET";
+        return response;
+      } catch (error) {
+        if (wasOpen) this.onerror?.(error instanceof NotSentError ? error : new SessionLostError(messageOf(error)));
+        throw error;
+      }
+    };
+  }
+
+  #open(fetch = this.#endpoint.fetch): StreamableHTTPClientTransport {
+    const transport = new StreamableHTTPClientTransport(this.#endpoint.url, {
+      fetch,
+      sessionId: this.#sessionId,
+      protocolVersion: this.#protocolVersion,
+      reconnectionScheduler(reconnect, delayMs) {
+        const timer = setTimeout(reconnect, Math.max(delayMs, SHORTEST_PAUSE_MS)).unref();
+        return () => clearTimeout(timer);
+      },
+    });
+    this.#transports.add(transport);
+    transport.onclose = () => this.#transports.delete(transport);
+    transport.onmessage = (message) => this.#receive(message);
+    transport.onerror = ({ cause }) => {
+      if (cause instanceof UnreadableError) this.onerror?.(cause);
+    };
+    void transport.start();
+    return transport;
+  }
+}

@@ -1,0 +1,14 @@
+import { OAuthError } from "@modelcontextprotocol/client";
+import { messageOf } from "../../../errors.ts";
+import { LIMITS } from "../../../limits.ts";
+import { fetchOnce } from "../http/fetch.ts";
+
+/** For discovery and for the issuer. These requests carry none of the server's headers. */
+export function issuerFetch(url: string | URL, init?: RequestInit): Promise<Response> {
+  return fetchOnce(url, { ...init, signal: AbortSignal.timeout(LIMITS.issuerMs) });
+}
+
+export function describeOAuthError(error: unknown): string {
+  const message = messageOf(error);
+  return error instanceof OAuthError && message !== error.code ? `${error.code}: ${message}` : message;
+}

@@ -1,0 +1,60 @@
+import { mkdirSync, rmSync, statSync, utimesSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+import { makeFolderFor } from "../files.ts";
+
+const BEAT_MS = 1000;
+/** A holder that has shown no sign of life for this long has died. */
+const STALE_MS = 10_000;
+const POLL_MS = 20;
+
+/** Runs `work` while no other process or caller does so for the same file. The host stays alive until it is done. */
+export async function withLock<Result>(file: string, work: () => Result | Promise<Result>): Promise<Result> {
+  const lock = `${file}.lock`;
+  makeFolderFor(lock);
+  while (!take(lock)) {
+    if (isStale(lock)) breakLock(lock);
+    await sleep(POLL_MS);
+  }
+  const beat = setInterval(() => {
+    try {
+      utimesSync(lock, new Date(), new Date());
+    } catch {
+      // The work is under way, and its result is worth saving even if somebody has removed the lock.
+    }
+  }, BEAT_MS);
+  try {
+    return await work();
+  } finally {
+    clearInterval(beat);
+    release(lock);
+  }
+}
+
+/** This has a lock of its own. Without it, the slower of two who found the lock stale would break the other's new one. */
+function breakLock(lock: string): void {
+  const guard = `${lock}.break`;
+  if (isStale(guard)) release(guard);
+  if (!take(guard)) return;
+  if (isStale(lock)) release(lock);
+  release(guard);
+}
+
+function take(lock: string): boolean {
+  try {
+    mkdirSync(lock, { mode: 0o700 });
+    return true;
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code === "EEXIST") return false;
+    throw error;
+  }
+}
+
+function release(lock: string): void {
+  rmSync(lock, { recursive: true, force: true });
+}
+
+/** A time in the future comes from a clock that was set back. */
+function isStale(lock: string): boolean {
+  const touched = statSync(lock, { throwIfNoEntry: false })?.mtimeMs;
+  return touched !== undefined && Math.abs(Date.now() - touched) > STALE_MS;
+}

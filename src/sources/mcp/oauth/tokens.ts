@@ -1,0 +1,113 @@
+import { computeScopeUnion, OAuthError, refreshAuthorization } from "@modelcontextprotocol/client";
+import { AuthError } from "../failures.ts";
+import type { HttpPlan } from "../plan.ts";
+import type { Redactor } from "../redactor.ts";
+import { CredentialFile, type Credentials, dated } from "./credentials.ts";
+import { describeOAuthError, issuerFetch } from "./issuer.ts";
+
+/** The issuer's ways of saying that asking again will not help. */
+const FINAL = ["invalid_grant", "invalid_client", "unauthorized_client"];
+
+/**
+ * A server's access token. It is read from the file for each request, so a login or refresh in another process counts
+ * at once. Nothing here starts a login, and no failure removes one.
+ */
+export class Tokens {
+  /** What a person can do about a missing login. */
+  readonly advice: string;
+  readonly #file: CredentialFile | undefined;
+  readonly #clientSecret: string | undefined;
+  readonly #redactor: Redactor;
+  #renewal: Promise<string | undefined> | undefined;
+  /** A refresh token that the issuer has turned down for good. */
+  #spent: string | undefined;
+  #lastSeen: string | undefined;
+  #closed = false;
+
+  constructor(plan: HttpPlan, home: string | undefined, redactor: Redactor) {
+    const name = /^\w[\w.-]*$/.test(plan.name) ? plan.name : `'${plan.name.replaceAll("'", "'\\''")}'`;
+    this.advice = `run \`toolcell login ${name}\`${home ? "" : ", and give mcp() the profile's folder as `home`"}`;
+    this.#file = home ? new CredentialFile(home, plan) : undefined;
+    this.#clientSecret = plan.server.oauth?.clientSecret;
+    this.#redactor = redactor;
+  }
+
+  async current(): Promise<string | undefined> {
+    const saved = this.#note(this.#file?.read());
+    if (!saved) return undefined;
+    const token = saved.tokens.access_token;
+    return Date.now() < (saved.expiresAt ?? Infinity) ? token : ((await this.#renew(saved)) ?? token);
+  }
+
+  /** Another token than the one that the server has refused, if there is one to be had. */
+  async replace(refused: string | undefined): Promise<string | undefined> {
+    const saved = this.#note(this.#file?.read());
+    return saved && (saved.tokens.access_token === refused ? this.#renew(saved) : saved.tokens.access_token);
+  }
+
+  /** Notes scopes for the next login. */
+  async want(scope: string | undefined): Promise<void> {
+    await this.#file
+      ?.update((saved) => saved && { ...saved, wanted: computeScopeUnion(saved.wanted, saved.tokens.scope, scope) })
+      // The refusal is reported either way, and `oauth.scopes` can name them too.
+      .catch(() => {});
+  }
+
+  /** The returned function tells whether there is a newer login than the one that was last used. */
+  watch(): () => boolean {
+    return () => this.#file?.read()?.tokens.access_token !== this.#lastSeen;
+  }
+
+  /** Waits for a refresh that is under way: a rotated token that is not saved ends the login. */
+  async close(): Promise<void> {
+    this.#closed = true;
+    await this.#renewal?.catch(() => {});
+  }
+
+  async #renew(stale: Credentials): Promise<string | undefined> {
+    const { refresh_token: refreshToken } = stale.tokens;
+    if (!this.#file || this.#closed || !refreshToken || refreshToken === this.#spent) return undefined;
+    // Whoever had the lock before may have done the work.
+    const isSame = (saved?: Credentials) =>
+      saved?.tokens.access_token === stale.tokens.access_token && saved.expiresAt === stale.expiresAt;
+    this.#renewal ??= this.#file
+      .update((saved) => (saved && isSame(saved) ? this.#refresh(saved, refreshToken) : saved))
+      .then(
+        (saved) => this.#note(saved)?.tokens.access_token,
+        (error) => {
+          if (!(error instanceof OAuthError && FINAL.includes(error.code))) {
+            throw new AuthError(`its issuer did not renew the login, which is kept: ${describeOAuthError(error)}`);
+          }
+          this.#spent = refreshToken;
+          return undefined;
+        },
+      )
+      .finally(() => (this.#renewal = undefined));
+    return this.#renewal;
+  }
+
+  async #refresh(saved: Credentials, refreshToken: string): Promise<Credentials> {
+    const tokens = await refreshAuthorization(saved.issuer, {
+      metadata: saved.metadata,
+      clientInformation: { client_secret: this.#clientSecret, ...saved.client },
+      refreshToken,
+      resource: saved.resource,
+      async fetchFn(url, init) {
+        const response = await issuerFetch(url, init);
+        if (response.status < 500 && response.status !== 429) return response;
+        await response.body?.cancel();
+        throw new Error(`HTTP ${response.status}`);
+      },
+    });
+    return { ...saved, ...dated({ scope: saved.tokens.scope, ...tokens }) };
+  }
+
+  #note(saved: Credentials | undefined): Credentials | undefined {
+    if (saved && saved.tokens.access_token !== this.#lastSeen) {
+      const { tokens, client } = saved;
+      this.#redactor.add({ token: tokens.access_token, refresh: tokens.refresh_token, secret: client.client_secret });
+    }
+    this.#lastSeen = saved?.tokens.access_token;
+    return saved;
+  }
+}

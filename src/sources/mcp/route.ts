@@ -1,0 +1,32 @@
+import { LIMITS } from "../../limits.ts";
+import { Endpoint } from "./http/endpoint.ts";
+import { SseLink } from "./http/sse.ts";
+import { StreamableLink } from "./http/streamable.ts";
+import type { Link } from "./link.ts";
+import { Tokens } from "./oauth/tokens.ts";
+import type { HttpPlan, StdioPlan } from "./plan.ts";
+import { Redactor } from "./redactor.ts";
+import { StdioLink } from "./stdio/link.ts";
+
+/** How to reach one server. It outlasts each connection. */
+export interface Route {
+  link(): Link;
+  /** For a server that refuses the first link. */
+  fallback?(): Link;
+  tokens?: Tokens;
+  redactor: Redactor;
+  startupMs: number;
+  idleMs: number;
+}
+
+export function routeOf(plan: StdioPlan | HttpPlan, home: string | undefined): Route {
+  const redactor = new Redactor(plan.secrets);
+  const { startupTimeoutMs: startupMs = LIMITS.connectMs, idleTimeoutMs: idleMs = LIMITS.callIdleMs } = plan.server;
+  const common = { redactor, startupMs, idleMs };
+  if (plan.kind === "stdio") return { ...common, link: () => new StdioLink(plan.server, redactor) };
+  const tokens = new Tokens(plan, home, redactor);
+  const endpoint = new Endpoint(plan.server, tokens);
+  const links = { http: () => new StreamableLink(endpoint), sse: () => new SseLink(endpoint) };
+  const { type } = plan.server;
+  return { ...common, tokens, link: links[type ?? "http"], fallback: type ? undefined : links.sse };
+}

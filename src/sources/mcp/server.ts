@@ -1,0 +1,178 @@
+import { once } from "node:events";
+import type { ToolGroup } from "../../catalog/source.ts";
+import type { McpResult, SourceContext } from "../../catalog/tool.ts";
+import { messageOf, OutcomeUnknownError } from "../../errors.ts";
+import { LIMITS } from "../../limits.ts";
+import { ListingCache } from "./cache.ts";
+import { Connection } from "./connection.ts";
+import {
+  AuthError,
+  NoAnswerError,
+  NotSentError,
+  RefusedError,
+  SessionLostError,
+  SilenceError,
+  UnreadableError,
+} from "./failures.ts";
+import { mirroredHeaders } from "./http/mirror.ts";
+import type { HttpPlan, StdioPlan } from "./plan.ts";
+import { type ListedTool, type Listing, type Request, toolResult } from "./requests.ts";
+import { Retries } from "./retries.ts";
+import { type Route, routeOf } from "./route.ts";
+import { riskOf } from "./tools.ts";
+
+interface ServerOptions {
+  home: string | undefined;
+  canElicit: boolean;
+  /** Never called after `close`. */
+  onChange(state: ToolGroup["state"], listing: Listing): void;
+}
+
+/**
+ * One configured server, through all its connections. It is `connecting` only at first, so that a server that comes
+ * and goes holds up nobody but those who call it. Its last listing stays, so that they learn why a call fails.
+ */
+export class Server {
+  readonly #plan: StdioPlan | HttpPlan;
+  readonly #options: ServerOptions;
+  readonly #route: Route;
+  readonly #cache: ListingCache;
+  readonly #retries: Retries;
+  /** Also those that are lost and not yet gone. */
+  readonly #connections = new Set<Connection>();
+  /** It rejects with the reason why the server failed. */
+  #current: Promise<Connection> | undefined;
+  #ready: Connection | undefined;
+  #state: ToolGroup["state"] = { kind: "connecting" };
+  #listing: Listing = { tools: [], hasResources: false };
+  #tools = new Map<string, ListedTool>();
+  #closed = false;
+
+  constructor(plan: StdioPlan | HttpPlan, options: ServerOptions) {
+    this.#plan = plan;
+    this.#options = options;
+    this.#route = routeOf(plan, options.home);
+    this.#cache = new ListingCache(plan, options.home, this.#route.redactor);
+    // Starting a program can have effects, such as a window that opens, so those attempts have an end.
+    this.#retries = new Retries(() => this.#connect(), plan.kind === "stdio" ? LIMITS.serverRestarts : Infinity);
+  }
+
+  start(): void {
+    this.#listing = this.#cache.read() ?? this.#listing;
+    this.#options.onChange(this.#state, this.#listing);
+    void this.#connect();
+  }
+
+  /** `known` is the tool as the policy saw it, which may have been in the cache, or before a change. */
+  callTool(known: ListedTool, args: unknown, context: SourceContext): Promise<McpResult> {
+    const { name } = known;
+    return this.#send(riskOf(known) === "read", context, async (connection) => {
+      const live = this.#tools.get(name);
+      if (!live) throw new RefusedError("it no longer has this tool");
+      if (riskOf(live) !== riskOf(known) && (riskOf(known) === "read" || riskOf(live) === "destroy")) {
+        throw new RefusedError("it no longer declares this tool as harmless as it did. Call it from a new script");
+      }
+      const mirrored = this.#plan.kind === "http" ? mirroredHeaders(live.inputSchema, args) : [];
+      const request = { method: "tools/call", params: { name, arguments: args ?? {} } };
+      return toolResult(await connection.request({ ...request, headers: Object.fromEntries(mirrored) }, context));
+    });
+  }
+
+  read(request: Request, context: SourceContext): Promise<Record<string, unknown>> {
+    return this.#send(true, context, (connection) => connection.request(request, context));
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    this.#ready = undefined;
+    this.#retries.cancel();
+    await Promise.all([...this.#connections].map((connection) => connection.close()));
+    await this.#route.tokens?.close();
+  }
+
+  /** A request goes out again once if it certainly did not run, and a read also once if it got no answer. */
+  async #send<Result>(
+    isRead: boolean,
+    { signal }: SourceContext,
+    send: (connection: Connection) => Promise<Result>,
+  ): Promise<Result> {
+    const spare = { unsent: 1, unanswered: isRead ? 1 : 0 };
+    for (;;) {
+      signal.throwIfAborted();
+      const connection = this.#ready ?? (await this.#waitForConnection(signal));
+      try {
+        return await send(connection);
+      } catch (error) {
+        if (signal.aborted) throw new OutcomeUnknownError("The call was cancelled after it was sent.");
+        if (this.#closed) throw this.#failure(error, isRead);
+        if (error instanceof NotSentError && !(error instanceof AuthError) && spare.unsent-- > 0) continue;
+        if (error instanceof NoAnswerError && spare.unanswered-- > 0) continue;
+        throw this.#failure(error, isRead);
+      }
+    }
+  }
+
+  async #waitForConnection(signal: AbortSignal): Promise<Connection> {
+    const done = new AbortController();
+    try {
+      if (this.#closed) throw new Error("it was closed");
+      await Promise.race([this.#connect(), once(signal, "abort", { signal: done.signal })]);
+    } catch (error) {
+      throw this.#failure(new NotSentError(messageOf(error)), false);
+    } finally {
+      done.abort();
+    }
+    signal.throwIfAborted();
+    return this.#ready ?? this.#waitForConnection(signal);
+  }
+
+  #failure(error: unknown, isRead: boolean): Error {
+    const server = `The MCP server "${this.#plan.name}"`;
+    const why = this.#route.redactor.head(messageOf(error), LIMITS.errorChars);
+    if (error instanceof NotSentError) return new Error(`The call was not sent. ${server} failed: ${why}`);
+    if (error instanceof RefusedError) return new Error(`${server} did not run the call: ${why}`);
+    if (error instanceof NoAnswerError || error instanceof SilenceError) {
+      return new OutcomeUnknownError(`No answer came. ${server} failed: ${why}`);
+    }
+    if (!(error instanceof UnreadableError)) return new Error(why);
+    return new (isRead ? Error : OutcomeUnknownError)(`${server} gave an answer that cannot be used: ${why}`);
+  }
+
+  #connect(): Promise<Connection> {
+    if (this.#current) return this.#current;
+    this.#retries.cancel();
+    const connection: Connection = new Connection(this.#route, {
+      listed: (listing) => this.#enter({ kind: "ready" }, listing),
+      lost: (reason, cause) => this.#lose(reason, cause),
+    });
+    this.#connections.add(connection);
+    void connection.ended.then(() => this.#connections.delete(connection));
+    this.#current = connection.open(this.#options.canElicit).then((listing) => {
+      if (this.#closed) throw new Error("it was closed");
+      this.#ready = connection;
+      this.#retries.connected();
+      this.#enter({ kind: "ready" }, listing);
+      return connection;
+    });
+    this.#current.catch(({ message, cause }: Error) => this.#lose(message, cause));
+    return this.#current;
+  }
+
+  #lose(reason: string, cause: unknown): void {
+    const isRoutine = cause instanceof SessionLostError && this.#ready !== undefined;
+    this.#current = this.#ready = undefined;
+    if (this.#closed) return;
+    this.#retries.schedule(cause instanceof AuthError ? this.#route.tokens?.watch() : undefined);
+    if (!isRoutine) this.#enter({ kind: "failed", reason }, this.#listing);
+  }
+
+  #enter(state: ToolGroup["state"], listing: Listing): void {
+    const isNew = listing !== this.#listing && this.#cache.update(listing);
+    if (isNew) this.#listing = listing;
+    if (state.kind === "ready") this.#tools = new Map(listing.tools.map((tool) => [tool.name, tool]));
+    // Publishing rebuilds the catalog and its search index, so a false alarm publishes nothing.
+    if (!isNew && JSON.stringify(state) === JSON.stringify(this.#state)) return;
+    this.#state = state;
+    this.#options.onChange(state, this.#listing);
+  }
+}
