@@ -40,9 +40,11 @@ export class Server {
   readonly #retries: Retries;
   /** Also those that are lost and not yet gone. */
   readonly #connections = new Set<Connection>();
-  /** It rejects with the reason why the server failed. */
-  #current: Promise<Connection> | undefined;
+  #current: { connection: Connection; opened: Promise<void> } | undefined;
+  /** The current connection, once it has opened. */
   #ready: Connection | undefined;
+  /** Why there is none. */
+  #absence = "it is not connected";
   #state: ToolGroup["state"] = { kind: "connecting" };
   #listing: Listing = { tools: [], hasResources: false };
   #tools = new Map<string, ListedTool>();
@@ -84,7 +86,8 @@ export class Server {
 
   async close(): Promise<void> {
     this.#closed = true;
-    this.#ready = undefined;
+    this.#current = this.#ready = undefined;
+    this.#absence = "it was closed";
     this.#retries.cancel();
     await Promise.all([...this.#connections].map((connection) => connection.close()));
     await this.#route.tokens?.close();
@@ -96,37 +99,35 @@ export class Server {
     { signal }: SourceContext,
     send: (connection: Connection) => Promise<Result>,
   ): Promise<Result> {
-    const spare = { unsent: 1, unanswered: isRead ? 1 : 0 };
+    let wasUnsent = false;
+    let wasUnanswered = false;
     for (;;) {
+      if (!this.#ready) await this.#waitForConnection(signal);
       signal.throwIfAborted();
-      const connection = this.#ready ?? (await this.#waitForConnection(signal));
+      const connection = this.#ready;
       try {
+        if (!connection) throw new NotSentError(this.#absence);
         return await send(connection);
       } catch (error) {
         if (signal.aborted) throw new OutcomeUnknownError("The call was cancelled after it was sent.");
-        if (this.#closed) throw this.#failure(error, isRead);
-        if (error instanceof NotSentError && !(error instanceof AuthError) && spare.unsent-- > 0) continue;
-        if (error instanceof NoAnswerError && spare.unanswered-- > 0) continue;
-        throw this.#failure(error, isRead);
+        const mayRetry = connection !== undefined && !this.#closed && !(error instanceof AuthError);
+        if (mayRetry && error instanceof NotSentError && !wasUnsent) wasUnsent = true;
+        else if (mayRetry && error instanceof NoAnswerError && isRead && !wasUnanswered) wasUnanswered = true;
+        else if (wasUnanswered && error instanceof NotSentError) throw this.#failure(new NoAnswerError(error.message));
+        else throw this.#failure(error, isRead);
       }
     }
   }
 
-  async #waitForConnection(signal: AbortSignal): Promise<Connection> {
+  /** Waits for one attempt, which all callers share. */
+  async #waitForConnection(signal: AbortSignal): Promise<void> {
+    if (this.#closed || signal.aborted) return;
     const done = new AbortController();
-    try {
-      if (this.#closed) throw new Error("it was closed");
-      await Promise.race([this.#connect(), once(signal, "abort", { signal: done.signal })]);
-    } catch (error) {
-      throw this.#failure(new NotSentError(messageOf(error)), false);
-    } finally {
-      done.abort();
-    }
-    signal.throwIfAborted();
-    return this.#ready ?? this.#waitForConnection(signal);
+    await Promise.race([this.#connect(), once(signal, "abort", { signal: done.signal })]);
+    done.abort();
   }
 
-  #failure(error: unknown, isRead: boolean): Error {
+  #failure(error: unknown, isRead = true): Error {
     const server = `The MCP server "${this.#plan.name}"`;
     const why = this.#route.redactor.head(messageOf(error), LIMITS.errorChars);
     if (error instanceof NotSentError) return new Error(`The call was not sent. ${server} failed: ${why}`);
@@ -138,8 +139,9 @@ export class Server {
     return new (isRead ? Error : OutcomeUnknownError)(`${server} gave an answer that cannot be used: ${why}`);
   }
 
-  #connect(): Promise<Connection> {
-    if (this.#current) return this.#current;
+  /** Resolves when the attempt has ended, either way. */
+  #connect(): Promise<void> {
+    if (this.#current) return this.#current.opened;
     this.#retries.cancel();
     const connection: Connection = new Connection(this.#route, {
       listed: (listing) => this.#enter({ kind: "ready" }, listing),
@@ -147,21 +149,25 @@ export class Server {
     });
     this.#connections.add(connection);
     void connection.ended.then(() => this.#connections.delete(connection));
-    this.#current = connection.open(this.#options.canElicit).then((listing) => {
-      if (this.#closed) throw new Error("it was closed");
-      this.#ready = connection;
-      this.#retries.connected();
-      this.#enter({ kind: "ready" }, listing);
-      return connection;
-    });
-    this.#current.catch(({ message, cause }: Error) => this.#lose(message, cause));
-    return this.#current;
+    const opened = connection.open(this.#options.canElicit).then(
+      (listing) => {
+        // It can be lost or closed in the moment between its last answer and this.
+        if (this.#current?.connection !== connection) return;
+        this.#ready = connection;
+        this.#retries.connected();
+        this.#enter({ kind: "ready" }, listing);
+      },
+      ({ message, cause }: Error) => this.#lose(message, cause),
+    );
+    this.#current = { connection, opened };
+    return opened;
   }
 
   #lose(reason: string, cause: unknown): void {
+    if (this.#closed) return;
     const isRoutine = cause instanceof SessionLostError && this.#ready !== undefined;
     this.#current = this.#ready = undefined;
-    if (this.#closed) return;
+    this.#absence = reason;
     this.#retries.schedule(cause instanceof AuthError ? this.#route.tokens?.watch() : undefined);
     if (!isRoutine) this.#enter({ kind: "failed", reason }, this.#listing);
   }

@@ -99,6 +99,12 @@ describe("a lost server", () => {
     await reaches("s", "ready");
   });
 
+  test("a read whose server goes down under it is not said to be unsent", async () => {
+    const server = await remote({ onCall: () => server.stop() });
+    const { call } = await connect({ s: { url: server.url } });
+    await expect(call("s", "read")).rejects.toThrow(/^No answer came/);
+  });
+
   test("a refusal is a plain failure, and is not repeated", async () => {
     const server = await remote({ onCall: (response) => response.writeHead(429).end("slow down") });
     const { call } = await connect({ s: { url: server.url } });
@@ -161,6 +167,16 @@ describe("a server that misbehaves", () => {
       return true;
     };
     expect(textOf(await call("s", "write"))).toBe("many small events");
+  });
+
+  test("one that stops answering altogether counts as failed", async () => {
+    const server = await remote();
+    const config = { url: server.url, idleTimeoutMs: 50, startupTimeoutMs: 1000 };
+    const { call, published, reaches } = await connect({ s: config });
+    await reaches("s", "ready");
+    server.guard = () => true;
+    await expect(call("s", "write")).rejects.toBeInstanceOf(OutcomeUnknownError);
+    await expect.poll(() => published.map(({ state }) => state.reason), PATIENCE).toContain("it stopped answering");
   });
 
   test("a silent call is cancelled at its idle limit, and its stream is closed", async () => {

@@ -5,7 +5,10 @@ import { fetchOnce } from "../http/fetch.ts";
 
 /** For discovery and for the issuer. These requests carry none of the server's headers. */
 export function issuerFetch(url: string | URL, init?: RequestInit): Promise<Response> {
-  return fetchOnce(url, { ...init, signal: AbortSignal.timeout(LIMITS.issuerMs) });
+  const signal = AbortSignal.timeout(LIMITS.issuerMs);
+  return fetchOnce(url, { ...init, signal }).catch((error) => {
+    throw signal.aborted ? new Error(`no answer came within ${LIMITS.issuerMs / 1000} s`) : error;
+  });
 }
 
 export function describeOAuthError(error: unknown): string {
