@@ -41,7 +41,7 @@ export const LIMITS = {
   // The database
   lockMs: 3000,
   checkedDatabaseBytes: 64 * MiB,
-  handOverMs: 2000,
+  drainMs: 2000,
 
   // Worker threads
   workers: 32,
@@ -106,4 +106,5 @@ export const LIMITS = {
   keptCheckpoints: 10_000,
   keptCheckpointChars: 256 * MiB,
   keptTypes: 10_000,
+  keptListeners: 10_000,
 } as const;

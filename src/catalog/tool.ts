@@ -82,6 +82,8 @@ export interface SourceTool extends Tool {
   /** As an MCP server listed them, unchecked. The gateway passes them on. */
   title?: string | undefined;
   annotations?: Record<string, unknown> | undefined;
+  /** Aborting a call loses its result, though the other side may finish it. */
+  isRemote?: boolean;
   /** `execute` only gives a `SavedScript`, which the calling cell then runs. */
   runsInCell?: boolean;
 }

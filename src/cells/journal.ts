@@ -10,8 +10,10 @@ export type CallStatus = "queued" | "awaiting_approval" | "running" | "done" | "
 export interface Resume {
   /** The cell that the model named. */
   from: string;
-  /** The tools whose writes may go ahead although they may be repeats. */
+  /** The permits of single writes that may go ahead although they may be repeats, and tools whose new writes all may. */
   allowRepeat: readonly string[];
+  /** What is not taken from the record. */
+  fresh: readonly ("reads" | "clock")[];
 }
 
 export interface CellStart {

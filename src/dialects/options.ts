@@ -22,7 +22,9 @@ interface Given {
   values: JsonObject;
 }
 
-const RESUME_KEYS = "resume (the id of an earlier cell) and allow_repeat (with resume, a list of tool names)";
+const RESUME_KEYS =
+  'resume (the id of an earlier cell), and with it allow_repeat (a list, as an error gives it) and fresh (["reads"] or ["reads", "clock"])';
+const FRESH: readonly unknown[] = ["reads", "clock"];
 /** Models add these to a call for the person who reads it. They ask for nothing. */
 const LABELS = ["description", "title", "language", "explanation", "justification", "reason"];
 
@@ -98,20 +100,23 @@ function merge<Key extends string>(given: readonly Given[], rules: OptionRules<K
       all[key] = value;
     }
   }
-  const {
-    resume: from,
-    allow_repeat: allowed,
-    ...integers
-  } = all as { resume?: string; allow_repeat?: string | string[] };
-  if (from) return { ...(integers as Options<Key>), resume: { from, allowRepeat: [allowed ?? []].flat() } };
-  const lone = given.find(({ values }) => values.allow_repeat);
-  if (lone) throw refusal(lone.place, "has allow_repeat without resume", rules);
+  const { resume: from, allow_repeat: allowed, fresh, ...integers } = all;
+  if (from) {
+    const resume: object = { from, allowRepeat: [allowed ?? []].flat(), fresh: fresh === true ? FRESH : [fresh || []].flat() };
+    return { ...(integers as Options<Key>), resume: resume as Resume };
+  }
+  for (const key of ["allow_repeat", "fresh"]) {
+    const lone = given.find(({ values }) => values[key]);
+    if (lone) throw refusal(lone.place, `has ${key} without resume`, rules);
+  }
   return integers as Options<Key>;
 }
 
 function checkOf(key: string, { ranges }: OptionRules<string>): ((value: unknown) => boolean) | undefined {
   if (key === "resume") return (value) => typeof value === "string" && /^\w{1,40}$/.test(value);
   if (key === "allow_repeat") return (value) => [value].flat().every((name) => typeof name === "string");
+  if (key === "fresh")
+    return (value) => typeof value === "boolean" || [value].flat().every((part) => FRESH.includes(part));
   return Object.hasOwn(ranges, key) ? (value) => isInRange(value, ranges[key] as Range) : undefined;
 }
 

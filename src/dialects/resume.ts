@@ -8,6 +8,8 @@ export interface ResumeFacts {
   from: string;
   /** The writes that were not sent because they might have been repeats. */
   refused: readonly CallFacts[];
+  /** The options line under which they all go ahead. */
+  allowAll?: string | undefined;
   /** Earlier writes that took effect, or may have, and that this script has not asked for. */
   unmatched: readonly RecordedCall[];
 }
@@ -23,15 +25,19 @@ export function offerResume(
 ): string[] {
   const hasWritten = calls.some((call) => isWrite(call) && (call.status === "done" || call.status === "unknown"));
   if (!hasWritten && !resumed?.unmatched.length) return [];
+  const hasRead = calls.some((call) => !isWrite(call) && call.status === "done");
+  const reads = hasRead
+    ? ' That holds for reads too: add "fresh": ["reads"] to make them anew, and "clock" for the time.'
+    : "";
   return [
-    `To go on without repeating a write, send the whole corrected script under this first line. A call with the same tool and arguments then gets its recorded result and does not run again.\n${optionsPrefix} {"resume": "${cellId}"}`,
+    `To go on without repeating a write, send the whole corrected script under this first line. A call with the same tool and arguments then gets its recorded result and does not run again.${reads}\n${optionsPrefix} {"resume": "${cellId}"}`,
   ];
 }
 
 /** A script that has `completed` has caught its refusals, so the model has not seen their text. */
 export function describeResumed(
   calls: readonly CallFacts[],
-  { from, refused, unmatched }: ResumeFacts,
+  { from, refused, allowAll, unmatched }: ResumeFacts,
   completed: boolean,
 ): string[] {
   const reused = calls.filter((call) => call.reused);
@@ -43,6 +49,7 @@ export function describeResumed(
   if (refused.length > 0) {
     const why = completed ? ` ${oneLine(refused[0]?.error ?? "", 1500)}` : "";
     lines.push(`Not sent, since it might be a repeat: ${listOf(byTool(refused).map(nameOf), 3)}.${why}`);
+    if (refused.length > 1 && allowAll) lines.push(`If none of them is one, they go ahead under: ${allowAll}`);
   }
   if (unmatched.length > 0) {
     const examples = listOf(
@@ -56,7 +63,7 @@ export function describeResumed(
 
 export function describeUnknown({ tool, args }: CallFacts, optionsLine: string): string {
   const call = `${tool.identifier} ${oneLine(args, ARGUMENT_CHARS)}`;
-  return `${call} was sent before and its outcome is unknown, so it was not sent again. Check whether it took effect. If it did, leave the call out. If not, send the script under this first line: ${optionsLine}`;
+  return `${call} was sent before and its outcome is unknown, so it was not sent again. Check in another script whether it took effect. If it did, keep the call and catch this error, whose code is "outcome_unknown". If not, send the script under this first line: ${optionsLine}`;
 }
 
 export function describeRepeat(
@@ -65,8 +72,12 @@ export function describeRepeat(
   difference: string,
   optionsLine: string,
 ): string {
-  const how = earlier.status === "done" ? "finished write" : "write with unknown outcome";
-  return `${tool.identifier} was not sent: it may repeat, with changed arguments, the ${how} ${oneLine(earlier.args, ARGUMENT_CHARS)}, which this script has not asked for. The difference: ${difference}. Keep the earlier arguments to reuse that write. If this one is meant to be another, send the script under this first line: ${optionsLine}`;
+  const isDone = earlier.status === "done";
+  const how = isDone ? "finished write" : "write with unknown outcome";
+  const keep = isDone
+    ? "Keep the earlier arguments to reuse that write."
+    : "Keep that call in the script, and catch its error.";
+  return `${tool.identifier} was not sent: it may repeat, with changed arguments, the ${how} ${oneLine(earlier.args, ARGUMENT_CHARS)}, which this script has not asked for. The difference: ${difference}. ${keep} If this one is meant to be another, send the script under the first line below. With plain "${tool.identifier}" in its list, every changed write to the tool goes ahead unchecked.\n${optionsLine}`;
 }
 
 function shownCall({ tool, args, status }: RecordedCall): string {

@@ -107,12 +107,16 @@ class Handle implements Conversation {
     if (name !== "event" || typeof listener !== "function") {
       throw new ToolcellError("invalid_option", 'on() takes "event" and a function.');
     }
-    this.#context.session.listeners.add(listener);
+    const { services, session } = this.#context;
+    session.listeners.add(listener);
+    services.sessions.listenersChanged(session);
     return this;
   }
 
   off(_name: "event", listener: (event: ConversationEvent) => void): this {
-    this.#context.session.listeners.delete(listener);
+    const { services, session } = this.#context;
+    session.listeners.delete(listener);
+    services.sessions.listenersChanged(session);
     return this;
   }
 

@@ -47,7 +47,11 @@ export async function callDirect(
     const cutOff = await isCutOff(context, callId, tool, args);
     if (!tool || stopped) throw new Refusal("The call was cancelled before it was sent.");
     if (tool.source.runsInCell) {
-      return await runCell({ code: `return await tools.${tool.identifier}(inputs)`, inputs: JSON.parse(args) });
+      const code = `return await tools.${tool.identifier}(inputs)`;
+      const result = await runCell({ code, inputs: JSON.parse(args) });
+      const note = `Note: calling this tool again starts it anew. The script to resume with ${context.dialect.name} is: ${code}`;
+      if (result.status === "failed" && result.calls.length > 1) result.content.push(textBlock(note));
+      return result;
     }
     call = new Call(callId ?? id, tool, args, callerOf(context, cutOff ? undefined : id, finish));
     if (cutOff) call.fail("outcome_unknown", `The call of ${tool.name} ${IN_FLIGHT}`);

@@ -84,7 +84,7 @@ test("a write that was in flight is not sent again, and its former owner can rec
   expect([result.status, result.body.split("\n")[0], second.write.calls]).toEqual(["completed", "outcome_unknown", []]);
 
   write.resolve();
-  expect((await first.wait(cellId)).body).toContain("Another process has stopped this cell or taken it over");
+  await expect.poll(() => first.events.at(-1), POLL).toMatchObject({ type: "cell_ended", status: "failed" });
   expect(sent()).toEqual([1]);
 });
 
@@ -98,6 +98,7 @@ test("the cell of a living process is not adopted, and its end can be awaited fr
   const result = second.wait(cellId);
   (await first.read.next()).resolve("read");
   expect([(await result).body, second.read.calls]).toEqual(["read", []]);
+  expect((await first.wait(cellId)).body).toContain("not found");
 });
 
 test("stop in one process keeps a cell of another from writing", async () => {
@@ -107,6 +108,34 @@ test("stop in one process keeps a cell of another from writing", async () => {
   await second.conversation.stop();
   (await first.read.next()).resolve();
   expect([(await first.wait(cellId)).status, sent()]).toEqual(["failed", []]);
+});
+
+test("stop in one process reaches a script of another that is not stored yet, and a call in the queue", async () => {
+  const { boot, sent } = machine({ durable: false, approve: "queue", policy: [{ tool: "write", action: "ask" }] });
+  const [first, second] = [await boot(), await boot()];
+  const results = [first.run("await tools.read(); await tools.send({ n: 1 })"), first.call("write")];
+  const read = await first.read.next();
+  await expect.poll(() => first.runtime.approvals.pending(), POLL).toHaveLength(1);
+  await second.conversation.stop();
+  read.resolve();
+  expect(await Promise.all(results)).toMatchObject([{ status: "failed" }, { status: "failed" }]);
+  await first.run("await tools.send({ n: 2 })");
+  expect([sent(), first.write.calls]).toEqual([[2], []]);
+});
+
+test("another process sees that a cell waits for a person, and gets its unread output when it terminates it", async () => {
+  const { boot } = machine({ approve: "queue", policy: [{ tool: "write", action: "ask" }] });
+  const [first, second] = [await boot(), await boot()];
+  const { cellId } = await first.run(
+    `text("read"); yield_control(); text(await tools.send({ n: 1 })); await tools.write()`,
+  );
+  const status = async () => (await second.wait(cellId, { yield_time_ms: 1 })).status;
+  await expect.poll(status, POLL).toBe("awaiting_approval");
+  expect(await second.wait(cellId, { terminate: true })).toMatchObject({
+    status: "terminated",
+    body: expect.stringMatching(/^sent 1\n/),
+  });
+  expect((await second.run(`text(await loadOutput("${cellId}"))`)).body).toBe("read\nsent 1");
 });
 
 test("a stopped cell does not come back", async () => {
@@ -218,7 +247,7 @@ describe("without durable", () => {
     await first.runtime.close();
 
     const { runtime, conversation, run, wait } = await boot();
-    expect((await wait(cellId)).body).toContain("not found");
+    expect((await wait(cellId)).body).toMatch(/not found\n.*done: send.*"resume"/s);
     const branch = await (await conversation.fork({ after: "k" })).call("exec", `text(load("n"))`);
     const reopened = await (await runtime.conversation({ id: "room", user: "a" })).call("exec", `text(load("n"))`);
     expect([branch.content[1].text, reopened.content[1].text]).toEqual(["1", "2"]);

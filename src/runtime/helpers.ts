@@ -6,6 +6,7 @@ import { messageOf } from "../errors.ts";
 import type { Input, Rejection, Request } from "../sandbox/protocol.ts";
 import type { Context } from "./context.ts";
 import { describeNamespace, describeTool, nameArgument, searchTools } from "./discovery.ts";
+import { loadOwn, recoverOutputs } from "./recover.ts";
 
 type HelperRequest = Request & { kind: "helper" };
 
@@ -28,6 +29,9 @@ async function run(context: Context, catalog: Catalog, { helper, args: json }: H
   if (helper === "describeNamespace") return describeNamespace(catalog, args);
   const id = nameArgument(helper, args[0]);
   const output = session.find(id)?.output?.() ?? (await services.storage.cells.output(owner, id));
-  if (output === undefined) throw new Error(`There is no output of a cell ${shown(id)} here, or it is no longer kept.`);
-  return output;
+  if (output !== undefined) return output;
+  const cell = await loadOwn(context, id);
+  if (!cell || cell.journal.end)
+    throw new Error(`There is no output of a cell ${shown(id)} here, or it is no longer kept.`);
+  return (await recoverOutputs(services, cell.journal)).flatMap((item) => ("text" in item ? item.text : [])).join("\n");
 }

@@ -7,6 +7,7 @@ import type { CallStatus } from "../cells/journal.ts";
 import { nestedCallId, type RecordedCall, recordedCalls } from "../cells/recorded-calls.ts";
 import type { Dialect } from "../dialects/dialect.ts";
 import type { Received } from "../dialects/shape.ts";
+import { LIMITS } from "../limits.ts";
 import type { Input, Request } from "../sandbox/protocol.ts";
 import { Call, type Caller, IN_FLIGHT, type Settlement } from "./call.ts";
 import type { Context } from "./context.ts";
@@ -118,23 +119,35 @@ export class NestedCalls implements Caller, GateHost {
 
   /** `unsent` are the requests of the script's last turn. */
   cancelAll(unsent: readonly Request[]): void {
+    this.#cancel(unsent, () => false);
+  }
+
+  /** A script mostly throws with writes in flight because one of several has failed. The others are worth waiting for. */
+  end(unsent: readonly Request[], threw: boolean): Promise<void> | undefined {
+    return this.#cancel(unsent, (call) => threw && call.tool.source.isRemote === true);
+  }
+
+  /** Before another process takes the cell over. */
+  windDown(): Promise<void> | undefined {
+    return this.#cancel([], () => true);
+  }
+
+  /** Sends nothing more. The writes in flight that it `spares` get some time to end, so that their outcome is known. */
+  #cancel(unsent: readonly Request[], spares: (call: Call) => boolean): Promise<void> | undefined {
     this.lane.clear();
     this.gate?.close();
     for (const request of unsent) if (request.kind === "call" && !this.#unanswered?.has(request.id)) this.#add(request);
-    for (const call of [...this.#requests.keys()]) call.cancel();
-  }
-
-  /** Sends nothing more, and gives the writes that are in flight some time to end, so that their outcome is known. */
-  async windDown(graceMs: number): Promise<void> {
-    this.lane.clear();
-    this.gate?.close();
-    for (const call of [...this.#requests.keys()]) if (call.status !== "running" || !call.isWrite) call.cancel();
-    if (!this.#hasWritesInFlight()) return;
-    await new Promise<void>((resolve) => {
-      const timer = setTimeout(resolve, graceMs);
-      this.#writesEnded = () => resolve(clearTimeout(timer));
+    for (const call of [...this.#requests.keys()]) if (!(isWriteInFlight(call) && spares(call))) call.cancel();
+    if (!this.#hasWritesInFlight()) return undefined;
+    return new Promise((resolve) => {
+      const timer = setTimeout(() => this.cancelAll([]), LIMITS.drainMs);
+      const before = this.#writesEnded;
+      this.#writesEnded = () => {
+        clearTimeout(timer);
+        before?.();
+        resolve();
+      };
     });
-    this.cancelAll([]);
   }
 
   /** A saved script is loaded anew, since the fix may be in its file. */
@@ -143,7 +156,7 @@ export class NestedCalls implements Caller, GateHost {
   }
 
   #hasWritesInFlight(): boolean {
-    for (const call of this.#requests.keys()) if (call.status === "running" && call.isWrite) return true;
+    for (const call of this.#requests.keys()) if (isWriteInFlight(call)) return true;
     return false;
   }
 
@@ -174,6 +187,10 @@ export class NestedCalls implements Caller, GateHost {
       reused: call.reused || undefined,
     });
   }
+}
+
+function isWriteInFlight(call: Call): boolean {
+  return call.status === "running" && call.isWrite;
 }
 
 /** A write that went out, or may have. One that was cancelled after its intent was recorded never did. */

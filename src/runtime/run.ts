@@ -10,7 +10,6 @@ import { hintFor } from "../dialects/hints.ts";
 import { type CellFacts, statusOf } from "../dialects/result.ts";
 import type { ResumeFacts } from "../dialects/resume.ts";
 import { messageOf } from "../errors.ts";
-import { LIMITS } from "../limits.ts";
 import type { Outcome, Request } from "../sandbox/protocol.ts";
 import { type CellRecord, NO_OUTPUTS } from "../storage/storage.ts";
 import type { Context } from "./context.ts";
@@ -83,7 +82,8 @@ export class Run implements World, CellFacts, Work {
       if (callId !== undefined) await refuseRepeat(this.context, callId, submission);
       const failed = resume && (await findResumable(this.context, resume.from));
       const earlier = failed?.journal.start;
-      const { seed, startedAt } = earlier?.script ?? { seed: randomUUID(), startedAt: Date.now() };
+      const seed = earlier?.script.seed ?? randomUUID();
+      const startedAt = earlier && !resume?.fresh.includes("clock") ? earlier.script.startedAt : Date.now();
       const { locale, timeZone } = earlier?.script ?? services;
       const start: CellStart = {
         script: { source, rules: dialect.script, audio, seed, startedAt, locale, timeZone },
@@ -149,7 +149,7 @@ export class Run implements World, CellFacts, Work {
   async close(): Promise<void> {
     if (!this.recorder?.record.durable) return this.stop();
     this.cell.suspend();
-    await Promise.all([this.#committed, this.#nested?.windDown(LIMITS.handOverMs)]);
+    await Promise.all([this.#committed, this.#nested?.windDown()]);
     await this.recorder.save(true).catch(() => {});
   }
 
@@ -247,7 +247,8 @@ export class Run implements World, CellFacts, Work {
   /** The one commit point: the outcome and the stored values go into the same save. */
   async #store({ outcome, forced, writes, unsent }: Ending): Promise<Outcome> {
     const { recorder, cell, context } = this;
-    this.#nested?.cancelAll(unsent);
+    const draining = this.#nested?.end(unsent, outcome.kind === "threw");
+    if (draining) await draining;
     if (!recorder) return outcome;
     const { record } = recorder;
     const end = (final: Outcome, kept: typeof writes): Outcome => {

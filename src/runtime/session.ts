@@ -1,4 +1,6 @@
+import { LRUCache } from "lru-cache";
 import { messageOf } from "../errors.ts";
+import { LIMITS } from "../limits.ts";
 import type { Owner } from "../storage/storage.ts";
 import { Notes } from "./notes.ts";
 import type { ConversationEvent } from "./types.ts";
@@ -78,13 +80,21 @@ export class Session {
   }
 }
 
-/** A session lives for as long as it has work or the host holds a handle on it. */
+/** A session lives for as long as it has work, or the host holds a handle on it or listens to it. */
 export class Sessions {
   readonly #busy = new Set<Session>();
   readonly #known = new Map<string, WeakRef<Session>>();
   readonly #collected = new FinalizationRegistry<string>((key) => {
     if (!this.#known.get(key)?.deref()) this.#known.delete(key);
   });
+
+  /** Bounded, since a host need not take its listeners off a conversation that it is done with. */
+  readonly #heard = new LRUCache<Session, true>({ max: LIMITS.keptListeners });
+
+  listenersChanged(session: Session): void {
+    if (session.listeners.size > 0) this.#heard.set(session, true);
+    else this.#heard.delete(session);
+  }
 
   of({ conversation, user }: Owner): Session {
     const key = JSON.stringify([conversation, user]);
@@ -94,6 +104,7 @@ export class Sessions {
       this.#known.set(key, new WeakRef(session));
       this.#collected.register(session, key);
     }
+    this.#heard.get(session);
     return session;
   }
 

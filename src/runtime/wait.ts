@@ -5,9 +5,11 @@ import { recordedCalls } from "../cells/recorded-calls.ts";
 import { exec, parseWait, type Wait } from "../dialects/exec.ts";
 import { type CellFacts, renderFailure, renderObservation } from "../dialects/result.ts";
 import { oneLine } from "../dialects/text.ts";
+import type { Output } from "../sandbox/protocol.ts";
 import { type CellRecord, isSameOwner } from "../storage/storage.ts";
 import type { Context } from "./context.ts";
 import { pastCall } from "./past-call.ts";
+import { describeWrites, loadOwn, recoverOutputs } from "./recover.ts";
 import { Run } from "./run.ts";
 import type { CallResult } from "./types.ts";
 import { watch } from "./watch.ts";
@@ -24,13 +26,20 @@ export async function wait(context: Context, input: unknown, signal: AbortSignal
   return waitHere(context, request, signal);
 }
 
-async function waitHere({ session }: Context, request: Wait, signal: AbortSignal | undefined): Promise<CallResult> {
+async function waitHere(context: Context, request: Wait, signal: AbortSignal | undefined): Promise<CallResult> {
+  const { services, session } = context;
   const { cellId, terminate } = request;
   let run = session.find(cellId);
   if (terminate && run instanceof Run && run.rebuilding) {
     await Promise.race([run.rebuilding, sleep(CATCH_UP_MS, undefined, { ref: false })]);
     run = session.find(cellId);
   }
+  if (services.durable && run instanceof Run && !run.cell.isOpen && !run.cell.isObserved) {
+    // Another process may have given its result.
+    if ((await services.storage.cells.head(cellId))?.collected) session.remove(cellId);
+    run = session.find(cellId);
+  }
+  if (!run) return notFound(context, cellId);
   if (!(run instanceof Run) || run.context.dialect !== exec) return failure(cellId, "not found");
   if (run.cell.isTerminating) return failure(cellId, "is already terminating");
   if (run.cell.isObserved && !terminate) return failure(cellId, "already has an active observer");
@@ -55,11 +64,7 @@ async function waitElsewhere(context: Context, request: Wait, signal: AbortSigna
       const leftMs = isOver ? 0 : Math.max(0, windowMs - wallMs());
       if (session.find(cellId)) return await waitHere(context, { ...request, windowMs: leftMs }, signal);
       const head = /^\w+$/.test(cellId) ? await cells.head(cellId) : undefined;
-      if (!head?.durable || !isSameOwner(head.owner, owner)) return failure(cellId, "not found");
-      if (head.collected) {
-        const how = `It has ended (${head.status}). In a script, await loadOutput("${cellId}") gives its output.`;
-        return failure(cellId, `not found\nNote: ${how}`);
-      }
+      if (!head?.durable || head.collected || !isSameOwner(head.owner, owner)) return await notFound(context, cellId);
       const collects = (head.status !== "open" || terminate) && !signal?.aborted;
       if (collects || leftMs === 0 || signal?.aborted) {
         if (terminate) await cells.revoke(owner, cellId);
@@ -81,20 +86,27 @@ async function render(
   hasEnded: boolean,
   wallMs: number,
 ): Promise<CallResult> {
+  const asking = new Set(hasEnded ? [] : (await services.storage.approvals.pending()).map((approval) => approval.id));
   const calls = recordedCalls(id, journal)
-    // What is open in another process is not known here.
-    .filter(({ delivered }) => hasEnded || delivered)
-    .map((call) => pastCall(call));
+    // What else is open in another process is not known here.
+    .filter((call) => hasEnded || call.delivered || asking.has(call.id))
+    .map((call) => pastCall(asking.has(call.id) ? { ...call, status: "awaiting_approval" } : call));
+  let outputs: Output[] = [];
+  if (journal.end) outputs = unread.outputs.slice(read - unread.from);
+  else if (hasEnded) outputs = (await recoverOutputs(services, journal)).slice(read);
   const { script, resume } = journal.start;
+  // The last result that the other process gave may have died with it.
+  const earlier =
+    read > 0 ? [`Note: the cell ended in another process. await loadOutput("${id}") gives all of its output.`] : [];
   const facts: CellFacts = {
-    ...{ id, calls, source: script.source, silent: read === 0 && output === "" && unread.outputs.length === 0 },
+    ...{ id, calls, source: script.source, silent: read === 0 && output === "" && outputs.length === 0 },
     pending: 0,
     resumed: resume && { from: resume.from, refused: [], unmatched: [] },
-    remarks: hasEnded ? [] : ["Note: the cell runs in another process. Its output comes when it ends."],
+    remarks: hasEnded ? earlier : ["Note: the cell runs in another process. Its output comes when it ends."],
     hint: () => undefined,
   };
   const observation: Observation = hasEnded
-    ? { outputs: unread.outputs.slice(read - unread.from), outcome: journal.end?.outcome ?? { kind: "terminated" } }
+    ? { outputs, outcome: journal.end?.outcome ?? { kind: "terminated" } }
     : { outputs: [], outcome: undefined };
   const view = {
     dialect: exec,
@@ -105,6 +117,15 @@ async function render(
   };
   const { status, content } = await renderObservation(observation, facts, view);
   return { status, content, cellId: id, calls: calls.map((call) => call.record()) };
+}
+
+async function notFound(context: Context, cellId: string): Promise<CallResult> {
+  const cell = await loadOwn(context, cellId);
+  const notes = cell && cell.status !== "completed" ? describeWrites(context, cell) : [];
+  if (cell && cell.status !== "open" && context.services.durable) {
+    notes.unshift(`Note: It has ended (${cell.status}). In a script, await loadOutput("${cellId}") gives its output.`);
+  }
+  return failure(cellId, ["not found", ...notes].join("\n"));
 }
 
 function failure(cellId: string, problem: string): CallResult {

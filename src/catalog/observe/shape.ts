@@ -51,7 +51,8 @@ export function shapeOf(value: unknown, given: ReadonlySet<string> = new Set()):
     const others = entries.flatMap(([key, member]) => (Object.hasOwn(properties, key) ? [] : [member]));
     const required = Object.keys(properties);
     const members = { properties, required, additionalProperties: sampled(others, depth + 1) };
-    return { type: ["object"], ...collapsed(members, required.length > 0 && required.every((key) => given.has(key))) };
+    const isAskedFor = required.every((key) => given.has(key)) && areAlike(Object.values(properties));
+    return { type: ["object"], ...collapsed(members, isAskedFor) };
   };
   return fitted(visit(value, 0));
 }

@@ -23,14 +23,14 @@ export class Ledger {
   readonly #slots = new Map<string, Slot>();
   /** By tool: the writes that took effect or may have, and that the script has not asked for again. */
   readonly #unmatched = new Map<string, Set<RecordedCall>>();
-  readonly hasWrites: boolean;
 
-  /** The earlier cells of the chain, oldest first. */
-  constructor(cells: readonly CellRecord[]) {
+  /** The earlier cells of the chain, oldest first. Reads count from the cell with the index `readsFrom` on. */
+  constructor(cells: readonly CellRecord[], readsFrom: number) {
     // Another try goes out under the key of the first, and its outcome takes that one's place.
     const calls = new Map<string, RecordedCall>();
     for (const [index, { id, journal }] of cells.entries()) {
       for (const call of recordedCalls(id, journal)) {
+        if (!call.write && index < readsFrom) continue;
         const ran = call.intended || (call.status === "done" && !call.reused);
         const wasUnknown = calls.get(call.key)?.status === "unknown";
         // A try that failed says nothing about an earlier one whose outcome is unknown.
@@ -38,7 +38,6 @@ export class Ledger {
       }
     }
     for (const call of calls.values()) this.#add(call);
-    this.hasWrites = this.#unmatched.size > 0;
   }
 
   /** Each finished call serves once. One whose outcome is unknown stands in the way until `mayRepeat` lets a call past. */
@@ -79,7 +78,7 @@ function mayHaveHappened({ intended, status }: RecordedCall): boolean {
 }
 
 /** The same for arguments that differ only in the order of their keys. */
-function keyOf(tool: string, args: string): string {
+export function keyOf(tool: string, args: string): string {
   const sorted = (_: string, value: unknown): unknown =>
     isObject(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
   try {

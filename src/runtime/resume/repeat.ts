@@ -14,7 +14,8 @@ export async function refuseRepeat(context: Context, callId: string, { source, i
   if (inputs !== undefined && inputs !== cell.journal.start.inputs) return;
   const { id, journal, durable } = cell;
   const before = `this call was made before a restart, and started cell ${id}.`;
-  if (durable) throw new Error(`${before} Do not send the script again. Call wait({"cell_id": "${id}"}).`);
+  if (durable && context.services.durable)
+    throw new Error(`${before} Do not send the script again. Call wait({"cell_id": "${id}"}).`);
   const calls = recordedCalls(id, journal).map((call) => pastCall(call));
   const resume = `To go on without repeating a write, send the script under this first line:\n${context.dialect.optionsPrefix} {"resume": "${id}"}`;
   throw new Error([before, ...(calls.length > 0 ? [summarizeCalls(calls)] : []), resume].join("\n"));

@@ -7,6 +7,8 @@ const PREFIX = { codemode: "// @options:", exec: "// @exec:" };
 /** The options line that a result offers last. */
 const offered = ({ output }) => output.match(/\/\/ @\w+: \{.*?\}/g).at(-1);
 
+const permitting = ({ output }) => output.match(/\/\/ @options: \{[^}]*allow_repeat.*?\}/)[0];
+
 async function office(options = {}, dialect = "codemode", extraTools = []) {
   const sent = [];
   const down = new Set();
@@ -128,8 +130,69 @@ test("a write with changed arguments is refused with the difference, and the nam
   const refused = await resume(failed, changed);
   expect(refused.body).toMatch(/post was not sent: .* The difference: body\.text.*"Helo".*"Hello"/);
   expect(sent).toHaveLength(1);
-  const allowed = await run(`${refused.output.match(/\/\/ @options: .*allow_repeat.*?\}/)[0]}\n${changed}`);
+  const allowed = await run(`${permitting(refused)}\n${changed}`);
   expect([allowed.status, sent.length]).toEqual(["completed", 2]);
+});
+
+test("the line that an error offers lets no other write be repeated", async () => {
+  const { run, resume, invited } = await office();
+  const script = (names) => `for (const to of ${JSON.stringify(names)}) await tools.invite({ to, id: Math.random() })`;
+  const refused = await resume(await run(`${script(["a", "b"])}; oops`), script(["new", "a", "b"]));
+  const next = await run(`${permitting(refused)}\n${script(["new", "a", "b"])}`);
+  expect([next.status, invited()]).toEqual(["failed", ["a", "b", "new"]]);
+  await run(`// @options: {"resume": "${next.cellId}", "allow_repeat": ["invite"]}\n${script(["new", "c", "d"])}`);
+  expect(invited()).toEqual(["a", "b", "new", "c", "d"]);
+});
+
+test("a write of unknown outcome needs a permit of its own, under which the script's own check reads anew", async () => {
+  let created = 0;
+  const create = () => Promise.reject(Object.assign(new Error(`try ${++created}`), { code: "outcome_unknown" }));
+  const tools = [
+    { name: "create", execute: create },
+    { name: "exists", readOnly: true, execute: () => created > 0 },
+  ];
+  const { run } = await office({}, "codemode", tools);
+  const script = "if (!(await tools.exists())) await tools.create()";
+  const { cellId } = await run(script);
+  const refused = await run(`// @options: {"resume": "${cellId}", "allow_repeat": ["create"]}\n${script}`);
+  expect([(await run(`${permitting(refused)}\n${script}`)).status, created]).toEqual(["completed", 1]);
+});
+
+test("a resume can read anew, and the ones after it get those readings", async () => {
+  let reads = 0;
+  const { run, resume, invited } = await office({}, "codemode", [
+    { name: "count", readOnly: true, execute: () => ++reads },
+  ]);
+  const script = `text([await tools.count(), Date.now()]); await tools.invite({ to: "a" }); oops`;
+  const seen = ({ body }) => JSON.parse(body.split("\n")[0]);
+  const first = await run(script);
+  expect(first.body).toContain('"fresh": ["reads"]');
+  await expect.poll(Date.now).toBeGreaterThan(seen(first)[1]);
+  const fresh = (parts) => run(`// @options: {"resume": "${first.cellId}", "fresh": ${parts}}\n${script}`);
+  expect(seen(await fresh('["reads"]'))).toEqual([2, seen(first)[1]]);
+  const [count, now] = seen(await fresh('["reads", "clock"]'));
+  expect([count, now > seen(first)[1]]).toEqual([3, true]);
+  expect([seen(await resume(first, script)), invited()]).toEqual([[3, now], ["a"]]);
+});
+
+test("when one of several writes to a server fails, the others are awaited, and a resume reuses them", async () => {
+  const held = gate("remote", { isRemote: true });
+  const { run, resume, events } = await office({}, "codemode", [held.tool]);
+  const failed = run("await Promise.all([tools.remote({ n: 1 }), tools.remote({ n: 2 }), tools.remote({ n: 3 })])");
+  const [one, two, three] = [await held.next(), await held.next(), await held.next()];
+  one.reject(new Error("no"));
+  await expect.poll(() => events.at(-1).type).toBe("call_ended");
+  setTimeout(two.resolve, 50, "two");
+  expect((await failed).calls.map(({ status }) => status)).toEqual(["failed", "done", "unknown"]);
+  expect([two.context.signal.aborted, three.context.signal.aborted]).toEqual([false, true]);
+  expect((await resume(await failed, "return tools.remote({ n: 2 })")).body).toMatch(/^two\n/);
+});
+
+test("a cell cannot be resumed in another project", async () => {
+  const { runtime, run } = await office();
+  const failed = await run(`await tools.invite({ to: "a" }); oops`);
+  const moved = await talk(runtime, { id: "room", user: "a", project: "other" });
+  expect((await moved.run(`${offered(failed)}\nreturn 1`)).body).toContain("ran in another project");
 });
 
 test("a new write is held until the record has taken the script as far as it can", async () => {

@@ -7,6 +7,9 @@ const MAX_RELATED = 8;
 const MAX_MEMBERS = 5;
 const MAX_UNHANDLED = 3;
 
+/** What the `exit()` of a saved script throws. It is no fault, wherever it turns up. */
+export const EXIT = { reason: "exit() was called" };
+
 const unhandled = new $Map<object, unknown>();
 
 export function attempt<T>(read: () => T): T | undefined {
@@ -67,5 +70,5 @@ export function succeed(): never {
 
 export function rejection(promise: object, reason: unknown, handled: number): void {
   if (handled) mapDelete(unhandled, promise);
-  else mapSet(unhandled, promise, reason);
+  else if (reason !== EXIT) mapSet(unhandled, promise, reason);
 }

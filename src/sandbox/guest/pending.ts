@@ -1,5 +1,6 @@
 // What the script is waiting for: calls, helpers and timers, by the id under which the host will deliver them.
 import type { Input, Rejection } from "../protocol.ts";
+import { EXIT } from "./faults.ts";
 import {
   $Error,
   $Promise,
@@ -55,7 +56,11 @@ export function deliver(id: number, kind: Input["kind"], text: string | undefine
   if (kind === "timer") {
     const callback = timers[id];
     delete timers[id];
-    callback?.();
+    try {
+      callback?.();
+    } catch (thrown) {
+      if (thrown !== EXIT) throw thrown;
+    }
     return;
   }
   const { resolve, reject, error } = requests[id] as Request;

@@ -1,12 +1,11 @@
 // Runs a saved script as a function of the script that calls it. Its calls are then that script's own, so they have the
 // caller's permissions, approvals, journal and resume with nothing added.
 import type { SavedScript } from "../protocol.ts";
-import { headlineOf, isError, stackOf } from "./faults.ts";
+import { EXIT, headlineOf, isError, stackOf } from "./faults.ts";
 import { $Promise, $Proxy, define, scope } from "./intrinsics.ts";
 import { text as print } from "./output.ts";
 
 const evaluate = scope.eval as (code: string) => (...shadowed: unknown[]) => () => Promise<unknown>;
-const EXIT = { reason: "exit() was called" };
 
 /** Its result is what it returns, or else what it gave to `text`. `failure` has the line of the call in its stack. */
 export function runSaved({ name, source, inputs }: SavedScript, failure: Error): Promise<unknown> {

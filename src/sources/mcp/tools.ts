@@ -31,6 +31,7 @@ export function sourceTool(server: string, exposures: Exposures, tool: ListedToo
     readOnly: risk === "read",
     defaultAction: risk === "destroy" ? "ask" : "allow",
     resultKind: "mcp",
+    isRemote: true,
   };
 }
 

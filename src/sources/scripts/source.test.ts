@@ -70,6 +70,7 @@ test("what it returns, prints and exits with is its result, and the caller goes 
     ["text(1); text(2)", "[[1,2]]"],
     ["text('aside'); return 3", "aside\n[3]"],
     ["try { text(4); exit() } catch {} await tools.invite({})", "[4]"],
+    ["text(8); setTimeout(exit); await new Promise(() => {})", "[8]"],
     ["const text: number = 5; return text", "[5]"],
     ["export default async ({ inputs }) => 6", "[6]"],
     ["return tools.script__s0()", '[{"n":1}]'],

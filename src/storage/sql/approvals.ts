@@ -24,8 +24,9 @@ export class SqlApprovals implements ApprovalStorage {
       }
       await sql.run("delete from approvals where id = ?", id);
       await sql.run(
-        "insert into approvals values (?, ?, ?, ?, ?, null, ?)",
-        ...[id, process, Number(durable), cellId, expiresAt, encode(approval)],
+        "insert into approvals values (?, ?, ?, ?, ?, ?, ?, null, ?)",
+        ...[id, process, Number(durable), cellId, encode(approval.conversationId), encode(approval.user)],
+        ...[expiresAt, encode(approval)],
       );
       return approval;
     });

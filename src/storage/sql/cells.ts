@@ -12,7 +12,7 @@ import {
 import type { SqlConversations } from "./conversations.ts";
 import { type Database, decode, encode, ownerKey, type Sql } from "./database.ts";
 import { appendEntries, insertStart, loadJournal } from "./journals.ts";
-import { deadProcesses, release } from "./owners.ts";
+import { deadProcesses, denyApprovals, release } from "./owners.ts";
 import type { Writer } from "./writer.ts";
 
 interface HeadRow {
@@ -110,14 +110,21 @@ export class SqlCells implements CellStorage {
   async revoke(owner: Owner, id?: string): Promise<void> {
     const where = `process is not null and conversation = ? and member = ? and ${id ? "id =" : "process <>"} ?`;
     const parameters = [...ownerKey(owner), id ?? this.database.process];
-    // Mostly there is none, and then a locked database must not stand in the way.
+    // A process that is alone has nobody to stop, and then a locked database must not stand in the way.
     const held = await this.database.read((sql) =>
       sql.all(`select 1 from cells where ${where} limit 1`, ...parameters),
     );
-    if (held.length === 0) return;
+    if (held.length === 0 && (id || this.database.isAlone())) return;
+    const at = Date.now();
     await this.writer.add(true, async (sql) => {
       await sql.run(`update cells set call_id = null where ${where}`, ...parameters);
       await release(sql, "terminated", where, ...parameters);
+      if (id) return;
+      await denyApprovals(sql, "conversation = ? and member = ? and process <> ?", ...parameters);
+      await sql.run(
+        "insert into stops values (?, ?, ?, ?) on conflict (conversation, member, process) do update set at = excluded.at",
+        ...[...parameters, at],
+      );
     });
   }
 
@@ -162,6 +169,7 @@ export class SqlCells implements CellStorage {
         ...[...state, ...ending, id],
       );
     } else {
+      if ((status === "open" || writes?.size) && (await this.#wasStopped(sql, cell))) return "fenced";
       if (cell.chain !== id && !(await this.#claimChain(sql, cell.chain))) return "chainBusy";
       await sql.run(
         `insert into cells (id, chain, conversation, member, project, dialect, durable, created_at, epoch,
@@ -176,6 +184,14 @@ export class SqlCells implements CellStorage {
     if (ends && row && cell.durable) await sql.run("delete from approvals where cell = ?", id);
     if (ends && writes?.size) await this.conversations.merge(sql, cell.owner, writes);
     return "saved";
+  }
+
+  async #wasStopped(sql: Sql, { owner, createdAt }: CellRecord): Promise<boolean> {
+    const stops = await sql.all(
+      "select 1 from stops where conversation = ? and member = ? and process <> ? and at > ?",
+      ...[...ownerKey(owner), this.database.process, createdAt],
+    );
+    return stops.length > 0;
   }
 
   /** A cell of the chain that a dead process has left open is ended here. */

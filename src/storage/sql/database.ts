@@ -16,6 +16,8 @@ export interface Database {
   readonly process: string;
   /** False only if that connection is certainly gone. A process that is merely paused is alive. */
   isAlive(process: string): boolean;
+  /** True only if there is certainly no other connection. */
+  isAlone(): boolean;
   read<T>(work: (sql: Sql) => Promise<T>): Promise<T>;
   /** Throws `Locked`, without waiting, while another connection writes. */
   write<T>(sync: boolean, work: (sql: Sql) => Promise<T>): Promise<T>;

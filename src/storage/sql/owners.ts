@@ -1,6 +1,6 @@
 // A cell belongs to one process until it is collected.
-import type { CellStatus } from "../storage.ts";
-import type { Database, Parameter, Sql } from "./database.ts";
+import type { CellStatus, Verdict } from "../storage.ts";
+import { type Database, encode, type Parameter, type Sql } from "./database.ts";
 
 /** Those that still hold a cell which meets the condition. A process never comes back, so the answer stays true. */
 export async function deadProcesses(database: Database, condition: string): Promise<string[]> {
@@ -12,10 +12,16 @@ export async function deadProcesses(database: Database, condition: string): Prom
 
 /** Takes cells from their process, which can then save nothing more of them. Those still open get the status. */
 export async function release(sql: Sql, status: CellStatus, where: string, ...parameters: Parameter[]): Promise<void> {
-  await sql.run(`delete from approvals where cell in (select id from cells where ${where})`, ...parameters);
+  await denyApprovals(sql, `cell in (select id from cells where ${where})`, ...parameters);
   await sql.run(
     `update cells set process = null, epoch = epoch + 1, touched_at = ?,
        status = case status when 'open' then ? else status end where ${where}`,
     ...[Date.now(), status, ...parameters],
   );
+}
+
+/** They are answered and not removed, so that a process which still waits for them finds out. */
+export async function denyApprovals(sql: Sql, where: string, ...parameters: Parameter[]): Promise<void> {
+  const verdict = encode({ approved: false, reason: "another process has stopped it." } satisfies Verdict);
+  await sql.run(`update approvals set verdict = ? where ${where}`, verdict, ...parameters);
 }

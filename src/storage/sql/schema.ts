@@ -32,6 +32,10 @@ export const MIGRATIONS: readonly string[] = [
   create index cells_held on cells (process) where process is not null;
   create index cells_unanswered on cells (conversation, member, call_id) where call_id is not null;
   create index cells_age on cells (created_at);
+  -- For the cells of other processes that are not stored yet.
+  create table stops (
+    conversation text not null, member text not null, process text not null, at bigint not null,
+    primary key (conversation, member, process));
   -- A row has a run of entries, from "position" on. The row at -1 has the cell's start.
   create table journals (
     cell text not null, position integer not null, json text not null,
@@ -43,8 +47,8 @@ export const MIGRATIONS: readonly string[] = [
   create index direct_calls_age on direct_calls (at);
 
   create table approvals (
-    id text primary key, process text not null, durable integer not null, cell text,
-    expires_at bigint not null, verdict text, json text not null);
+    id text primary key, process text not null, durable integer not null, cell text, conversation text not null,
+    member text not null, expires_at bigint not null, verdict text, json text not null);
   create index approvals_answered on approvals (process) where verdict is not null;
   create table standing_answers (id text primary key, member text not null, conversation text not null, json text not null);
   create index standing_answers_by_owner on standing_answers (member, conversation);

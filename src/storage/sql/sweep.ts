@@ -16,6 +16,7 @@ const STALE_CHAINS = `
   limit ${BATCH}`;
 const STALE_CALLS = `select id from direct_calls where at < ? limit ${BATCH}`;
 const STALE_CONVERSATIONS = `select id from retired where at < ? limit ${BATCH}`;
+const STALE_STOPS = `select at as id from stops where at < ? limit ${BATCH}`;
 const STALE_APPROVALS = `select id from approvals where expires_at < ? limit ${BATCH}`;
 
 export async function sweep(database: Database, writer: Writer, before: number): Promise<void> {
@@ -42,6 +43,7 @@ export async function sweep(database: Database, writer: Writer, before: number):
     }
     for (const table of ["conversations", "retired"]) await sql.run(`delete from ${table} where id = ?`, id);
   });
+  await removeAll(STALE_STOPS, (sql, at) => sql.run("delete from stops where at = ?", at));
   await removeAll(STALE_CALLS, (sql, id) => sql.run("delete from direct_calls where id = ?", id));
   await removeAll(STALE_APPROVALS, (sql, id) => sql.run("delete from approvals where id = ?", id));
 }

@@ -32,6 +32,10 @@ export class SqliteDatabase implements Database {
     return this.#presence.isAlive(process);
   }
 
+  isAlone(): boolean {
+    return this.#presence.isAlone();
+  }
+
   read<T>(work: (sql: Sql) => Promise<T>): Promise<T> {
     return this.#transact(() => this.#prepare("begin").run(), work);
   }

@@ -43,6 +43,10 @@ export class Presence {
     }
   }
 
+  isAlone(): boolean {
+    return !this.#folder || readdirSync(this.#folder).every((name) => name === this.process);
+  }
+
   leave(): void {
     this.#lock?.close();
     if (this.#folder) rmSync(join(this.#folder, this.process), { force: true });

@@ -1,0 +1,30 @@
+// What can still be told of a cell whose process did not store its end.
+import type { Journal } from "../cells/journal.ts";
+import { recordedCalls } from "../cells/recorded-calls.ts";
+import { replay } from "../cells/replay.ts";
+import { summarizeCalls } from "../dialects/calls.ts";
+import { offerResume } from "../dialects/resume.ts";
+import type { Output } from "../sandbox/protocol.ts";
+import { type CellRecord, isSameOwner } from "../storage/storage.ts";
+import type { Context, Services } from "./context.ts";
+import { pastCall } from "./past-call.ts";
+
+/** To anyone but its owner a cell does not exist. */
+export async function loadOwn({ services, owner }: Context, id: string): Promise<CellRecord | undefined> {
+  const { cells } = services.storage;
+  const head = /^\w+$/.test(id) ? await cells.head(id) : undefined;
+  return head && isSameOwner(head.owner, owner) ? cells.load(id) : undefined;
+}
+
+/** As far as the journal goes. Output is not stored while a cell runs, since a replay prints it again. */
+export async function recoverOutputs({ pool }: Services, journal: Journal): Promise<Output[]> {
+  const { outputs, outcome } = await replay(pool, journal);
+  return outcome.kind === "diverged" ? [] : outputs;
+}
+
+/** Keeps a model that cannot wait on a cell any more from running its writes again. Nothing, if it made none. */
+export function describeWrites({ dialect }: Context, { id, journal }: CellRecord): string[] {
+  const calls = recordedCalls(id, journal).map((call) => pastCall(call));
+  const offer = offerResume(id, calls, undefined, dialect);
+  return offer.length > 0 ? [summarizeCalls(calls), ...offer] : [];
+}
