@@ -92,6 +92,7 @@ export const LIMITS = {
   parkedCalls: 256,
   parkedMs: 2 * 60 * 60 * 1000,
   clientMessageBytes: 64 * MiB,
+  stdioResultBytes: 9 * MiB,
   requestBytes: 4 * MiB,
   conversationNameChars: 200,
   userSessions: 256,

@@ -148,6 +148,19 @@ describe("an old client, whose timeout runs while the person thinks", () => {
     await expect.poll(() => context.signal.aborted, PATIENCE).toBe(true);
   });
 
+  test("has a server's question taken back when the server ends its call", async () => {
+    const { exec, forms, hold } = await join("v2 legacy", FORMS);
+    const result = exec("await tools.hold(); await tools.hold()");
+    const first = await hold.next();
+    const answer = first.context.elicit(QUESTION);
+    const { context } = await forms.next();
+    first.resolve();
+    expect(await answer).toEqual({ action: "cancel" });
+    await expect.poll(() => context.signal.aborted, PATIENCE).toBe(true);
+    (await hold.next()).resolve();
+    await result;
+  });
+
   test("writes nothing after it has given up", async () => {
     const { exec, forms, pending, written } = await join("v1", FORMS);
     const stop = new AbortController();
@@ -160,6 +173,18 @@ describe("an old client, whose timeout runs while the person thinks", () => {
     await exec("1");
     expect(written).toEqual([]);
   });
+});
+
+test.each(["has gone silent", "has ended its session"])("a form moves on from a client that %s", async (how) => {
+  const own = user();
+  const first = await own.connect("v1", { ...FORMS, conversation: "a" });
+  const { cellId } = await first.exec("yield_control(); text(await tools.write({}))");
+  await expect.poll(own.pending, PATIENCE).toHaveLength(1);
+  await first.wait(cellId, { yield_time_ms: 0 });
+  await first.forms.next();
+  if (how === "has ended its session") await first.transport.terminateSession();
+  const second = await own.connect("v1", { answer: () => accept(), conversation: "a" });
+  expect((await second.wait(cellId)).body).toBe("write 1");
 });
 
 test("a form that fails, or a call too long for one, is left to the terminal", async () => {

@@ -1,8 +1,11 @@
 import { randomUUID } from "node:crypto";
+import { SdkError, SdkErrorCode } from "@modelcontextprotocol/server";
 import type { Elicitation, ElicitationAnswer } from "../catalog/tool.ts";
 import type { ApprovalDesk, CallInfo, ConversationEvent } from "../runtime/types.ts";
 import type { PendingApproval } from "../storage/storage.ts";
 import { type Ask, decisionOf, type Form } from "./forms.ts";
+
+type SendForm = (signal: AbortSignal) => Promise<ElicitationAnswer>;
 
 const NONE: readonly Ask[] = [];
 
@@ -12,7 +15,7 @@ export class Asks {
   /** The approval of each call that has one. */
   readonly #ofCall = new Map<string, string>();
   /** By job: the form that an old client has on its screen. It outlasts the request that opened it. */
-  readonly #shown = new Map<string, { form: Form; withdraw: AbortController }>();
+  readonly #shown = new Map<string, { form: Form; client: object; withdraw: AbortController }>();
 
   constructor(
     private readonly desk: ApprovalDesk,
@@ -24,8 +27,8 @@ export class Asks {
     return this.#open.size === 0 ? NONE : [...this.#open.values()].filter((ask) => ask.jobId === jobId);
   }
 
-  isShowing(jobId: string): boolean {
-    return this.#shown.has(jobId);
+  isShowing(jobId: string | undefined, client: object): boolean {
+    return jobId !== undefined && this.#shown.get(jobId)?.client === client;
   }
 
   follow(event: ConversationEvent, jobId: string): void {
@@ -37,6 +40,8 @@ export class Asks {
       // A nested call's approval has the call's own id, also when it comes from the queue.
       this.#remove(this.#ofCall.get(event.call.id) ?? event.call.id);
       this.#ofCall.delete(event.call.id);
+      // A server can tire of waiting for the person, and end its call.
+      for (const ask of this.of(jobId)) if (ask.kind === "question" && ask.callId === event.call.id) this.#giveUp(ask);
     }
   }
 
@@ -50,7 +55,7 @@ export class Asks {
   }
 
   question(call: CallInfo & { signal: AbortSignal; question: Elicitation }): Promise<ElicitationAnswer> {
-    const { tool, question, signal } = call;
+    const { tool, callId, question, signal } = call;
     return new Promise((answered) => {
       const id = randomUUID();
       const cancel = (): void => resolve({ action: "cancel" });
@@ -60,19 +65,27 @@ export class Asks {
         answered(answer);
       };
       signal.addEventListener("abort", cancel);
-      this.#add({ kind: "question", id, jobId: call.cellId ?? call.callId, tool, question, resolve });
+      this.#add({ kind: "question", id, jobId: call.cellId ?? callId, tool, callId, question, resolve });
       if (signal.aborted) cancel();
     });
   }
 
-  /** Keeps a form up until it is answered, or until nothing on it needs an answer any more. Never rejects. */
-  async show(jobId: string, form: Form, send: (signal: AbortSignal) => Promise<ElicitationAnswer>): Promise<void> {
-    const withdraw = new AbortController();
-    this.#shown.set(jobId, { form, withdraw });
-    const reply = await send(withdraw.signal).catch(() => undefined);
+  /**
+   * Keeps a form up until it is answered, or until nothing on it needs an answer any more. It takes the place of one
+   * that another client has, which may be gone without a word. Never rejects.
+   */
+  async show(jobId: string, form: Form, client: object, send: SendForm): Promise<void> {
+    const shown = { form, client, withdraw: new AbortController() };
+    this.#shown.get(jobId)?.withdraw.abort("Another client shows it now.");
+    this.#shown.set(jobId, shown);
+    const reply = await send(shown.withdraw.signal).catch((error: Error) => error);
+    if (this.#shown.get(jobId) !== shown) return;
     this.#shown.delete(jobId);
-    if (reply) await this.answer(form, reply);
-    else for (const ask of form.asks) this.#giveUp(ask);
+    if (!(reply instanceof Error)) await this.answer(form, reply);
+    // After a lost connection, the next client can still be asked.
+    else if (!(reply instanceof SdkError && reply.code === SdkErrorCode.ConnectionClosed)) {
+      for (const ask of form.asks) this.#giveUp(ask);
+    }
     this.changed(jobId);
   }
 

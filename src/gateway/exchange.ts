@@ -31,6 +31,8 @@ export interface ToolRequest {
   /** From 2026-07-28 on, a server sends no requests. The client takes a form as a result, and then calls again. */
   readonly isModern: boolean;
   readonly modes: Modes;
+  /** The same for all requests of one connection or session. */
+  readonly client: object;
 }
 
 type Reply = CallToolResult | InputRequiredResult;
@@ -124,7 +126,7 @@ class Exchange implements Watcher {
       if (form && request.isModern) return this.rounds < LIMITS.formRounds ? this.#sendAway(form) : this.#report();
       if (form) this.#show(form);
       if (this.#isLate || this.#formless().some(({ told }) => !told)) return this.#report();
-      if (this.#reporter && job.id && this.line.asks.isShowing(job.id)) this.#heartbeat ??= this.#beat(job.id);
+      if (this.#reporter && this.#isShowing()) this.#heartbeat ??= this.#beat();
       const result = await new Promise<CallResult | undefined>((resolve) => {
         this.wake = () => resolve(undefined);
         void job.result().then(resolve);
@@ -140,7 +142,7 @@ class Exchange implements Watcher {
     const { modes } = this.request;
     const open = asks.of(this.jobId);
     if (open.length === 0) return undefined;
-    const form = asks.isShowing(this.jobId as string) ? undefined : nextForm(open, modes);
+    const form = this.#isShowing() ? undefined : nextForm(open, modes);
     for (const ask of open) {
       if (canShow(ask, modes)) continue;
       if (ask.kind === "question") ask.resolve({ action: "decline" });
@@ -151,16 +153,20 @@ class Exchange implements Watcher {
 
   #show(form: Form): void {
     const { send } = this.request.mcpReq;
-    void this.line.asks.show(this.jobId as string, form, async (signal) => {
+    void this.line.asks.show(this.jobId as string, form, this.request.client, async (signal) => {
       const request = { method: "elicitation/create", params: form.params } as const;
       const { action, content } = await send(request, { signal, timeout: LIMITS.parkedMs });
       return { action, content };
     });
   }
 
-  #beat(jobId: string): NodeJS.Timeout {
+  #isShowing(): boolean {
+    return this.line.asks.isShowing(this.jobId, this.request.client);
+  }
+
+  #beat(): NodeJS.Timeout {
     return setInterval(() => {
-      if (this.line.asks.isShowing(jobId)) this.#reporter?.say("Waiting for your answer");
+      if (this.#isShowing()) this.#reporter?.say("Waiting for your answer");
     }, HEARTBEAT_MS);
   }
 

@@ -28,6 +28,7 @@ export interface Question {
   readonly id: string;
   readonly jobId: string;
   readonly tool: string;
+  readonly callId: string;
   readonly question: Elicitation;
   resolve(answer: ElicitationAnswer): void;
 }

@@ -1,6 +1,7 @@
 import {
   CLIENT_CAPABILITIES_META_KEY,
   type ClientCapabilities,
+  isInputRequiredResult,
   type RequestId,
   Server,
   type ServerContext,
@@ -9,12 +10,14 @@ import manifest from "../../package.json" with { type: "json" };
 import type { Owner } from "../storage/storage.ts";
 import { answerCall } from "./exchange.ts";
 import type { Gateway } from "./gateway.ts";
+import { shrunk } from "./results.ts";
 
 const IDENTITY = { name: manifest.name, title: "Toolcell", version: manifest.version };
 
 /** What the transport knows of a client. */
 export interface Peer {
   readonly era: "legacy" | "modern";
+  readonly maxResultBytes?: number;
   /** Whose conversation a request belongs to. */
   ownerOf(context: ServerContext): Owner;
   /** In place of a notification on the server's own connection, where that lasts for one request only. */
@@ -41,11 +44,13 @@ export function serverFor(gateway: Gateway, peer: Peer): Server {
     const envelope = mcpReq.envelope as Record<string, ClientCapabilities> | undefined;
     const modes = (isModern ? envelope?.[CLIENT_CAPABILITIES_META_KEY] : server.getClientCapabilities())?.elicitation;
     const line = await gateway.line(peer.ownerOf(context));
-    const reply = await answerCall(line, { name, args, mcpReq, isModern, modes });
+    const reply = await answerCall(line, { name, args, mcpReq, isModern, modes, client: peer });
     if (mcpReq.signal.aborted) peer.cancelled?.(mcpReq.id);
-    if (name === "tool_search" && "content" in reply && !reply.isError) (peer.announceTools ?? announce)();
+    if (isInputRequiredResult(reply)) return reply;
+    if (name === "tool_search" && !reply.isError) (peer.announceTools ?? announce)();
     // Old revisions take only an object as structured content.
-    return "structuredContent" in reply ? server.projectCallToolResult(reply as never, undefined) : reply;
+    const result = server.projectCallToolResult(reply, undefined);
+    return peer.maxResultBytes ? shrunk(result, peer.maxResultBytes) : result;
   });
 
   server.onclose = () => gateway.listeners.delete(announce);

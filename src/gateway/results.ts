@@ -40,6 +40,22 @@ export function unfinished(job: Job, isAsking: boolean, advice: string | undefin
   return failure([`The call has no result yet: it ${state}. ${how}`, advice].filter(Boolean).join("\n"));
 }
 
+/** Leaves out the largest blocks until the result fits. A client drops its connection at a message that does not. */
+export function shrunk(result: CallToolResult, maxBytes: number): CallToolResult {
+  const sizeOf = (value: unknown): number => Buffer.byteLength(JSON.stringify(value));
+  let excess = sizeOf(result) - maxBytes;
+  if (excess <= 0) return result;
+  const content = [...result.content];
+  const blocks = content.map((block, index) => ({ index, type: block.type, size: sizeOf(block) }));
+  const why = `a result over stdio holds at most ${maxBytes} bytes`;
+  for (const { index, type, size } of blocks.sort((a, b) => b.size - a.size)) {
+    content[index] = textBlock(`[${type} of ${size} bytes omitted: ${why}]`);
+    excess -= size - sizeOf(content[index]);
+    if (excess <= 0) return { ...result, content };
+  }
+  return failure(`The call has ended, but its result is left out: ${why}. A script can read a larger one.`);
+}
+
 /** The cell that a `codemode` call only waits for. */
 export function awaitedCell(args: unknown): string | undefined {
   return isObject(args) && typeof args.code === "string" ? COLLECT.exec(args.code)?.[1] : undefined;

@@ -8,10 +8,13 @@ import { serverFor } from "./protocol.ts";
 export async function serveOnStdio(gateway: Gateway, signal: AbortSignal, warn: (error: Error) => void): Promise<void> {
   const owner = { conversation: `stdio:${randomUUID()}`, user: undefined };
   const transport = new StdioServerTransport(undefined, undefined, { maxBufferSize: LIMITS.clientMessageBytes });
-  const connection = serveStdio(({ era }) => serverFor(gateway, { era, ownerOf: () => owner }), {
-    transport,
-    onerror: warn,
-  });
+  const connection = serveStdio(
+    ({ era }) => serverFor(gateway, { era, ownerOf: () => owner, maxResultBytes: LIMITS.stdioResultBytes }),
+    {
+      transport,
+      onerror: warn,
+    },
+  );
   await new Promise<void>((resolve) => {
     // The SDK has taken this callback, and has no other way to tell of the end.
     const { onclose } = transport;

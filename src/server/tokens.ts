@@ -54,7 +54,8 @@ export class Tokens {
     try {
       const { user, createdAt, sha256 } = JSON.parse(readFileSync(join(this.folder, id), "utf8"));
       const hash = Buffer.from(sha256, "hex");
-      return typeof user === "string" && hash.length === 32 ? { record: { id, user, createdAt }, hash } : undefined;
+      const isWhole = typeof user === "string" && Number.isFinite(createdAt) && hash.length === 32;
+      return isWhole ? { record: { id, user, createdAt }, hash } : undefined;
     } catch {
       return undefined;
     }
