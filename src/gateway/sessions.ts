@@ -46,7 +46,7 @@ export class Sessions {
     if (id === null) {
       if (isInitializeRequest(parsedBody)) return this.#start(request, parsedBody, user);
       if (request.method !== "POST") return refusal(405, "Without a session, only POST is served.", { Allow: "POST" });
-      return refusal(400, "The request has no Mcp-Session-Id header. Send initialize first.");
+      return refusal(400, "The request has no Mcp-Session-Id header. Send a well-formed initialize first.");
     }
     const session = this.#open.get(id);
     // Another user learns nothing, not even that the session exists.

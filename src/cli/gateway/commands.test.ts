@@ -8,6 +8,8 @@ import { fixture, PATIENCE, processWatch, ROOT, reference } from "../../../test/
 
 const INITIALIZE = { protocolVersion: "2025-06-18", capabilities: {}, clientInfo: { name: "test", version: "1" } };
 
+const answer = ({ requestedSchema }) => accept(requestedSchema.properties.name && { name: "Test" });
+
 /** A profile with the three reference servers. */
 function withReferences() {
   const space = workspace({ "crates.json": '{"crates":[{"kg":4}]}' });
@@ -17,7 +19,8 @@ function withReferences() {
     memory: { ...reference("memory"), env: { MEMORY_FILE_PATH: join(folder, "memory.jsonl") } },
     everything: reference("everything"),
   };
-  writeFileSync(join(folder, "servers.json"), JSON.stringify({ mcpServers }));
+  const policy = [{ tool: "mcp__everything__*", action: "allow" }];
+  writeFileSync(join(folder, "servers.json"), JSON.stringify({ mcpServers, policy }));
   return space;
 }
 
@@ -46,8 +49,16 @@ async function useAllThree(client, folder, name) {
     expect.stringContaining("mcp__files__write_file"),
   ]);
 
+  const asked = await finish(client, "text((await tools.mcp__everything__trigger_elicitation_request({})).text)");
+  expect(client.forms.calls[1].args.message).toMatch(/^mcp__everything__trigger-elicitation-request asks:/);
+  expect(asked.body).toContain("Name: Test");
+
   const direct = "mcp__files__list_allowed_directories";
-  expect(await client.names()).toEqual(["exec", "wait", direct]);
+  expect((await client.client.listTools()).tools).toMatchObject([
+    { name: "exec" },
+    { name: "wait" },
+    { name: direct, title: "List Allowed Directories", annotations: { readOnlyHint: true } },
+  ]);
   expect((await client.call(direct, {})).structuredContent.content).toContain(folder);
 }
 
@@ -59,7 +70,7 @@ test.each(CLIENTS)(
       .replace("/path/to/toolcell/", ROOT)
       .replace("/path/to/servers.json", join(folder, "servers.json"));
     const target = { ...JSON.parse(entry).mcpServers.toolcell, cwd: folder, env: { TOOLCELL_HOME: folder } };
-    await useAllThree(await connect(kind, target, { answer: () => accept() }), folder, "stdio");
+    await useAllThree(await connect(kind, target, { answer }), folder, "stdio");
   },
   120_000,
 );
@@ -72,7 +83,7 @@ test("each client reaches them over HTTP, with the token of the first start, unt
   const [first, id] = /tc_([0-9a-f]+)_\S+/.exec(server.seen.stdout);
   const bearing = (token) => ({ url, headers: { Authorization: `Bearer ${token}` } });
   for (const kind of CLIENTS) {
-    await useAllThree(await connect(kind, bearing(first), { answer: () => accept() }), folder, kind);
+    await useAllThree(await connect(kind, bearing(first), { answer }), folder, kind);
   }
 
   const second = (await toolcell(["tokens", "--add", "guest"])).stdout.trim();
@@ -102,7 +113,7 @@ test.each([
   const { child, shows, ended } = launch(process.execPath, [CLI, "mcp", "--dialect", "codemode"], { env, cwd: folder });
   const send = (message) => child.stdin.write(`${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`);
   const run = (id, code) => send({ id, method: "tools/call", params: { name: "codemode", arguments: { code } } });
-  child.stdin.write("not JSON\n");
+  child.stdin.write('not JSON\n{"a":1}\n');
   send({ id: 1, method: "initialize", params: INITIALIZE });
   run(2, "await tools.mcp__live__hang({})");
   run(3, 'console.log((await tools.mcp__live__say({ text: "hello" })).text)');
@@ -118,6 +129,7 @@ test.each([
       .split("\n")
       .map((line) => JSON.parse(line).id),
   ]).toEqual([exitCode, [1, 3]]);
+  expect(stderr).toContain("not JSON-RPC");
   expect(stderr).not.toContain("mute");
   await expect.poll(watch.running, PATIENCE).toEqual([]);
 });

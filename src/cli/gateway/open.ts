@@ -32,7 +32,9 @@ export async function openGateway(
     howToAnswer: options.storage && howToAnswer,
   });
   void gateway.host.services.scopes.common.settled().then((catalog) => {
-    if (catalog.groups.length === 0) warn(`${config.file} names no server, so scripts have no tools to call.`);
+    if (catalog.offered.length === 0 && catalog.groups.every(({ state }) => state.kind === "ready")) {
+      warn(`Scripts have no tools to call. Name your servers in ${config.file}, or another file with --config.`);
+    }
     for (const warning of idleRules(config, catalog)) warn(warning);
   });
   return gateway;
