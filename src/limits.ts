@@ -71,6 +71,7 @@ export const LIMITS = {
   issuerMs: 20_000,
   loginMs: 10 * 60 * 1000,
   configBytes: 8 * MiB,
+  nestedGateways: 4,
 
   // OpenAPI
   apiDescriptionBytes: 64 * MiB,

@@ -127,7 +127,13 @@ describe.each(Object.keys(ORIGINS))("installed from a %s", (origin) => {
 
   test("the package holds its build and docs, and no sources", () => {
     const names = readdirSync(join(app, "node_modules/toolcell"));
-    expect(names.filter((name) => name !== "README.md").sort()).toEqual(["LICENSE", "dist", "docs", "package.json"]);
+    expect(names.filter((name) => name !== "README.md").sort()).toEqual([
+      "LICENSE",
+      "config.schema.json",
+      "dist",
+      "docs",
+      "package.json",
+    ]);
   });
 
   test.each(["mcp.json", "mcp.yaml"])("toolcell run works with %s", async (config) => {

@@ -26,6 +26,25 @@ export async function profileStorage(): Promise<StorageProvider | undefined> {
   }
 }
 
+export interface DatabaseCheck {
+  file: string;
+  /** With one that is `unavailable` commands run and keep nothing. One that has `failed` stops them. */
+  status: "ready" | "unavailable" | "failed";
+  error?: string;
+}
+
+/** Opens the profile's database as a run would. */
+export async function checkDatabase(): Promise<DatabaseCheck> {
+  const file = profileFile("toolcell.db");
+  if (!(await hasDriver())) return { file, status: "unavailable", error: `${NO_DRIVER}.` };
+  try {
+    await ((await (await open(file)).connect()) as Storage).close();
+    return { file, status: "ready" };
+  } catch (error) {
+    return { file, status: existsSync(file) ? "failed" : "unavailable", error: messageOf(error) };
+  }
+}
+
 /** Works on the file that `--database` names, or else on the profile's. `work` gets no storage if there is none yet. */
 export async function withDatabase<T>(
   named: string | undefined,

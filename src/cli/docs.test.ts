@@ -44,7 +44,7 @@ test("the example of replay is what the command prints", async () => {
 });
 
 test("the example config starts its server and applies its rule", async () => {
-  const { stdout, stderr } = await checkout({ "config.yaml": blocks(PAGE, "yaml")[0] }).toolcell(["tools"]);
+  const { stdout, stderr } = await checkout({ "config.yaml": blocks("docs/config.md", "yaml")[0] }).toolcell(["tools"]);
   expect(stderr).toBe("");
   expect(stdout.match(/^mcp__files__(read_text|write)_file/gm)).toEqual(["mcp__files__read_text_file"]);
 });

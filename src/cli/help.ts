@@ -7,6 +7,7 @@ export const HELP = `Usage:
   toolcell tools [QUERY] [--config F]   List those tools, or search them
   toolcell tools --types [--config F]   Print a .d.ts file for completion in an editor
   toolcell login SERVER [--config F]    Log in to an MCP server that uses OAuth
+  toolcell doctor [--config F] [--json] Try each server, and show its tools, approvals and the tokens saved
   toolcell approvals [--revoke ID]      List queued approvals and standing answers; on a terminal, answer them
   toolcell replay [CELL]                Show a past run step by step and rerun it offline, or list recent ones
   toolcell save CELL NAME --description D [--project]
@@ -20,7 +21,7 @@ Options of mcp and serve:
   --host H       The address of serve (default: 127.0.0.1)
 
 Options of run:
-  --config F     An mcpServers JSON file or a YAML profile (default: config.yaml in the profile)
+  --config F     A YAML profile or another client's MCP file (default: config.yaml in the profile)
   --dialect D    codemode (default) or exec
   --input k=v    Give the script inputs.k; may be repeated
   --yes          Approve every call that would ask; deny rules still hold

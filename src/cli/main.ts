@@ -44,6 +44,10 @@ async function main([command, ...args]: string[]): Promise<number> {
       const { values, positionals } = parse(args, WITH_CONFIG);
       return values.help ? show(HELP) : (await import("./login.ts")).login(positionals, values);
     }
+    case "doctor": {
+      const { values, positionals } = parse(args, { ...WITH_CONFIG, json: { type: "boolean" } });
+      return values.help ? show(HELP) : (await import("./doctor/command.ts")).doctor(positionals, values);
+    }
     case "approvals": {
       const { values, positionals } = parse(args, { ...WITH_DATABASE, revoke: { type: "string" } });
       return values.help ? show(HELP) : (await import("./approvals/command.ts")).approvals(positionals, values);

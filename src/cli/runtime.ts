@@ -1,9 +1,9 @@
 // What every command that runs scripts makes of a config.
-import { realpathSync } from "node:fs";
-import { resolve } from "node:path";
 import type { ToolGroup } from "../catalog/source.ts";
 import type { DialectName, RuntimeOptions } from "../runtime/types.ts";
-import { type Config, keepMsOf } from "./config/load.ts";
+import { realName } from "./config/file.ts";
+import type { Config } from "./config/load.ts";
+import { policyOptionsOf } from "./config/policy.ts";
 import { profileStorage } from "./database.ts";
 import { UsageError } from "./errors.ts";
 import { savedScripts } from "./scripts.ts";
@@ -13,22 +13,18 @@ import { sourcesOf } from "./servers.ts";
 export async function runtimeOptionsOf(config: Config, observe: (group: ToolGroup) => void): Promise<RuntimeOptions> {
   return {
     ...config.settings,
-    keepMs: await keepMsOf(config),
+    ...policyOptionsOf(config),
     storage: await profileStorage(),
-    sources: [...(await sourcesOf(config.servers, observe)), savedScripts()],
+    sources: [...(await sourcesOf(config, observe)), savedScripts()],
   };
 }
 
 /**
  * A tool's name means something only under its config file, and so do a recorded result and an answer for that tool.
- * The file has one name, from whichever folder and through whichever link it is reached. It need not exist.
+ * In Claude Code's file, each project can have a server of its own under one name.
  */
-export function projectOf({ file }: Config): string {
-  try {
-    return realpathSync(file);
-  } catch {
-    return resolve(file);
-  }
+export function projectOf({ file, project }: Config): string {
+  return project === undefined ? realName(file) : `${realName(file)}#${project}`;
 }
 
 export function dialectOf(name: string): DialectName {

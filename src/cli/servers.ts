@@ -1,20 +1,28 @@
+import { dirname, resolve } from "node:path";
 import type { Source, ToolGroup } from "../catalog/source.ts";
-import type { ServerPlan } from "../sources/mcp/plan.ts";
+import { API_PREFIX } from "./config/apis.ts";
+import type { Config } from "./config/load.ts";
+import { profileFile } from "./profile.ts";
 
-/** The configured servers. `observe` hears of each change as it happens, so nothing has to wait for a slow server. */
-export async function sourcesOf(plans: readonly ServerPlan[], observe: (group: ToolGroup) => void): Promise<Source[]> {
-  if (plans.length === 0) return [];
-  const source = (await import("../sources/mcp/source.ts")).serverSource(plans);
-  const open: Source["open"] = (publish, host) =>
-    source.open((group) => {
-      observe(group);
-      publish(group);
-    }, host);
-  return [{ open }];
+/** The configured servers and APIs. `observe` hears of each change as it happens, so nothing has to wait for a slow one. */
+export async function sourcesOf({ servers, apis }: Config, observe: (group: ToolGroup) => void): Promise<Source[]> {
+  const home = resolve(dirname(profileFile("config.yaml")));
+  const sources = [
+    servers.length > 0 ? (await import("../sources/mcp/source.ts")).serverSource(servers, { home }) : [],
+    apis.length > 0 ? (await import("../sources/openapi/source.ts")).apiSource(apis) : [],
+  ];
+  return sources.flat().map((source) => ({
+    open: (publish, host) =>
+      source.open((group) => {
+        observe(group);
+        publish(group);
+      }, host),
+  }));
 }
 
 /** The server's own words are indented, so that they cannot pass for Toolcell's. */
-export function failureOf({ name, state }: ToolGroup): string | undefined {
+export function failureOf({ name, namespace, state }: ToolGroup): string | undefined {
   if (state.kind !== "failed") return undefined;
-  return `The MCP server "${name}" failed: ${state.reason.replaceAll("\n", "\n    ")}`;
+  const kind = namespace.startsWith(API_PREFIX) ? "API" : "MCP server";
+  return `The ${kind} "${name}" failed: ${state.reason.replaceAll("\n", "\n    ")}`;
 }

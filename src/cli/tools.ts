@@ -1,12 +1,11 @@
-import type { Catalog } from "../catalog/catalog.ts";
 import { signatureOf, typesFile } from "../catalog/declare/declare.ts";
 import type { CatalogTool } from "../catalog/entry.ts";
 import { SCRIPT_GLOBALS } from "../dialects/globals.ts";
 import { LIMITS } from "../limits.ts";
-import { Policy } from "../runtime/policy.ts";
 import { Shelf } from "../runtime/shelf.ts";
-import { Toolbox } from "../runtime/toolbox.ts";
+import type { Toolbox } from "../runtime/toolbox.ts";
 import { type Config, loadConfig } from "./config/load.ts";
+import { toolboxOf } from "./config/policy.ts";
 import { idleRules } from "./config/rules.ts";
 import { UsageError } from "./errors.ts";
 import { oneLine, print, warn } from "./output.ts";
@@ -23,10 +22,9 @@ export async function tools(query: string, flags: { config?: string; types?: boo
   if (query && flags.types) throw new UsageError("--types declares every tool, and takes no query.");
   if (query.length > LIMITS.queryChars) throw new UsageError(`A query takes at most ${LIMITS.queryChars} characters.`);
   const config = await loadConfig(flags.config);
-  if (config.servers.length === 0 && !hasScripts())
+  if (config.servers.length + config.apis.length === 0 && !hasScripts())
     warn(`There are no MCP servers in ${config.file}. Add some, or pass --config.`);
-  const policy = new Policy([config.settings.policy ?? []]);
-  const catalog = await readCatalog(config);
+  const { catalog, policy } = await readTools(config);
   for (const warning of idleRules(config, catalog)) warn(warning);
   const mark = (tool: CatalogTool): string => (policy.ruleFor(tool).action === "ask" ? "[asks] " : "");
 
@@ -41,15 +39,16 @@ export async function tools(query: string, flags: { config?: string; types?: boo
 }
 
 /** No script runs here, so no worker thread starts. */
-async function readCatalog(config: Config): Promise<Catalog> {
-  const shelf = new Shelf(config.settings);
+async function readTools(config: Config): Promise<Pick<Toolbox, "catalog" | "policy">> {
+  const shelf = new Shelf({});
   try {
-    const servers = await sourcesOf(config.servers, (group) => {
+    const servers = await sourcesOf(config, (group) => {
       const failure = failureOf(group);
       if (failure) warn(failure);
     });
     shelf.open({ canElicit: false }, [...servers, savedScripts()]);
-    return await new Toolbox([shelf]).settled();
+    const toolbox = toolboxOf(config, shelf);
+    return { catalog: await toolbox.settled(), policy: toolbox.policy };
   } finally {
     await shelf.close();
   }

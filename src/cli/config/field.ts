@@ -35,17 +35,31 @@ export class Field {
     return this.value === undefined ? undefined : this;
   }
 
+  /** As in `mcp.json:4: mcpServers.files.args[0]`. */
+  get place(): string {
+    const steps = this.#path.map((step) => (typeof step === "number" ? `[${step}]` : `.${step}`));
+    return `${this.#document.file}:${this.#document.lineOf(this.#path)}: ${steps.join("").slice(1) || "the file"}`;
+  }
+
   /** Messages never quote a value, which may be a secret. */
   fail(problem: string): never {
-    const steps = this.#path.map((step) => (typeof step === "number" ? `[${step}]` : `.${step}`));
-    const name = steps.join("").slice(1) || "the file";
-    const stop = problem.endsWith("?") ? "" : ".";
-    throw new UsageError(`${this.#document.file}:${this.#document.lineOf(this.#path)}: ${name} ${problem}${stop}`);
+    throw new UsageError(`${this.place} ${problem}${problem.endsWith("?") ? "" : "."}`);
   }
 
   get(key: string): Field {
     const map = this.#map();
     return new Field(this.#document, [...this.#path, key], Object.hasOwn(map, key) ? map[key] : undefined);
+  }
+
+  /** The first of these keys that has a value. */
+  any(...keys: readonly string[]): Field | undefined {
+    return keys.map((key) => this.get(key)).find((field) => field.given);
+  }
+
+  /** The members that `read` gives a value for. */
+  record<Value>(read: (member: Field) => Value | undefined): Record<string, Value> {
+    const pairs = this.members().map((member) => [member.key, read(member)]);
+    return Object.fromEntries(pairs.filter(([, value]) => value !== undefined));
   }
 
   members(): Field[] {

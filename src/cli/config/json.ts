@@ -8,6 +8,7 @@ import {
 } from "jsonc-parser";
 import { UsageError } from "../errors.ts";
 import type { Document, Path } from "./field.ts";
+import { TOP_KEYS } from "./keys.ts";
 
 export function parseJson(file: string, text: string): Document {
   const lineAt = (offset: number) => text.slice(0, offset).split(/\r\n?|\n/).length;
@@ -20,7 +21,7 @@ export function parseJson(file: string, text: string): Document {
       .toLowerCase();
     throw new UsageError(`${file}:${lineAt(error.offset)}: not valid JSON: ${problem}.${adviceFor(error, text)}`);
   }
-  const repeat = root && repeatedKey(root);
+  const repeat = root && repeatedKey(root, TOP_KEYS);
   if (repeat) throw new UsageError(`${file}:${lineAt(repeat.offset)}: the key "${repeat.value}" appears twice.`);
 
   function lineOf(path: Path): number {
@@ -39,10 +40,12 @@ function adviceFor({ error, offset }: ParseError, text: string): string {
 }
 
 // The later of two equal keys would silently replace the earlier, which may be a policy. A key such as "//" is a comment.
-function repeatedKey(node: Node): Node | undefined {
+// What is not among the keys `read` is another program's business.
+function repeatedKey(node: Node, read?: readonly string[]): Node | undefined {
   const seen = new Set<string>();
   for (const child of node.children ?? []) {
     const key = child.type === "property" ? child.children?.[0] : undefined;
+    if (key && read?.includes(key.value) === false) continue;
     if (key && seen.has(key.value) && /^[\p{L}\d]/u.test(key.value)) return key;
     if (key) seen.add(key.value);
     const repeat = repeatedKey(child);

@@ -1,6 +1,12 @@
 import { distance } from "fastest-levenshtein";
 import type { Field } from "./field.ts";
 
+export const SETTING_KEYS = ["openapi", "policy", "codemode", "exec", "keep_hours", "durable", "learn_types"];
+/** A profile may have these too. Other clients' files name a model as well, so they alone prove nothing. */
+export const PROFILE_KEYS = ["$schema", "model", "providers"];
+/** Every key that is read at the top of a file. */
+export const TOP_KEYS = ["mcpServers", "servers", "mcp_servers", "mcp", "mcp.servers", "inputs", ...SETTING_KEYS];
+
 /** For a map that is Toolcell's alone. */
 export function refuseOtherKeys(map: Field, known: readonly string[]): void {
   for (const member of map.members()) {
@@ -8,15 +14,16 @@ export function refuseOtherKeys(map: Field, known: readonly string[]): void {
   }
 }
 
-/** For a map that other clients share: their keys pass, but not one that was meant to be ours. */
-export function refuseMisspeltKeys(map: Field, known: readonly string[]): void {
+/** For a map that other clients share: their keys pass, but not one that was meant to be `guarded`. */
+export function refuseMisspeltKeys(map: Field, guarded: readonly string[], alsoRead: readonly string[] = []): void {
   for (const member of map.members()) {
-    const meant = known.includes(member.key) ? undefined : known.find((key) => resembles(member.key, key));
+    if (guarded.includes(member.key) || alsoRead.includes(member.key)) continue;
+    const meant = guarded.find((key) => resembles(member.key, key));
     if (meant) member.fail(`is not a setting. Did you mean "${meant}"?`);
   }
 }
 
-function resembles(written: string, key: string): boolean {
+export function resembles(written: string, key: string): boolean {
   const [a, b] = [fold(written), fold(key)];
   if (Math.abs(a.length - b.length) > 2) return false;
   const shuffled = a[0] === b[0] && [...a].sort().join() === [...b].sort().join();

@@ -2,16 +2,11 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { load } from "../../../test/fixtures/config.ts";
 import { scratch } from "../../../test/fixtures/servers.ts";
 import { LIMITS } from "../../limits.ts";
 import { UsageError } from "../errors.ts";
 import { loadConfig } from "./load.ts";
-
-function load(name, text, env = {}) {
-  const file = join(scratch(), name);
-  writeFileSync(file, text);
-  return loadConfig(file, env);
-}
 
 const CLEAN = {
   mcpServers: { files: { command: "serve", args: ["--port", "8080"], env: { MODE: "a // b" } } },
@@ -26,6 +21,12 @@ mcpServers:
 policy:
   - tool: mcp__files__write_*
     action: deny
+`;
+  const toml = `policy = [{ tool = "mcp__files__write_*", action = "deny", }]
+[mcp_servers.files] # mine
+command = "serve"
+args = ["--port", 8080,]
+env.MODE = 'a // b'
 `;
   test.each([
     ["clean", "c.json", pretty],
@@ -48,14 +49,19 @@ policy:
       pretty.replace('"command"', '"type": "stdio", "autoApprove": [], "timeout": 60, $&'),
     ],
     ["a disabled server", "c.json", pretty.replace('"files":', '"old": { "disabled": true, "args": 1 }, $&')],
+    ["VS Code's dotted key", "settings.json", pretty.replace('"mcpServers"', '"a.b": 1, "a.b": 2, "mcp.servers"')],
+    ["another program's settings", "c.json", pretty.replace('"policy"', '"theme": 1, "openai": {}, "codeMode": 1, $&')],
+    ["TOML", "c.toml", toml],
+    ["TOML with BOM and CRLF", "c.toml", `\ufeff${toml.replaceAll("\n", "\r\n")}`],
+    ["TOML under another name", "config.toml.bak", toml],
     ["YAML", "c.yaml", yaml],
     ["YAML with BOM and CRLF", "c.yml", `\ufeff${yaml.replaceAll("\n", "\r\n")}`],
     ["YAML with a merge", "c.yaml", `base: &b { command: serve }${yaml.replace("command: serve", "<<: *b")}`],
     ["JSON as YAML", "c.yaml", pretty],
   ])("%s", async (_form, name, text) => {
-    const { servers, settings } = await load(name, text);
+    const { servers, policy } = await load(name, text);
     expect(servers).toMatchObject([{ kind: "stdio", name: "files", server: CLEAN.mcpServers.files }]);
-    expect(settings.policy).toEqual(CLEAN.policy);
+    expect(policy.rules).toEqual(CLEAN.policy);
   });
 });
 
@@ -66,11 +72,14 @@ test("a profile gives the runtime's settings, and may name a model", async () =>
 providers:
   openai: { api: openai-responses }
 mcpServers:
+durable: true
+learn_types: false
 codemode: { mode: on, inline_budget: 0 }
 exec: { yield_time_ms: 20000, max_output_tokens: 1000 }`,
   );
   expect(settings).toEqual({
-    policy: [],
+    durable: true,
+    learnTypes: false,
     codemode: { mode: "on", inlineBudget: 0 },
     exec: { yieldTimeMs: 20_000, maxOutputTokens: 1000 },
   });
@@ -79,6 +88,31 @@ exec: { yield_time_ms: 20000, max_output_tokens: 1000 }`,
 test("YAML arguments stay as written, and a cwd is relative to the file", async () => {
   const { servers, file } = await load("c.yaml", "mcpServers: { s: { command: x, args: [1.10, 007, no], cwd: data } }");
   expect(servers[0].server).toMatchObject({ args: ["1.10", "007", "no"], cwd: join(dirname(file), "data") });
+});
+
+test("an API's description is relative to the file, and its credentials come from variables", async () => {
+  const { apis, skipped, file } = await load(
+    "c.yaml",
+    `openapi:
+  shop: { spec: shop.yaml, auth: { basic: { username: u, password: "\${KEY}" } }, toolExposure: { drop: hidden } }
+  web: { spec: "https://api.example/openapi.json", baseUrl: "https://api.example/v2", auth: "\${KEY}" }
+  lost: { spec: a.yaml, headers: { X-Key: "\${NONE}" } }
+  old: { spec: a.yaml, disabled: true }`,
+    { KEY: "k-123" },
+  );
+  expect(apis).toMatchObject([
+    {
+      api: {
+        spec: join(dirname(file), "shop.yaml"),
+        auth: { basic: { username: "u", password: "k-123" } },
+        toolExposure: { drop: "hidden" },
+      },
+      secrets: { KEY: "k-123" },
+    },
+    { api: { spec: "https://api.example/openapi.json", baseUrl: "https://api.example/v2", auth: "k-123" } },
+    { reason: `the variable NONE is not set (${file}:4: openapi.lost.headers.X-Key)` },
+  ]);
+  expect(skipped).toMatchObject([{ name: "old" }]);
 });
 
 test("the profile is read when it exists, and a named file must exist", async () => {
@@ -93,15 +127,20 @@ test("an editor's file gets its workspace, its home and its envFile", async () =
   const workspace = scratch();
   const file = join(workspace, ".vscode", "mcp.json");
   const servers = {
-    s: { command: "~/serve", args: ["${workspaceFolder}", "${userHome}"], envFile: "../.env", env: { B: "own" } },
+    s: { command: "~/serve", args: ["${workspaceFolder}", "${userHome}"], envFile: ".env", env: { B: "own" } },
     lost: { command: "x", envFile: "none.env" },
   };
   mkdirSync(dirname(file));
   writeFileSync(file, JSON.stringify({ servers }));
   writeFileSync(join(workspace, ".env"), '\ufeffA="k-123"\r\n# mine\r\nB=saved\r\n');
-  expect((await loadConfig(file, {})).servers).toMatchObject([
+  expect((await loadConfig(file, { TOOLCELL_HOME: workspace })).servers).toMatchObject([
     {
-      server: { command: `${homedir()}/serve`, args: [workspace, homedir()], env: { A: "k-123", B: "own" } },
+      server: {
+        command: `${homedir()}/serve`,
+        args: [workspace, homedir()],
+        cwd: workspace,
+        env: { A: "k-123", B: "own" },
+      },
       secrets: { A: "k-123" },
     },
     { kind: "unusable", reason: expect.stringContaining('"envFile" cannot be read') },
@@ -132,17 +171,21 @@ describe("variables", () => {
     expect(servers[0].server.args).toEqual([expanded]);
   });
 
-  test("an unset variable or a URL fails only its own server", async () => {
+  test("an unset variable fails only its own server", async () => {
     const mcpServers = {
       one: { command: "x", env: { A: "${DEMO_KEY}" } },
       two: { command: "${toString}", args: ["${input:token}"] },
-      remote: { serverUrl: "https://mcp.example" },
       good: { command: "x", args: ["--key=${KEY}"] },
     };
     expect((await load("c.json", JSON.stringify({ mcpServers }), env)).servers).toMatchObject([
-      { name: "one", reason: "the variable DEMO_KEY is not set" },
-      { name: "two", reason: "the variables toString, ${input:token} are not set" },
-      { name: "remote", reason: expect.stringContaining("only stdio") },
+      {
+        name: "one",
+        reason: expect.stringMatching(/^the variable DEMO_KEY is not set .*c.json:1: mcpServers.one.env.A/),
+      },
+      {
+        name: "two",
+        reason: expect.stringContaining("variables toString, INPUT_TOKEN for ${input:token} are not set"),
+      },
       { name: "good", kind: "stdio", secrets: { KEY: "k-123" } },
     ]);
   });
@@ -175,7 +218,26 @@ test.each([
   ["c.json", '{"mcpServers": {"s": {"command": "C:\\Users\\x.exe"}}}', "each backslash of a path twice"],
   ["c.json", "{“mcpServers”: {}}", "straight double quotes"],
   ["c.json", '"mcpServers": {}', "Put { and } around"],
-  ["c.toml", "[mcp_servers.s]", "not TOML"],
+  ["c.toml", 'model = "m"\n[mcp_servers.s]\nargs = []', "c.toml:2: mcp_servers.s.command needs a value"],
+  ["c.toml", '[mcp_server.s]\ncommand = "x"', 'c.toml:1: mcp_server is not a setting. Did you mean "mcp_servers"?'],
+  ["c.toml", 'model = "m"', 'the file has no "mcp_servers"'],
+  [
+    "c.toml",
+    '[mcp_servers.s]\ncommand = "x"\ncommand = "y"',
+    "c.toml:3: not valid TOML at command: trying to redefine",
+  ],
+  ["c.toml", '[mcp_servers.s]\ncommand = "C:\\Users\\x"', "backslashes in single quotes"],
+  ["c.toml", '[mcp_servers.s]\ncommand = "x"\ndisable_tools = ["a"]', "c.toml:3: mcp_servers.s.disable_tools is not a"],
+  [
+    "c.toml",
+    '[mcp_servers.s]\ncommand = "x"\ntool_timeout_sec = "soon"',
+    "c.toml:3: mcp_servers.s.tool_timeout_sec must",
+  ],
+  ["c.yaml", "mcpServers:\n  s: { url: 'http://localhost', header: {} }", 'Did you mean "headers"?'],
+  ["c.yaml", "mcpServers:\n  s:\n    type: http", "c.yaml:2: mcpServers.s.url needs a value"],
+  ["c.yaml", "mcpServers:\n  s:\n    mcpServers: {}", "c.yaml:3: mcpServers.s.mcpServers belongs at the top"],
+  ["c.yaml", "openapi:\n  a:\n    spec: a.yaml\n    base_url: x", "c.yaml:4: openapi.a.base_url is not a setting"],
+  ["c.yaml", "learnTypes: false", 'Did you mean "learn_types"?'],
   ["c.json", "[]", "the file must be a map"],
   ["c.json", '{"mcpServers": {}\n"policy": []}', "c.json:2: not valid JSON: comma expected"],
   ["c.json", "[".repeat(100_000), "cannot be parsed"],
@@ -191,6 +253,8 @@ test.each([
   ["c.json", '{"mcpServers": {"s": {"env": {"K": sk-secret}}}}'],
   ["c.yaml", 'mcpServers: {s: {env: {K: "a" sk-secret}}}'],
   ["c.yaml", "mcpServers: {s: {command: x, env: K=sk-secret}}"],
+  ["c.toml", '[mcp_servers.s.env]\nA = "sk-secret"\nK = sk-secret'],
+  ["c.toml", '[mcp_servers.s]\nurl = "http://localhost"\nbearer_token = "sk-secret"'],
 ])("a message about %s quotes no value (%#)", async (name, text) => {
   await expect(load(name, text)).rejects.toMatchObject({ message: expect.not.stringContaining("sk-secret") });
 });

@@ -1,75 +1,90 @@
 import { existsSync } from "node:fs";
-import { dirname, extname } from "node:path";
-import { messageOf } from "../../errors.ts";
-import { LIMITS } from "../../limits.ts";
+import type { PolicyRule } from "../../runtime/types.ts";
 import type { ServerPlan } from "../../sources/mcp/plan.ts";
-import { UsageError } from "../errors.ts";
+import { namespaceOf } from "../../sources/mcp/tools.ts";
+import type { ApiPlan } from "../../sources/openapi/plan.ts";
 import { profileFile } from "../profile.ts";
-import { readText } from "../read.ts";
-import { type Document, Field } from "./field.ts";
-import { refuseMisspeltKeys } from "./keys.ts";
-import { readServers } from "./servers.ts";
-import { readKeepMs, readSettings, type Settings } from "./settings.ts";
+import { readApis } from "./apis.ts";
+import { readFile, realName } from "./file.ts";
+import { refuseMisspeltKeys, SETTING_KEYS } from "./keys.ts";
+import { entriesOf, layoutOf } from "./layout.ts";
+import { notesOf } from "./notes.ts";
+import { ITSELF, isOwnUrl, lineageOf, PARENTS } from "./self.ts";
+import { readServers, type Skipped } from "./servers.ts";
+import { readPolicy, readSettings, type Settings } from "./settings.ts";
 
-const READ_KEYS = ["mcpServers", "servers", "policy", "codemode", "exec", "keep_hours"];
-const TOP_KEYS = [...READ_KEYS, "model", "providers"];
+export interface PolicyFile {
+  file: string;
+  rules: PolicyRule[];
+}
 
 export interface Config {
   /** Where the config is, or where it would be. */
   file: string;
+  /** The project whose own servers are in use, in a file that has several. */
+  project: string | undefined;
   servers: ServerPlan[];
-  /** Of disabled servers too. */
-  serverNames: string[];
+  apis: ApiPlan[];
+  skipped: Skipped[];
+  /** The file's own rules. */
+  policy: PolicyFile;
+  /** The profile's rules, where it is not the file. */
+  profilePolicy: PolicyFile | undefined;
+  /** From the file and the profile together. */
   settings: Settings;
+  /** What the person should know of the file, and is no mistake. */
+  notes: string[];
 }
 
 /** Reads the file that `--config` names, or else the profile, if there is one. */
 export async function loadConfig(named: string | undefined, env: NodeJS.ProcessEnv = process.env): Promise<Config> {
-  const file = named ?? profileFile("config.yaml", env);
-  if (named === undefined && !existsSync(file)) return { file, servers: [], serverNames: [], settings: {} };
-
-  const root = await readRoot(file);
-  refuseMisspeltKeys(root, READ_KEYS);
-  const maps = serverMaps(root);
-  const members = root.members();
-  if (maps.length === 0) {
-    members.find((member) => member.isMap && member.get("command").given)?.fail('belongs under "mcpServers"');
-  }
-  // Other clients' files name a model too, so that key alone does not make a file a profile.
-  const isOurs =
-    members.some(({ key }) => READ_KEYS.includes(key)) || members.every(({ key }) => TOP_KEYS.includes(key));
-  if (maps.length === 0 && !isOurs) root.fail('has no "mcpServers"');
-  const serverNames = maps.flatMap((map) => map.members().map(({ key }) => key));
-  return { file, servers: readServers(maps, dirname(file), env), serverNames, settings: readSettings(root) };
+  const profileName = profileFile("config.yaml", env);
+  const file = named ?? profileName;
+  const lineage = lineageOf(file, env);
+  const { root, format } = await readFile(file, { mayBeAbsent: named === undefined });
+  const layout = layoutOf(file, root, format, env);
+  const servers = readServers(layout, env);
+  const apis = readApis(file, root.get("openapi"), layout, env);
+  const profile = realName(file) === realName(profileName) ? undefined : await readProfile(profileName);
+  // Claude Code tells its servers their project in this way.
+  const inherited = { CLAUDE_PROJECT_DIR: env.CLAUDE_PROJECT_DIR, [PARENTS]: lineage };
+  return {
+    file,
+    project: layout.project,
+    servers: servers.plans.map((plan) => withEnv(plan, inherited)),
+    apis: apis.plans,
+    skipped: [...servers.skipped, ...apis.skipped],
+    policy: { file, rules: [...readPolicy(root), ...servers.prompts] },
+    profilePolicy: profile && { file: profileName, rules: profile.rules },
+    settings: readSettings(root, profile?.settings),
+    notes: notesOf(layout, servers, new Set([...servers.wanted, ...apis.wanted]), env),
+  };
 }
 
-/** Every run cleans up the one database, so the profile's time holds also for a run with another config file. */
-export async function keepMsOf({ file, settings }: Config): Promise<number | undefined> {
-  const profile = profileFile("config.yaml");
-  if (settings.keepMs !== undefined || file === profile || !existsSync(profile)) return settings.keepMs;
-  return readKeepMs(await readRoot(profile));
+/** For `toolcell serve`, which knows its own address. */
+export function withoutOwnUrl(config: Config, port: number): Config {
+  const own = config.servers.filter((plan) => {
+    const { url, args = [] } = plan.kind === "unusable" ? {} : (plan.server as { url?: string; args?: string[] });
+    // A bridge such as mcp-remote has the address as an argument.
+    return [url ?? "", ...args].some((address) => isOwnUrl(address, port));
+  });
+  return {
+    ...config,
+    servers: config.servers.filter((plan) => !own.includes(plan)),
+    skipped: [...config.skipped, ...own.map(({ name }) => ({ name, namespace: namespaceOf(name), reason: ITSELF }))],
+  };
 }
 
-async function readRoot(file: string): Promise<Field> {
-  const document = await parse(file, await readText(file, LIMITS.configBytes));
-  return new Field(document, [], document.value);
+/** A profile that cannot be read stops the command, since its rules may be what denies a tool. */
+async function readProfile(file: string): Promise<{ rules: PolicyRule[]; settings: Settings } | undefined> {
+  if (!existsSync(file)) return undefined;
+  const { root } = await readFile(file);
+  refuseMisspeltKeys(root, SETTING_KEYS);
+  entriesOf([root.get("mcpServers"), root.get("openapi")]);
+  return { rules: readPolicy(root), settings: readSettings(root) };
 }
 
-/** VS Code calls the map "servers", and keeps it under "mcp" in its settings. */
-function serverMaps(root: Field): Field[] {
-  const settings = root.get("mcp");
-  const maps = [root.get("mcpServers"), root.get("servers"), ...(settings.isMap ? [settings.get("servers")] : [])];
-  return maps.filter((map) => map.given);
-}
-
-async function parse(file: string, text: string): Promise<Document> {
-  if (/^\.toml$/i.test(extname(file))) throw new UsageError(`${file}: the config must be JSON or YAML, not TOML.`);
-  const isJson = !/^\.ya?ml$/i.test(extname(file)) && (/^\.jsonc?$/i.test(extname(file)) || /^\s*[{/]/.test(text));
-  const parser = isJson ? (await import("./json.ts")).parseJson : (await import("./yaml.ts")).parseYaml;
-  try {
-    return parser(file, text);
-  } catch (error) {
-    // Nesting without end, and aliases that are missing or that multiply, get past the parsers' own lists of errors.
-    throw error instanceof UsageError ? error : new UsageError(`${file}: cannot be parsed: ${messageOf(error)}.`);
-  }
+/** These are added to a finished plan, so that they do not count as secrets. */
+function withEnv(plan: ServerPlan, env: NodeJS.ProcessEnv): ServerPlan {
+  return plan.kind === "stdio" ? { ...plan, server: { ...plan.server, env: { ...env, ...plan.server.env } } } : plan;
 }

@@ -2,7 +2,6 @@ import { closest, distance } from "fastest-levenshtein";
 import type { Catalog } from "../../catalog/catalog.ts";
 import { identifierOf } from "../../catalog/names.ts";
 import { matches } from "../../catalog/pattern.ts";
-import { namespaceOf } from "../../sources/mcp/tools.ts";
 import type { Config } from "./load.ts";
 
 const NEAR = 3;
@@ -11,12 +10,12 @@ const NEAR = 3;
  * A warning for each policy rule that matches no tool, since a misspelt `deny` stops nothing. A rule is given the benefit
  * of the doubt if it could be about a server that is disabled, has failed or has not connected yet.
  */
-export function idleRules({ file, serverNames, settings }: Config, catalog: Catalog): string[] {
-  const names = catalog.groups.flatMap(({ tools }) => tools.map(({ name }) => name));
-  const unknown = serverNames
-    .filter((server) => !catalog.groups.some(({ name, state }) => name === server && state.kind === "ready"))
-    .map((server) => `${namespaceOf(server)}__`);
-  return (settings.policy ?? []).flatMap(({ tool, action }) => {
+export function idleRules(config: Config, catalog: Catalog, { file, rules } = config.policy): string[] {
+  const names = [...catalog.groups.flatMap(({ tools }) => tools), ...catalog.offered].map(({ name }) => name);
+  const unknown = [...config.skipped, ...catalog.groups.filter(({ state }) => state.kind !== "ready")].map(
+    ({ namespace }) => `${namespace}__`,
+  );
+  return rules.flatMap(({ tool, action }) => {
     // As in the policy itself, a rule that allows has to have the canonical name.
     const spellings = (name: string): string[] =>
       action === "allow" ? [name] : [name, catalog.find(name)?.identifier ?? identifierOf(name)];

@@ -1,78 +1,98 @@
-import { readFileSync } from "node:fs";
-import { homedir } from "node:os";
-import { resolve } from "node:path";
-import { parseEnv } from "node:util";
-import { EXPOSURES, type Exposure } from "../../catalog/tool.ts";
-import { messageOf } from "../../errors.ts";
-import { planServer, type ServerPlan } from "../../sources/mcp/plan.ts";
+import type { PolicyRule } from "../../runtime/types.ts";
+import { LONGEST_MS, planServer, type ServerPlan } from "../../sources/mcp/plan.ts";
+import { namespaceOf } from "../../sources/mcp/tools.ts";
+import { OFF_KEYS, ONLY_KEYS, readPrompts, readServerExposures } from "./exposure.ts";
 import type { Field } from "./field.ts";
 import { refuseMisspeltKeys } from "./keys.ts";
+import type { Layout } from "./layout.ts";
+import { ITSELF, isOwnUrl, startsToolcell } from "./self.ts";
+import { commandLineOf, readTransport, Unusable } from "./transport.ts";
 import { Variables } from "./variables.ts";
 
-const SERVER_KEYS = ["command", "args", "env", "cwd", "exposure", "toolExposure", "disabled", "enabled"];
-/** What clients call the address of a remote server. */
-const URL_KEYS = ["url", "serverUrl", "httpUrl"];
-/** What clients call the list of a server's tools that are not to be used. */
-const OFF_KEYS = ["disabledTools", "excludeTools"];
+export const SERVER_KEYS = [
+  ...["command", "args", "env", "envFile", "cwd", "url", "type", "headers", "oauth"],
+  ...["exposure", "toolExposure", "startupTimeoutMs", "idleTimeoutMs", "disabled"],
+];
+/** Other clients' keys whose misspelling would leave a tool switched on, or a credential unsent. */
+const GUARDED_KEYS = ["enabled", ...OFF_KEYS, ...ONLY_KEYS, "bearer_token_env_var", "http_headers", "env_http_headers"];
+/** Other clients' keys that look like a misspelling of one above. */
+const SIMILAR_KEYS = ["auth", "startup_timeout_ms", "idle_timeout_ms"];
+/** `timeout` is in milliseconds for Claude Code and Gemini, and in seconds, up to this, for Cline. */
+const LONGEST_SECONDS = 3600;
 
-export function readServers(maps: readonly Field[], folder: string, env: NodeJS.ProcessEnv): ServerPlan[] {
-  const names = new Set<string>();
-  const entries = maps.flatMap((map) => map.members());
-  return entries.flatMap((entry) => {
-    if (isComment(entry)) return [];
-    if (names.has(entry.key)) entry.fail("has the name of another server");
-    names.add(entry.key);
-    // One level of indentation too many would otherwise switch a policy off in silence.
-    const policy = entry.key === "policy" && !entry.isMap ? entry : entry.get("policy").given;
-    policy?.fail("belongs at the top level of the file");
-    if (entry.get("disabled").given?.flag() || entry.get("enabled").given?.flag() === false) return [];
-    refuseMisspeltKeys(entry, SERVER_KEYS);
-    return [readServer(entry, folder, new Variables(env, folder))];
-  });
+export interface Skipped {
+  name: string;
+  namespace: string;
+  reason: string;
 }
 
-function isComment(entry: Field): boolean {
-  return typeof entry.value === "string" && /^[/#_$]/.test(entry.key);
+export interface Servers {
+  plans: ServerPlan[];
+  skipped: Skipped[];
+  /** Rules that stand for a client's own settings. */
+  prompts: PolicyRule[];
+  /** The variables that the servers take from Toolcell's environment. */
+  wanted: Set<string>;
 }
 
-function readServer(entry: Field, folder: string, variables: Variables): ServerPlan {
-  const url = URL_KEYS.map((key) => entry.get(key).value).find((value) => value !== undefined);
-  if (url !== undefined) return planServer(entry.key, { url });
+export function readServers(layout: Layout, env: NodeJS.ProcessEnv): Servers {
+  const servers: Servers = { plans: [], skipped: [], prompts: [], wanted: new Set() };
+  for (const entry of layout.entries) {
+    const [name, namespace] = [entry.key, namespaceOf(entry.key)];
+    const variables = new Variables(env, layout);
+    const plan = layout.off.includes(name) || isOff(entry) ? "switched off" : readServer(entry, layout, variables, env);
+    if (typeof plan === "string") {
+      servers.skipped.push({ name, namespace, reason: plan });
+      continue;
+    }
+    servers.plans.push(plan);
+    servers.prompts.push(...readPrompts(entry, namespace));
+    for (const variable of variables.wanted) servers.wanted.add(variable);
+  }
+  return servers;
+}
 
-  const expand = (field: Field) => variables.expand(field.text());
-  const path = (field: Field) => expand(field).replace(/^~(?=$|[\\/])/, homedir);
-  const mapOf = <Value>(key: string, read: (field: Field) => Value) =>
-    Object.fromEntries(
-      entry
-        .get(key)
-        .members()
-        .map((member) => [member.key, read(member)]),
-    );
+export function isOff(entry: Field): boolean {
+  return entry.get("disabled").given?.flag() || entry.get("enabled").given?.flag() === false;
+}
+
+/** A plan, or the reason to skip the entry. */
+function readServer(entry: Field, layout: Layout, variables: Variables, env: NodeJS.ProcessEnv): ServerPlan | string {
+  const name = entry.key;
+  const unusable = (reason: string): ServerPlan => ({ kind: "unusable", name, reason });
   const cwd = entry.get("cwd").given;
-  const server = {
-    command: path(entry.get("command")),
-    args: entry.get("args").items().map(expand),
-    env: mapOf("env", expand),
-    cwd: cwd && resolve(folder, path(cwd)),
-    exposure: entry.get("exposure").given?.oneOf(EXPOSURES),
-    toolExposure: { ...mapOf("toolExposure", (field) => field.oneOf(EXPOSURES)), ...switchedOff(entry) },
-  };
-  const envField = entry.get("envFile").given;
-  const envFile = envField && resolve(folder, path(envField));
-  const unset = [...variables.unset];
-  const unusable = (reason: string): ServerPlan => ({ kind: "unusable", name: entry.key, reason });
-  if (unset.length > 1) return unusable(`the variables ${unset.join(", ")} are not set`);
-  if (unset.length > 0) return unusable(`the variable ${unset[0]} is not set`);
+  const folders = [layout.base, cwd ? variables.path(cwd) : (layout.workspace ?? process.cwd())];
+  if (startsToolcell(commandLineOf(entry, variables), folders, env)) return ITSELF;
+  refuseMisspeltKeys(entry, [...SERVER_KEYS, ...GUARDED_KEYS], SIMILAR_KEYS);
+  const common = { ...readServerExposures(entry), ...readTimeouts(entry) };
   try {
-    const saved = envFile && parseEnv(new TextDecoder().decode(readFileSync(envFile)));
-    return planServer(entry.key, { ...server, env: { ...saved, ...server.env } }, variables.used);
+    const transport = readTransport(entry, layout, variables);
+    if ("url" in transport && /^toolcell$/i.test(name) && isOwnUrl(transport.url)) return ITSELF;
+    if (variables.problem) return unusable(variables.problem);
+    const plan = planServer(name, { ...transport, ...common }, variables.used);
+    return plan.kind === "unusable" ? unusable(`${plan.reason} (${entry.place})`) : plan;
   } catch (error) {
-    return unusable(`its "envFile" cannot be read: ${messageOf(error)}`);
+    if (error instanceof Unusable) return unusable(error.message);
+    throw error;
   }
 }
 
-/** A tool that a person has switched off in another client stays off. */
-function switchedOff(entry: Field): Record<string, Exposure> {
-  const names = OFF_KEYS.flatMap((key) => entry.get(key).items());
-  return Object.fromEntries(names.map((name) => [name.text(), "hidden"]));
+function readTimeouts(entry: Field): { startupTimeoutMs?: number; idleTimeoutMs?: number } {
+  const ms = (...keys: string[]) => entry.any(...keys)?.integer(1, LONGEST_MS);
+  const seconds = (key: string): number | undefined => {
+    const field = entry.get(key).given;
+    if (!field) return undefined;
+    const value = Number(field.text());
+    return value > 0
+      ? Math.min(Math.ceil(value * 1000), LONGEST_MS)
+      : field.fail("must be a number of seconds above 0");
+  };
+  const timeout = Math.min(Math.floor(Number(entry.get("timeout").isMap || entry.get("timeout").value)), LONGEST_MS);
+  return {
+    startupTimeoutMs: seconds("startup_timeout_sec") ?? ms("startupTimeoutMs", "startup_timeout_ms"),
+    idleTimeoutMs:
+      seconds("tool_timeout_sec") ??
+      ms("idleTimeoutMs", "idle_timeout_ms") ??
+      (timeout > LONGEST_SECONDS ? timeout : undefined),
+  };
 }

@@ -1,40 +1,94 @@
 import { homedir } from "node:os";
-import { basename, dirname, resolve, sep } from "node:path";
+import { basename, sep } from "node:path";
+import type { Field } from "./field.ts";
+import type { Layout } from "./layout.ts";
 
-const REFERENCE = /\$\{(?:env:)?([A-Za-z_]\w*)(?::-((?:[^${}]|\$(?!\{)|\$\{[^${}]*\})*))?\}|\$\{input:[^${}]*\}/g;
+const REFERENCE =
+  /\$\{(?:(?:env:)?([A-Za-z_][\w()]*|\/)(?::-((?:[^${}]|\$(?!\{)|\$\{[^${}]*\})*))?|(input|command|config|workspaceFolder):([^${}]*))\}/g;
 
-/** Expands the variables of one server, and remembers what it found and what it missed. */
+/** The variable that answers one of VS Code's questions. The prefix keeps an id such as `path` from reading PATH. */
+export function variableOf(input: string): string {
+  return `INPUT_${input.toUpperCase().replace(/\W/g, "_")}`;
+}
+
+/** Expands the variables of one entry, and remembers what it found and what it missed. */
 export class Variables {
-  readonly unset = new Set<string>();
   /** People keep in variables what they keep out of files, so each value counts as a secret. */
   readonly used: Record<string, string> = {};
+  /** Every name that was looked up in the environment. */
+  readonly wanted = new Set<string>();
+  readonly #unset = new Map<string, Field>();
   readonly #env: NodeJS.ProcessEnv;
+  readonly #inputs: readonly Field[];
   /** The names that VS Code and Cursor give a value themselves. */
-  readonly #predefined: ReadonlyMap<string | undefined, string>;
+  readonly #predefined: ReadonlyMap<string, string>;
 
-  /** `folder` holds the config file. */
-  constructor(env: NodeJS.ProcessEnv, folder: string) {
+  constructor(env: NodeJS.ProcessEnv, { workspace = process.cwd(), inputs }: Layout) {
     this.#env = env;
-    const own = resolve(folder);
-    const workspace = [".vscode", ".cursor"].includes(basename(own)) ? dirname(own) : process.cwd();
+    this.#inputs = inputs;
     this.#predefined = new Map([
       ["workspaceFolder", workspace],
+      ["workspaceRoot", workspace],
       ["workspaceFolderBasename", basename(workspace)],
       ["userHome", homedir()],
       ["pathSeparator", sep],
+      ["/", sep],
     ]);
   }
 
-  expand(text: string): string {
-    return text.replace(REFERENCE, (reference, name: string | undefined, fallback: string | undefined) => {
-      const value = name !== undefined && Object.hasOwn(this.#env, name) ? this.#env[name] : undefined;
+  /** Why the entry cannot be used, if a variable is missing. */
+  get problem(): string | undefined {
+    const [first] = this.#unset.values();
+    const names = [...this.#unset.keys()].join(", ");
+    const subject = this.#unset.size > 1 ? `variables ${names} are` : `variable ${names} is`;
+    return first && `the ${subject} not set (${first.place})`;
+  }
+
+  /** A reference to one of `kept` stays as it is written, unless the variable is set here. */
+  text(field: Field, kept: readonly string[] = []): string {
+    return this.#expand(field.text(), field, kept);
+  }
+
+  path(field: Field): string {
+    return this.text(field).replace(/^~(?=$|[\\/])/, homedir);
+  }
+
+  optional(name: string): string | undefined {
+    this.wanted.add(name);
+    const value = Object.hasOwn(this.#env, name) ? this.#env[name] : undefined;
+    if (value !== undefined) this.used[name] = value;
+    return value;
+  }
+
+  /** The variable that `field` names, which must not be empty. */
+  required(field: Field): string {
+    const name = field.text();
+    // People paste the token itself where its variable's name belongs.
+    const shown = /^[A-Z_][A-Z\d_]*$|^[a-z_]+$/.test(name) ? name : `that ${field.key} names`;
+    return this.optional(name) || this.#miss(shown, field);
+  }
+
+  #expand(text: string, field: Field, kept: readonly string[]): string {
+    return text.replace(REFERENCE, (reference, name?: string, fallback?: string, kind?: string, id = "") => {
+      if (name === undefined) return kind === "input" ? this.#input(id, field) : this.#miss(reference, field);
       const predefined = this.#predefined.get(name);
-      if (value === undefined && predefined !== undefined) return predefined;
+      if (predefined !== undefined && !Object.hasOwn(this.#env, name)) return predefined;
+      if (kept.includes(name) && !Object.hasOwn(this.#env, name)) return reference;
+      const value = this.optional(name);
       // As in a shell, a default also stands in for an empty value.
-      if (!value && fallback !== undefined) return this.expand(fallback);
-      if (name === undefined || value === undefined) this.unset.add(name ?? reference);
-      else this.used[name] = value;
-      return value ?? "";
+      if (!value && fallback !== undefined) return this.#expand(fallback, field, kept);
+      return value ?? this.#miss(name, field);
     });
+  }
+
+  #input(id: string, field: Field): string {
+    const question = this.#inputs.find((input) => input.get("id").value === id);
+    const answer = this.optional(variableOf(id)) ?? question?.get("default").given?.text();
+    return answer ?? this.#miss(`${variableOf(id)} for \${input:${id}}`, field);
+  }
+
+  #miss(name: string, field: Field): string {
+    if (!this.#unset.has(name)) this.#unset.set(name, field);
+    return "";
   }
 }

@@ -1,5 +1,5 @@
 import { Gateway } from "../../gateway/gateway.ts";
-import { loadConfig } from "../config/load.ts";
+import { loadConfig, withoutOwnUrl } from "../config/load.ts";
 import { idleRules } from "../config/rules.ts";
 import { warn } from "../output.ts";
 import { dialectOf, projectOf, runtimeOptionsOf } from "../runtime.ts";
@@ -13,10 +13,11 @@ export interface GatewayFlags {
 /** `howToAnswer` holds only with a database, through which `toolcell approvals` sees the queue. */
 export async function openGateway(
   flags: GatewayFlags,
-  { howToAnswer, mayBeDurable }: { howToAnswer: string; mayBeDurable: boolean },
+  { howToAnswer, mayBeDurable, port }: { howToAnswer: string; mayBeDurable: boolean; port?: number },
 ): Promise<Gateway> {
   const dialect = dialectOf(flags.dialect ?? "exec");
-  const config = await loadConfig(flags.config);
+  const loaded = await loadConfig(flags.config);
+  const config = port ? withoutOwnUrl(loaded, port) : loaded;
   const failures = new Map<string, string | undefined>();
   const options = await runtimeOptionsOf(config, (group) => {
     if (group.state.kind === "connecting") return;

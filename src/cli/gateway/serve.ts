@@ -22,7 +22,7 @@ export async function serve(
   const port = portOf(flags.port ?? DEFAULT_PORT);
   const tokens = profileTokens();
   const { signal, release } = cancelOnSignals();
-  const gateway = await openGateway(flags, { howToAnswer: HOW_TO_ANSWER, mayBeDurable: true });
+  const gateway = await openGateway(flags, { howToAnswer: HOW_TO_ANSWER, mayBeDurable: true, port });
   let server: RunningServer | undefined;
   try {
     server = await startServer({ gateway, tokens, host, port }).catch((error) => {

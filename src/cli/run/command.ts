@@ -78,7 +78,7 @@ export async function run(files: string[], flags: RunFlags): Promise<number> {
 
 /** Warns of rules that match no tool once the servers have connected, or when the returned function is called before that. */
 function watchRules(config: Config, toolbox: Toolbox, display: Display): () => void {
-  let isDue = Boolean(config.settings.policy?.length);
+  let isDue = config.policy.rules.length > 0;
   const check = (): void => {
     if (isDue) for (const warning of idleRules(config, toolbox.catalog)) display.warn(warning);
     isDue = false;

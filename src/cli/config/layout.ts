@@ -1,0 +1,110 @@
+// Where each client keeps its servers, and the folders that their paths start from.
+import { existsSync } from "node:fs";
+import { homedir } from "node:os";
+import { basename, dirname, join, resolve } from "node:path";
+import type { Field } from "./field.ts";
+import { type Format, realName } from "./file.ts";
+import { PROFILE_KEYS, refuseMisspeltKeys, resembles, SETTING_KEYS, TOP_KEYS } from "./keys.ts";
+
+const OWN_KEYS = ["mcpServers", "servers", ...SETTING_KEYS];
+
+export interface Layout {
+  client: "codex" | "vscode" | "other";
+  entries: Field[];
+  /** The names of servers that are switched off apart from their entries. */
+  off: string[];
+  /** What a relative `cwd` or `envFile` starts from. */
+  base: string;
+  /** The project that the file lies in, where its client starts the servers. */
+  workspace: string | undefined;
+  /** The project of Claude Code whose own servers are among the entries. */
+  project: string | undefined;
+  /** The projects whose servers are not. */
+  otherProjects: string[];
+  /** VS Code's questions, which `${input:id}` names. */
+  inputs: Field[];
+}
+
+export function layoutOf(file: string, root: Field, format: Format, env: NodeJS.ProcessEnv): Layout {
+  const vscode = root.get("mcp").isMap ? root.get("mcp") : root;
+  const vscodeMaps = [
+    root.get("servers"),
+    root.get("mcp.servers"),
+    ...(vscode === root ? [] : [vscode.get("servers")]),
+  ];
+  const maps = [root.get("mcpServers"), root.get("mcp_servers"), ...vscodeMaps].filter((map) => map.given);
+  const projects = root.get("projects").isMap ? root.get("projects").members().filter(isClaudeProject) : [];
+  checkTop(root, format, maps.length + projects.length > 0);
+
+  const project = currentProject(projects, env);
+  const local = project ? entriesOf([project.get("mcpServers")]) : [];
+  const client = root.get("mcp_servers").given ? "codex" : vscodeMaps.some((map) => map.given) ? "vscode" : "other";
+  const { workspace, base } = foldersOf(file);
+  const inputs = vscode.get("inputs");
+  return {
+    client,
+    entries: [...entriesOf(maps).filter(({ key }) => !local.some((entry) => entry.key === key)), ...local],
+    off: (project?.get("disabledMcpServers").items() ?? []).map((name) => name.text()),
+    base: client === "codex" ? process.cwd() : base,
+    workspace,
+    project: local.length > 0 ? project?.key : undefined,
+    otherProjects: projects.flatMap((other) =>
+      other !== project && Object.keys(other.get("mcpServers").value ?? {}).length > 0 ? other.key : [],
+    ),
+    inputs: Array.isArray(inputs.value) ? inputs.items().filter((input) => input.isMap) : [],
+  };
+}
+
+/** The entries of maps that share their names. A key such as "//" is a comment. */
+export function entriesOf(maps: readonly Field[]): Field[] {
+  const names = new Set<string>();
+  const members = maps.flatMap((map) => map.members());
+  const entries = members.filter(({ key, value }) => !(typeof value === "string" && /^[/#_$]/.test(key)));
+  for (const entry of entries) {
+    if (names.has(entry.key)) entry.fail("has the name of another server");
+    names.add(entry.key);
+    // One level of indentation too many would otherwise switch a policy off in silence.
+    const misplaced = entry.key === "policy" && !entry.isMap ? entry : entry.any("policy", "mcpServers");
+    misplaced?.fail("belongs at the top level of the file");
+  }
+  return entries;
+}
+
+function checkTop(root: Field, format: Format, hasServers: boolean): void {
+  const keys = root.members().map(({ key }) => key);
+  const isStranger = (key: string) => !PROFILE_KEYS.includes(key) && !TOP_KEYS.some((own) => resembles(key, own));
+  // In a file with another program's settings, a key that looks like ours is more likely one of those.
+  const isShared = format === "toml" || (format === "json" && keys.some(isStranger));
+  refuseMisspeltKeys(root, isShared ? ["policy"] : OWN_KEYS, TOP_KEYS);
+  if (hasServers) return;
+
+  const map = format === "toml" ? "mcp_servers" : "mcpServers";
+  refuseMisspeltKeys(root, [map], TOP_KEYS);
+  const loose = root.members().find((member) => member.isMap && member.any("command", "url"));
+  if (loose && !TOP_KEYS.includes(loose.key)) loose.fail(`belongs under "${map}"`);
+  const isProfile = format !== "toml" && keys.every((key) => PROFILE_KEYS.includes(key));
+  if (!isProfile && !keys.some((key) => OWN_KEYS.includes(key))) root.fail(`has no "${map}"`);
+}
+
+function isClaudeProject(project: Field): boolean {
+  return project.isMap && project.any("mcpServers", "disabledMcpServers") !== undefined;
+}
+
+/** Claude Code files a project under the root of its repository, or else under the folder that it was started in. */
+function currentProject(projects: readonly Field[], env: NodeJS.ProcessEnv): Field | undefined {
+  if (projects.length === 0) return undefined;
+  const start = realName(env.CLAUDE_PROJECT_DIR || ".");
+  let root = start;
+  while (!existsSync(join(root, ".git")) && root !== dirname(root)) root = dirname(root);
+  const at = (folder: string) => projects.find(({ key }) => realName(key) === folder);
+  return (existsSync(join(root, ".git")) ? at(root) : undefined) ?? at(start);
+}
+
+function foldersOf(file: string): Pick<Layout, "workspace" | "base"> {
+  const folder = dirname(resolve(file));
+  const isInEditor = [".vscode", ".cursor"].includes(basename(folder));
+  if (!isInEditor && basename(file) !== ".mcp.json") return { workspace: undefined, base: folder };
+  const above = isInEditor ? dirname(folder) : folder;
+  // A file in the home folder serves every project.
+  return above === homedir() ? { workspace: undefined, base: process.cwd() } : { workspace: above, base: above };
+}

@@ -1,0 +1,36 @@
+import { once } from "node:events";
+import { Shelf } from "../../runtime/shelf.ts";
+import { Toolbox } from "../../runtime/toolbox.ts";
+import { loadConfig } from "../config/load.ts";
+import { checkDatabase } from "../database.ts";
+import { UsageError } from "../errors.ts";
+import { print, printJson } from "../output.ts";
+import { sourcesOf } from "../servers.ts";
+import { cancelOnSignals } from "../signals.ts";
+import { readFolders } from "./folders.ts";
+import { render } from "./render.ts";
+import { reportOf } from "./report.ts";
+
+export async function doctor([extra]: string[], flags: { config?: string; json?: boolean }): Promise<number> {
+  if (extra !== undefined) throw new UsageError(`doctor takes no "${extra}". Name a config file with --config.`);
+  const config = await loadConfig(flags.config);
+  const { signal, release } = cancelOnSignals();
+  const cancelled = once(signal, "abort").then(() => undefined);
+  // No script runs here, so no worker thread starts.
+  const shelf = new Shelf({});
+  try {
+    // Some servers list a tool only for a client that can be asked questions, as the gateway's can.
+    shelf.open({ canElicit: true }, await sourcesOf(config, () => {}));
+    const checks = Promise.all([new Toolbox([shelf]).settled(), readFolders(), checkDatabase()]);
+    const findings = await Promise.race([checks, cancelled]);
+    if (!findings) return signal.reason;
+    const [{ groups }, folders, database] = findings;
+    const report = reportOf({ config, groups, folders, database });
+    if (flags.json) printJson(report);
+    else print(render(report));
+    return report.ok ? 0 : 1;
+  } finally {
+    await shelf.close();
+    release();
+  }
+}

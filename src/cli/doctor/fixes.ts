@@ -1,0 +1,24 @@
+import type { Config } from "../config/load.ts";
+
+/** What a person can do about a failure. Only the first clause of a reason is Toolcell's; a server's words may follow. */
+export function fixFor(name: string, reason: string, { file }: Config): string | undefined {
+  const [clause = ""] = reason.split(/; its std|\n/);
+  const fixes: [RegExp, string][] = [
+    [
+      /^the variables? .* not set/,
+      'Set it where Toolcell starts: in your shell, or in "env" of its entry in your client.',
+    ],
+    [/^command not found/, 'Install the program, or give its full path in "command".'],
+    [/^command not executable/, "Allow it to run, with chmod +x."],
+    [/toolcell login/, `toolcell login ${quoted(name)} --config ${quoted(file)}`],
+    [/^it exited|^it was ended/, "Run its command in a terminal, to see all that it prints."],
+    [/ECONNREFUSED|ENOTFOUND|EAI_AGAIN/, "Check its address, and that it is running."],
+    [/^it did not .* within/, 'If it is only slow to start, raise its "startupTimeoutMs".'],
+  ];
+  return fixes.find(([pattern]) => pattern.test(clause))?.[1];
+}
+
+/** As one word of a shell's command. */
+function quoted(text: string): string {
+  return /^[\w@:./\\-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+}

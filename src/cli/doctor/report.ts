@@ -1,0 +1,100 @@
+import { CatalogTool } from "../../catalog/entry.ts";
+import type { Source, ToolGroup } from "../../catalog/source.ts";
+import { checkRuntimeOptions } from "../../runtime/options.ts";
+import { Shelf } from "../../runtime/shelf.ts";
+import type { Toolbox } from "../../runtime/toolbox.ts";
+import { NAMESPACE as SCRIPTS } from "../../sources/scripts/folders.ts";
+import { API_PREFIX } from "../config/apis.ts";
+import type { Config } from "../config/load.ts";
+import { toolboxOf } from "../config/policy.ts";
+import { idleRules } from "../config/rules.ts";
+import type { DatabaseCheck } from "../database.ts";
+import { fixFor } from "./fixes.ts";
+import { directTokens, gatewayTokens, type Tokens, tokensOf } from "./tokens.ts";
+
+export interface SourceReport {
+  name: string;
+  kind: "mcp" | "openapi" | "scripts";
+  status: "ready" | "failed";
+  error: string | undefined;
+  fix: string | undefined;
+  tools: { name: string; action: "allow" | "ask" | "deny" | "hidden" }[];
+  /** `toolcell` is what this source adds to the request. */
+  tokens: Tokens;
+}
+
+export interface Report {
+  ok: boolean;
+  config: string;
+  sources: SourceReport[];
+  skipped: { name: string; reason: string }[];
+  tokens: Tokens;
+  database: DatabaseCheck;
+  warnings: string[];
+}
+
+interface Findings {
+  config: Config;
+  groups: readonly ToolGroup[];
+  folders: readonly ToolGroup[];
+  database: DatabaseCheck;
+}
+
+export function reportOf({ config, groups, folders, database }: Findings): Report {
+  const settings = checkRuntimeOptions({ codemode: config.settings.codemode, exec: config.settings.exec });
+  // A server that is down may still have the tools of an earlier start, which say nothing of it now.
+  const all = [...groups.map((group) => (group.state.kind === "ready" ? group : { ...group, tools: [] })), ...folders];
+  const { catalog, policy } = withOnly(all, config);
+  const whole = gatewayTokens(catalog, settings);
+
+  const sources = all.map((group): SourceReport => {
+    const own = new Set(group.tools);
+    const offered = catalog.offered.filter(({ source }) => own.has(source));
+    const others = all.filter((other) => other !== group);
+    const added = () => whole - gatewayTokens(withOnly(others, config).catalog, settings);
+    const error = group.state.kind === "failed" ? group.state.reason : undefined;
+    return {
+      name: group.name,
+      kind: group.namespace === SCRIPTS ? "scripts" : group.namespace.startsWith(API_PREFIX) ? "openapi" : "mcp",
+      status: error === undefined ? "ready" : "failed",
+      error,
+      fix: error && fixFor(group.name, error, config),
+      tools: group.tools.map((source) => {
+        const { name, exposure } = source;
+        const tool = catalog.find(name) ?? new CatalogTool(source, name, name);
+        return { name, action: exposure === "hidden" ? exposure : policy.ruleFor(tool).action };
+      }),
+      tokens: tokensOf(directTokens(offered), offered.length > 0 ? added() : 0),
+    };
+  });
+  const policies = [config.policy, config.profilePolicy ?? []].flat();
+  return {
+    ok: sources.every(({ status }) => status === "ready") && database.status !== "failed",
+    config: config.file,
+    sources,
+    skipped: config.skipped.map(({ name, reason }) => ({ name, reason })),
+    tokens: tokensOf(
+      sources.reduce((sum, { tokens }) => sum + tokens.direct, 0),
+      whole,
+    ),
+    database,
+    warnings: [
+      ...(all.length === 0 ? [`There are no servers in ${config.file}. Add some, or pass --config.`] : []),
+      ...policies.flatMap((rules) => idleRules(config, catalog, rules)),
+      ...config.notes,
+    ],
+  };
+}
+
+function withOnly(groups: readonly ToolGroup[], config: Config): Toolbox {
+  // To a model, all saved scripts are one namespace.
+  const tools = groups.flatMap((group) => (group.namespace === SCRIPTS ? group.tools : []));
+  const scripts: ToolGroup = { name: SCRIPTS, namespace: SCRIPTS, state: { kind: "ready" }, tools };
+  const shelf = new Shelf({});
+  const open: Source["open"] = (publish) => {
+    for (const group of [...groups, scripts]) publish(group);
+    return { close: async () => {} };
+  };
+  shelf.open({ canElicit: false }, [{ open }]);
+  return toolboxOf(config, shelf);
+}

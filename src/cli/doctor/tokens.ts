@@ -1,0 +1,35 @@
+// Both figures are the length of a list of tool declarations as JSON, so they can be compared.
+import type { Catalog } from "../../catalog/catalog.ts";
+import type { CatalogTool } from "../../catalog/entry.ts";
+import { declareDirect } from "../../dialects/describe.ts";
+import type { Settings, ToolDeclaration } from "../../dialects/dialect.ts";
+import { exec } from "../../dialects/exec.ts";
+import { UNITS_PER_TOKEN } from "../../dialects/truncate.ts";
+
+export interface Tokens {
+  /** With each tool declared by itself. */
+  direct: number;
+  /** Behind the gateway. */
+  toolcell: number;
+  /** Below zero where code mode costs more. */
+  saved: number;
+}
+
+export function tokensOf(direct: number, toolcell: number): Tokens {
+  return { direct, toolcell, saved: direct - toolcell };
+}
+
+export function directTokens(tools: readonly CatalogTool[]): number {
+  return count(tools.map((tool) => declareDirect(tool)));
+}
+
+export function gatewayTokens(catalog: Catalog, settings: Settings): number {
+  return count(exec.declare(catalog, settings, []));
+}
+
+function count(declarations: readonly ToolDeclaration[]): number {
+  const texts = declarations.map(({ name, description, inputSchema }) =>
+    JSON.stringify({ name, description, inputSchema }),
+  );
+  return Math.ceil(texts.join("").length / UNITS_PER_TOKEN);
+}
