@@ -65,6 +65,7 @@ export const LIMITS = {
   callIdleMs: 600_000,
   serverMessageBytes: 64 * MiB,
   serverTools: 50_000,
+  resourcePages: 100,
   questionRounds: 20,
   reconnectMs: 60_000,
   serverRestarts: 5,

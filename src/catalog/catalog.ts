@@ -1,5 +1,6 @@
 import { CatalogTool } from "./entry.ts";
 import { distinctNames, identifierOf, wireNameOf } from "./names.ts";
+import { resourceTools } from "./resources.ts";
 import { SearchIndex } from "./search/search-index.ts";
 import type { ToolGroup } from "./source.ts";
 import type { SourceTool } from "./tool.ts";
@@ -20,6 +21,8 @@ export class Catalog {
   readonly callable: readonly CatalogTool[];
   /** In order of name. */
   readonly namespaces: readonly Namespace[];
+  /** Whether every server has listed its tools, now or at an earlier start, or has failed. */
+  readonly isListed: boolean;
   readonly #byName = new Map<string, CatalogTool>();
   readonly #byWireName = new Map<string, CatalogTool>();
   #index: SearchIndex<CatalogTool> | undefined;
@@ -28,9 +31,14 @@ export class Catalog {
   constructor(
     own: readonly SourceTool[],
     readonly groups: readonly ToolGroup[] = [],
-    isDenied: (tool: CatalogTool) => boolean = () => false,
+    isDenied: (tool: CatalogTool, alias?: string) => boolean = () => false,
   ) {
-    const sources = withoutRepeats([...own, ...groups.flatMap(({ tools }) => tools)]);
+    this.isListed = groups.every(({ state, tools }) => state.kind !== "connecting" || tools.length > 0);
+    // While a server may still turn out to have resources, these are absent, so that a script that names one waits.
+    const shared = resourceTools(this.isListed ? groups : [], (tool, alias) =>
+      isDenied(new CatalogTool(tool, tool.name, tool.name), alias),
+    ).filter(({ name }) => !own.some((tool) => tool.name === name));
+    const sources = withoutRepeats([...own, ...groups.flatMap(({ tools }) => tools), ...shared]);
     // Hidden tools take part in naming, so that the name of one can never run another.
     const identifiers = distinctNames(sources, identifierOf);
     const wireNames = distinctNames(sources, wireNameOf, 64);
@@ -45,7 +53,9 @@ export class Catalog {
       this.#byName.set(tool.identifier, tool);
       this.#byWireName.set(tool.wireName, tool);
     }
-    this.offered = all.filter((tool) => tool.exposure !== "hidden" && !isDenied(tool));
+    this.offered = all.filter(
+      (tool) => tool.exposure !== "hidden" && (shared.includes(tool.source) || !isDenied(tool)),
+    );
     this.callable = this.offered.filter((tool) => tool.scriptable);
     this.namespaces = namespacesOf(this.callable, groups);
   }

@@ -1,4 +1,4 @@
-import type { SourceTool } from "./tool.ts";
+import type { SourceContext, SourceTool } from "./tool.ts";
 
 /** The tools of one server or service, with the state of its connection. */
 export interface ToolGroup {
@@ -9,8 +9,19 @@ export interface ToolGroup {
   description?: string;
   instructions?: string;
   state: { kind: "connecting" } | { kind: "ready" } | { kind: "failed"; reason: string };
+  /** Unless the group is ready, those that it last had, if they are known. */
   tools: readonly SourceTool[];
+  /** What the tools that all servers share can ask of this one. */
+  resources?: Partial<Record<ResourceTool, ResourceRequest>>;
 }
+
+export type ResourceTool = "list_mcp_resources" | "list_mcp_resource_templates" | "read_mcp_resource";
+
+/** Resolves with the server's answer, unchecked. */
+export type ResourceRequest = (
+  params: { cursor?: string; uri?: string },
+  context: SourceContext,
+) => Promise<Record<string, unknown>>;
 
 /** Where tools come from, other than the `tools` option. One source can serve several runtimes. */
 export interface Source {

@@ -77,6 +77,8 @@ export interface SourceTool extends Tool {
   needsApproval?: boolean | ((args: unknown, context: SourceContext) => boolean | PromiseLike<boolean>);
   /** What happens when no policy rule matches. Default: `allow`. */
   defaultAction?: "allow" | "ask";
+  /** For a tool that several servers share: its name within each server that this call reaches, for the policy. */
+  aliases?(args: unknown): string[];
   /** `mcp`: `execute` gives an `McpResult`, and `outputSchema` describes its `structuredContent`. Default: `json`. */
   resultKind?: ResultKind;
   /** As an MCP server listed them, unchecked. The gateway passes them on. */

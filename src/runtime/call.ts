@@ -97,16 +97,18 @@ export class Call implements CallFacts {
     let checked = await tool.validate(JSON.parse(this.args));
     if (!this.isOpen) return;
     if (!checked.ok) return this.#refuseArguments(checked.problems, "");
-    const rule = toolbox.policy.ruleFor(tool);
+    const rule = toolbox.policy.ruleForCall(tool, checked.value);
     if (rule.action === "deny") {
       return this.fail("denied", `${tool.name} is denied by the policy rule ${formatRule(rule)}.`);
     }
+    let asks = rule.action === "ask";
     if (services.hooks.before) {
       await this.#before();
       if (this.sentArgs !== this.args) checked = await tool.validate(JSON.parse(this.sentArgs));
       if (!checked.ok) return this.#refuseArguments(checked.problems, ", as the host's hook changed them");
+      if (tool.source.aliases) asks ||= toolbox.policy.ruleForCall(tool, checked.value).action === "ask";
     }
-    const asks = rule.action === "ask" || (tool.source.needsApproval && (await this.#needsApproval(checked.value)));
+    if (!asks && tool.source.needsApproval) asks = await this.#needsApproval(checked.value);
     if (this.isOpen && asks) await this.#ask();
     if (this.isOpen && this.isWrite) {
       await this.caller.intend(this).catch((error) => {

@@ -7,7 +7,7 @@ import type { Fault } from "../sandbox/protocol.ts";
 /** Whether the catalog has all that the script can ask of it. */
 export function serves(catalog: Catalog, source: string): boolean {
   const { byName, open } = mentionsIn(source);
-  return !open && [...byName.keys()].every((name) => catalog.find(name));
+  return (!open || catalog.isListed) && [...byName.keys()].every((name) => catalog.find(name));
 }
 
 /** Answers one script's questions about its tools, and explains the names that it got wrong. */

@@ -1,4 +1,5 @@
 import type { CatalogTool } from "../catalog/entry.ts";
+import { identifierOf } from "../catalog/names.ts";
 import { matches } from "../catalog/pattern.ts";
 import type { PolicyRule } from "./types.ts";
 
@@ -8,15 +9,23 @@ export class Policy {
 
   /**
    * In each list, the first rule that matches counts. A denial in any list holds; else the most specific list decides;
-   * else the tool's own default does.
+   * else the tool's own default does. A rule matches by the tool's name or by `alias`.
    */
-  ruleFor({ name, identifier, source }: CatalogTool): PolicyRule {
+  ruleFor({ name, identifier, source }: CatalogTool, alias?: string): PolicyRule {
     // People copy a name as scripts spell it. A rule that was meant to stop a tool must not miss it for that.
     const applies = ({ tool, action }: PolicyRule): boolean =>
-      matches(tool, name) || (action !== "allow" && identifier !== name && matches(tool, identifier));
+      matches(tool, name) ||
+      (action !== "allow" && identifier !== name && matches(tool, identifier)) ||
+      (alias !== undefined && (matches(tool, alias) || (action !== "allow" && matches(tool, identifierOf(alias)))));
     const rules = this.lists.flatMap((list) => list.find(applies) ?? []);
     const fallback = { tool: name, action: source.defaultAction ?? "allow" };
     return rules.find(({ action }) => action === "deny") ?? rules.at(-1) ?? fallback;
+  }
+
+  /** A call that reaches several servers goes by the strictest of their rules. */
+  ruleForCall(tool: CatalogTool, args: unknown): PolicyRule {
+    const rules = tool.source.aliases?.(args).map((alias) => this.ruleFor(tool, alias)) ?? [];
+    return rules.find(({ action }) => action !== "allow") ?? rules[0] ?? this.ruleFor(tool);
   }
 }
 

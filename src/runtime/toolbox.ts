@@ -21,7 +21,7 @@ export class Toolbox {
     const catalog = new Catalog(
       [...tools.values()],
       [...groups.values()],
-      (tool) => this.policy.ruleFor(tool).action === "deny",
+      (tool, alias) => this.policy.ruleFor(tool, alias).action === "deny",
     );
     this.#built = { revision, catalog };
     return catalog;

@@ -1,7 +1,13 @@
-import type { Source } from "../../catalog/source.ts";
-import type { McpOptions, ServerPlan } from "./plan.ts";
+import type { ResourceRequest, ResourceTool, Source, ToolGroup } from "../../catalog/source.ts";
+import type { McpOptions, McpServer, ServerPlan } from "./plan.ts";
 import { Server } from "./server.ts";
-import { namespaceOf, sourceTool } from "./tools.ts";
+import { exposureOf, namespaceOf, sourceTool } from "./tools.ts";
+
+const RESOURCE_METHODS: Record<ResourceTool, string> = {
+  list_mcp_resources: "resources/list",
+  list_mcp_resource_templates: "resources/templates/list",
+  read_mcp_resource: "resources/read",
+};
 
 export function serverSource(plans: readonly ServerPlan[], { home }: McpOptions = {}): Source {
   return {
@@ -15,13 +21,14 @@ export function serverSource(plans: readonly ServerPlan[], { home }: McpOptions 
         const server: Server = new Server(plan, {
           home,
           canElicit: host?.canElicit ?? false,
-          onChange: (state, { tools, description, instructions }) =>
+          onChange: (state, { tools, hasResources, description, instructions }) =>
             publish({
               ...{ ...group, state, description, instructions },
               tools: tools.map((tool) => ({
                 ...sourceTool(plan.name, plan.server, tool),
                 execute: (args, context) => server.callTool(tool, args, context),
               })),
+              resources: hasResources ? resourcesOf(server, plan.server) : undefined,
             }),
         });
         server.start();
@@ -34,4 +41,15 @@ export function serverSource(plans: readonly ServerPlan[], { home }: McpOptions 
       };
     },
   };
+}
+
+function resourcesOf(server: Server, config: McpServer): ToolGroup["resources"] {
+  return Object.fromEntries(
+    Object.entries(RESOURCE_METHODS)
+      .filter(([tool]) => !["hidden", "model-only"].includes(exposureOf(tool, config)))
+      .map(([tool, method]): [string, ResourceRequest] => [
+        tool,
+        (params, context) => server.read({ method, params }, context),
+      ]),
+  );
 }

@@ -23,7 +23,7 @@ describe.each([
   ["streamableHttp", "mcp"],
   ["sse", "sse"],
 ])("the reference server on %s", (transport, path) => {
-  test("is found without a type, gives progress and questions, and may restart", async () => {
+  test("is found without a type, gives progress, questions and resources, and may restart", async () => {
     const server = await serve(transport);
     const asked = [];
     const { run, events } = await start(
@@ -38,9 +38,12 @@ describe.each([
     const { body } = await run(`
       await tools.mcp__all__trigger_long_running_operation({ duration: 0.1, steps: 2 });
       const answer = await tools.mcp__all__trigger_elicitation_request();
-      return [answer.text];`);
+      const { resources } = await tools.list_mcp_resources();
+      const { resourceTemplates } = await tools.list_mcp_resource_templates({ server: "all" });
+      const read = async (uri) => (await tools.read_mcp_resource({ server: "all", uri })).contents[0].text;
+      return [answer.text, await read(resources[0].uri), await read(resourceTemplates[0].uriTemplate.replace(/{.*}/, "7"))];`);
 
-    expect(JSON.parse(body)).toEqual([/Ada/].map((text) => expect.stringMatching(text)));
+    expect(JSON.parse(body)).toEqual([/Ada/, /Everything/, /Resource 7/].map((text) => expect.stringMatching(text)));
     expect(events.filter(({ type }) => type === "call_progress")).toMatchObject([
       { progress: 1, total: 2, call: { tool: "mcp__all__trigger-long-running-operation" } },
       { progress: 2, total: 2 },

@@ -1,0 +1,126 @@
+// Three tools reach the resources of every server, under the names that models know from Codex. Three for each server
+// would crowd out the real tools in a search, since many servers declare resources and have none.
+import { messageOf } from "../errors.ts";
+import { LIMITS } from "../limits.ts";
+import type { ResourceRequest, ResourceTool, ToolGroup } from "./source.ts";
+import type { JsonSchema, SourceContext, SourceTool } from "./tool.ts";
+
+type Args = { server?: string; cursor?: string; uri?: string };
+type Servers = ReadonlyMap<string, { alias: string; request: ResourceRequest }>;
+
+interface Definition extends Pick<SourceTool, "description" | "inputSchema" | "outputSchema"> {
+  name: ResourceTool;
+  run(servers: Servers, args: Args, context: SourceContext): Promise<unknown>;
+}
+
+const TEXT = { type: "string" };
+const SERVER = { type: "string", description: "The server's name, as in mcp__<server>__<tool>." };
+const record = (properties: object, required: string[]): JsonSchema => ({ type: "object", properties, required });
+
+const DEFINITIONS: readonly Definition[] = [
+  listing("list_mcp_resources", "resources", "uri", "List the resources of MCP servers: files, documents, records."),
+  listing(
+    "list_mcp_resource_templates",
+    "resourceTemplates",
+    "uriTemplate",
+    "List the resource templates of MCP servers: URIs with {variables} to fill in.",
+  ),
+  {
+    name: "read_mcp_resource",
+    description: "Read a resource of an MCP server. Each of its contents has `text`, or `blob` in base64.",
+    inputSchema: record({ server: SERVER, uri: TEXT }, ["server", "uri"]),
+    outputSchema: record(
+      { contents: { type: "array", items: record({ uri: TEXT, mimeType: TEXT, text: TEXT, blob: TEXT }, ["uri"]) } },
+      ["contents"],
+    ),
+    run: async (servers, { server = "", uri }, context) => ({
+      contents: itemsOf(await requestOf(servers, server)({ uri }, context), "contents"),
+    }),
+  },
+];
+
+/** Each tool reaches only the servers for which the policy does not deny it, and is left out if there is none. */
+export function resourceTools(
+  groups: readonly ToolGroup[],
+  isDenied: (tool: SourceTool, alias: string) => boolean,
+): SourceTool[] {
+  return DEFINITIONS.flatMap(({ run, ...definition }) => {
+    const servers = new Map<string, { alias: string; request: ResourceRequest }>();
+    const tool: SourceTool = {
+      ...definition,
+      namespace: "mcp_resources",
+      exposure: "deferred",
+      readOnly: true,
+      aliases(args) {
+        const { server } = args as Args;
+        return [...servers].filter(([name]) => server === undefined || name === server).map(([, { alias }]) => alias);
+      },
+      execute: (args, context) => run(servers, args as Args, context),
+    };
+    for (const { name, namespace, resources } of groups) {
+      const request = resources?.[definition.name];
+      const alias = `${namespace}__${definition.name}`;
+      if (request && !isDenied(tool, alias)) servers.set(name, { alias, request });
+    }
+    return servers.size > 0 ? [tool] : [];
+  });
+}
+
+function listing(name: ResourceTool, key: string, address: string, summary: string): Definition {
+  const item = record({ server: TEXT, [address]: TEXT, name: TEXT, description: TEXT, mimeType: TEXT }, [
+    "server",
+    address,
+    "name",
+  ]);
+  const errors = { type: "object", additionalProperties: TEXT, description: "By server, why its list is not whole." };
+  const page = async (servers: Servers, server: string, cursor: string | undefined, context: SourceContext) => {
+    const answer = await requestOf(servers, server)({ cursor }, context);
+    const { nextCursor } = answer;
+    const items = itemsOf(answer, key).map((each) => ({ ...each, server }));
+    return { items, nextCursor: typeof nextCursor === "string" && nextCursor !== "" ? nextCursor : undefined };
+  };
+  return {
+    name,
+    description: `${summary} Without \`server\`, all of every server. With it, one page: pass \`nextCursor\` as \`cursor\` for the next.`,
+    inputSchema: record({ server: SERVER, cursor: TEXT }, []),
+    outputSchema: record({ [key]: { type: "array", items: item }, nextCursor: TEXT, errors }, [key]),
+    async run(servers, { server, cursor }, context) {
+      if (server !== undefined) {
+        const { items, nextCursor } = await page(servers, server, cursor, context);
+        return { [key]: items, nextCursor };
+      }
+      if (cursor !== undefined) throw new Error("A cursor belongs to one server. Name it in `server`.");
+      const failures: [string, string][] = [];
+      const lists = [...servers.keys()].map(async (each) => {
+        const pages: object[][] = [];
+        try {
+          let next: string | undefined;
+          do {
+            if (pages.length === LIMITS.resourcePages) throw new Error("It has more pages. Name it in `server`.");
+            const { items, nextCursor } = await page(servers, each, next, context);
+            pages.push(items);
+            next = nextCursor;
+          } while (next !== undefined);
+        } catch (error) {
+          failures.push([each, messageOf(error)]);
+        }
+        return pages.flat();
+      });
+      const items = (await Promise.all(lists)).flat();
+      return { [key]: items, ...(failures.length > 0 && { errors: Object.fromEntries(failures) }) };
+    },
+  };
+}
+
+function requestOf(servers: Servers, name: string): ResourceRequest {
+  const request = servers.get(name)?.request;
+  if (request) return request;
+  const names = [...servers.keys()].map((each) => JSON.stringify(each)).join(", ");
+  throw new Error(`No server named ${JSON.stringify(name)} offers resources. These do: ${names}.`);
+}
+
+function itemsOf(answer: Record<string, unknown>, key: string): object[] {
+  const items = answer[key];
+  if (!Array.isArray(items)) throw new Error(`The server answered without a "${key}" list.`);
+  return items.filter((item) => typeof item === "object" && item !== null);
+}
