@@ -11,6 +11,8 @@ export interface WorkerData {
   /** 1 while the host is not polling. The worker that clears it posts a message to wake the host. */
   hostAsleep: Int32Array;
   spinMs: number;
+  /** The engine, if a thread of this process has compiled it. */
+  engine: WebAssembly.Module | undefined;
 }
 
 export type Command =
@@ -22,7 +24,7 @@ export type Command =
 
 export type Report =
   | Effect
-  | { kind: "booted"; imageHash: string }
+  | { kind: "booted"; imageHash: string; engine: WebAssembly.Module }
   | { kind: "question"; question: Question }
   | { kind: "parked"; parked: Parked }
   | { kind: "turnEnd"; end: TurnEnd; oversized: boolean };

@@ -20,6 +20,9 @@ const RETRY_BOOT_MS = 1000;
 const RETIRE_MS = 5000;
 const KEPT_THREADS = 2;
 
+/** Kept for the life of the process, so that a later thread starts on code that V8 has already optimised. */
+let engine: WebAssembly.Module | undefined;
+
 export class Pool {
   /** Settles when the first thread has booted. */
   readonly ready: Promise<void>;
@@ -156,6 +159,7 @@ export class Pool {
     if (state.kind === "dead") return;
     switch (report.kind) {
       case "booted":
+        engine ??= report.engine;
         this.#booted(thread, report.imageHash);
         break;
       case "question":
@@ -233,7 +237,7 @@ export class Pool {
   #spawn(): void {
     if (this.#closed) return;
     try {
-      this.#threads.add(new Thread({ hostAsleep: this.#poller.asleep, spinMs: SPIN_MS }, this.#events));
+      this.#threads.add(new Thread({ hostAsleep: this.#poller.asleep, spinMs: SPIN_MS, engine }, this.#events));
       this.#expect();
       if (this.#threads.size > KEPT_THREADS) this.#retireLater();
     } catch (error) {

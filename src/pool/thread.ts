@@ -41,7 +41,7 @@ export class Thread {
   readonly #stop = new Int32Array(new SharedArrayBuffer(4));
   readonly #handle: (report: Report) => void;
 
-  constructor(shared: Pick<WorkerData, "hostAsleep" | "spinMs">, events: ThreadEvents) {
+  constructor(shared: Pick<WorkerData, "hostAsleep" | "spinMs" | "engine">, events: ThreadEvents) {
     const { port1, port2 } = new MessageChannel();
     const workerData: WorkerData = {
       ...shared,

@@ -1,5 +1,6 @@
 // The entry point of a worker thread. It never returns to its event loop.
 import { parentPort, workerData } from "node:worker_threads";
+import type { Link } from "../sandbox/bridge.ts";
 import type { Turn } from "../sandbox/protocol.ts";
 import { Sandbox } from "../sandbox/sandbox.ts";
 import { Receiver, Sender } from "./channel.ts";
@@ -18,7 +19,7 @@ function report(message: Report, chars = 0): void {
   wakeHost();
 }
 
-const sandbox = new Sandbox({
+const link: Link = {
   emit(effect, chars) {
     // The host acts on the other effects only when the turn or a window ends, and reads them then.
     if (effect.kind === "yield" || effect.kind === "note") report(effect, chars);
@@ -29,7 +30,8 @@ const sandbox = new Sandbox({
     return (commands.next(data.spinMs) as Command & { kind: "reply" }).text;
   },
   stopped: () => Atomics.load(data.stop, 0) === 1,
-});
+};
+const sandbox = new Sandbox(link, data.engine);
 
 function run(turn: Turn): void {
   const end = sandbox.run(turn);
@@ -38,7 +40,7 @@ function run(turn: Turn): void {
   if (end.kind === "ended") sandbox.reset();
 }
 
-report({ kind: "booted", imageHash: sandbox.imageHash });
+report({ kind: "booted", imageHash: sandbox.imageHash, engine: sandbox.module }, Infinity);
 for (;;) {
   const command = commands.next(data.spinMs);
   if (command.kind === "start" || command.kind === "resume") run(command);

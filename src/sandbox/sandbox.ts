@@ -39,7 +39,6 @@ const OUT_OF_MEMORY = `InternalError: out of memory. A script has ${LIMITS.memor
 export class Sandbox {
   /** Equal for two sandboxes exactly when their boot images are. */
   readonly imageHash: string;
-  private readonly module = compileQuickJs();
   private readonly guest: Record<keyof Guest, Handle>;
   private readonly image: Uint8Array;
   private vm: QuickJs;
@@ -61,7 +60,10 @@ export class Sandbox {
     zoneOffset: (seconds) => (this.bridge ? zoneOffset(this.bridge.state.timeZone, seconds) : 0),
   };
 
-  constructor(private readonly link: Link) {
+  constructor(
+    private readonly link: Link,
+    readonly module: WebAssembly.Module = compileQuickJs(),
+  ) {
     const vm = new QuickJs(this.module, this.hooks);
     this.vm = vm;
     vm.boot(LIMITS.memoryBytes, LIMITS.stackBytes);

@@ -1,0 +1,36 @@
+import { chmodSync, existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { bodyOf, workspace } from "../../test/fixtures/cli.ts";
+import { guarded } from "../../test/fixtures/issuer.ts";
+import { PATIENCE } from "../../test/fixtures/servers.ts";
+
+test("only login opens a browser, and afterwards a script reaches the server", async () => {
+  const { server } = await guarded();
+  const { folder, start, toolcell } = workspace(
+    { "config.yaml": { mcpServers: { docs: { url: server.url } } }, browser: '#!/bin/sh\nprintf %s "$1" > opened' },
+    { BROWSER: "./browser" },
+  );
+  chmodSync(join(folder, "browser"), 0o755);
+  const opened = join(folder, "opened");
+  const run = () => toolcell(["run"], "return (await tools.mcp__docs__read()).text");
+
+  expect(await run()).toMatchObject({ code: 1, stdout: expect.stringContaining("run `toolcell login docs`") });
+  expect(existsSync(opened)).toBe(false);
+
+  const login = start(["login", "docs"]);
+  await expect.poll(() => readFileSync(opened, "utf8"), PATIENCE).toContain("code_challenge_method=S256");
+  const page = readFileSync(opened, "utf8");
+  await fetch(page);
+  expect(await login.ended).toMatchObject({ code: 0, stderr: "", stdout: expect.stringContaining(page) });
+  expect(bodyOf((await run()).stdout)).toBe("read");
+});
+
+test.each([
+  [["dogs"], /There is no server "dogs". Those with a url in .*: docs\./],
+  [["files"], /Only a server with a url/],
+])("login %s is a mistake", async (names, message) => {
+  const mcpServers = { docs: { url: "http://127.0.0.1/mcp" }, files: { command: "files" } };
+  const { toolcell } = workspace({ "config.yaml": { mcpServers } });
+  expect(await toolcell(["login", ...names])).toMatchObject({ code: 2, stderr: expect.stringMatching(message) });
+});
