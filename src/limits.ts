@@ -58,6 +58,7 @@ export const LIMITS = {
   schemaDepth: 64,
   schemaNodes: 20_000,
   declarationChars: 64 * KiB,
+  hitResultChars: 2000,
   observedChars: 4 * MiB,
 
   // Sources and their config

@@ -1,5 +1,5 @@
 import { LIMITS } from "../limits.ts";
-import { declareTools } from "./declare/declare.ts";
+import { declareHit, declareTools } from "./declare/declare.ts";
 import { clip, toJsonSchema } from "./schema/json-schema.ts";
 import { compileValidator, type Validation } from "./schema/validate.ts";
 import type { Exposure, JsonSchema, ResultKind, SourceTool, ToolInfo } from "./tool.ts";
@@ -11,9 +11,11 @@ export class CatalogTool implements ToolInfo {
   readonly namespace: string | undefined;
   readonly exposure: Exposure;
   readonly resultKind: ResultKind;
-  #schemas: { input: JsonSchema | undefined; output: JsonSchema | undefined } | undefined;
+  #input: { schema: JsonSchema | undefined } | undefined;
+  #output: { schema: JsonSchema | undefined } | undefined;
   #validator: ReturnType<typeof compileValidator> | undefined;
   #doc: string | undefined;
+  #hit: string | undefined;
 
   /** `wireName` is the tool's name in a model's request. */
   constructor(
@@ -29,11 +31,13 @@ export class CatalogTool implements ToolInfo {
   }
 
   get inputSchema(): JsonSchema | undefined {
-    return this.#jsonSchemas().input;
+    this.#input ??= { schema: toJsonSchema(this.source.inputSchema, "input") };
+    return this.#input.schema;
   }
 
   get outputSchema(): JsonSchema | undefined {
-    return this.#jsonSchemas().output;
+    this.#output ??= { schema: toJsonSchema(this.source.outputSchema, "output") };
+    return this.#output.schema;
   }
 
   get scriptable(): boolean {
@@ -46,21 +50,21 @@ export class CatalogTool implements ToolInfo {
     return this.#doc;
   }
 
-  docWith(outputSchema: JsonSchema | undefined): string {
+  /** The `doc` that a search gives. */
+  get hit(): string {
+    this.#hit ??= this.docWith(this.outputSchema, declareHit);
+    return this.#hit;
+  }
+
+  docWith(outputSchema: JsonSchema | undefined, declare = (tool: ToolInfo): string => declareTools([tool])): string {
     const { name, identifier, namespace, inputSchema, resultKind } = this;
     const bare = { name, identifier, namespace, inputSchema, outputSchema, resultKind, description: "" };
     const prose = clip(this.description.trim(), LIMITS.declarationChars);
-    return `${prose}\n\`\`\`ts\n${declareTools([bare])}\n\`\`\``.trimStart();
+    return `${prose}\n\`\`\`ts\n${declare(bare)}\n\`\`\``.trimStart();
   }
 
   validate(args: unknown): Validation | Promise<Validation> {
     this.#validator ??= compileValidator(this.source.inputSchema);
     return this.#validator(args);
-  }
-
-  #jsonSchemas(): { input: JsonSchema | undefined; output: JsonSchema | undefined } {
-    const { inputSchema, outputSchema } = this.source;
-    this.#schemas ??= { input: toJsonSchema(inputSchema, "input"), output: toJsonSchema(outputSchema, "output") };
-    return this.#schemas;
   }
 }

@@ -110,3 +110,30 @@ test("the host's ranker orders the results, and cannot add a tool that is not ca
   expect(offered).toEqual(["book_room", "cancel-booking", "book_flight"]);
   expect((await run('await searchTools("down")')).body).toContain("The search failed: no embeddings");
 });
+
+test("a hit has a large result type in outline, and describeTool has all of it", async () => {
+  const fields = (count, type) => ({
+    type: "object",
+    properties: Object.fromEntries(Array.from({ length: count }, (_, n) => [`f${n}`, type(n)])),
+  });
+  const inner = (n) => fields(40, (m) => ({ const: `${n}.${m}`, description: "What this field means" }));
+  const { run } = await start({
+    tools: [
+      tool("large", "A report", { outputSchema: fields(10, inner) }),
+      tool("small", "A report", { outputSchema: fields(2, inner) }),
+      tool("tiny", "A report", { outputSchema: fields(1, inner) }),
+      tool("untyped", "A report"),
+    ],
+  });
+  const docs = async (name) => {
+    const both = `[(await searchTools("${name}"))[0].description, await describeTool("${name}")]`;
+    return JSON.parse((await run(`// @options: {"max_output_tokens": 100000}\nreturn ${both}`)).body);
+  };
+
+  const [hit, whole] = await docs("large");
+  expect(hit.length).toBeLessThan(2200);
+  expect(hit).toMatch(/describeTool has the whole type.*f9/s);
+  expect(whole).toContain('"9.39"');
+  expect((await docs("small"))[0]).toContain('"1.39"');
+  for (const name of ["tiny", "untyped"]) expect(new Set(await docs(name)).size).toBe(1);
+});

@@ -9,7 +9,7 @@ import { isLoadable, readSearch } from "../dialects/tool-search.ts";
 import { messageOf } from "../errors.ts";
 import type { Ranker } from "./types.ts";
 
-type DocOf = (tool: CatalogTool) => string | Promise<string>;
+type DocOf = (tool: CatalogTool) => Promise<string>;
 
 /** A name as a script spells its call: `tools.a`, `tools["a-b"]`, `tools.a()`. */
 const AS_CALLED = /^(?:(?:tools\.)?([^[(]+)|tools\[["'](.+)["']\])(?:\(\w*\))?$/;

@@ -23,9 +23,10 @@ export async function help(context: Context, catalog: Catalog, request: HelperRe
 async function run(context: Context, catalog: Catalog, { helper, args: json }: HelperRequest): Promise<unknown> {
   const { services, session, owner } = context;
   const args: unknown[] = JSON.parse(json);
-  const docOf = (tool: CatalogTool): string | Promise<string> => services.types?.docOf(owner.user, tool) ?? tool.doc;
-  if (helper === "searchTools") return searchTools(catalog, services.rank, args, docOf);
-  if (helper === "describeTool") return describeTool(catalog, args, docOf);
+  const docOf = (form: "doc" | "hit") => async (tool: CatalogTool) =>
+    (await services.types?.docOf(owner.user, tool)) ?? tool[form];
+  if (helper === "searchTools") return searchTools(catalog, services.rank, args, docOf("hit"));
+  if (helper === "describeTool") return describeTool(catalog, args, docOf("doc"));
   if (helper === "describeNamespace") return describeNamespace(catalog, args);
   const id = nameArgument(helper, args[0]);
   const output = session.find(id)?.output?.() ?? (await services.storage.cells.output(owner, id));

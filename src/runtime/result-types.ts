@@ -37,10 +37,10 @@ export class ResultTypes {
       .catch(() => {});
   }
 
-  /** The tool's description and declaration, with the type that its results have had. */
-  async docOf(user: string | undefined, tool: CatalogTool): Promise<string> {
+  /** The tool's description and declaration, with the type that its results have had. Nothing, if none is known. */
+  async docOf(user: string | undefined, tool: CatalogTool): Promise<string | undefined> {
     const shape = isUntyped(tool) ? await this.#shapeOf(user, tool) : undefined;
-    return shape?.type ? tool.docWith({ ...shape, description: remarkOn(tool) }) : tool.doc;
+    return shape?.type ? tool.docWith({ ...shape, description: remarkOn(tool) }) : undefined;
   }
 
   async #shapeOf(user: string | undefined, tool: CatalogTool): Promise<Shape | undefined> {

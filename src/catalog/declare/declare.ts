@@ -19,6 +19,11 @@ export function declareTools(tools: readonly ToolInfo[]): string {
   return declare(tools, "model");
 }
 
+/** As `declareTools`, but with a large result type in outline, so that a list of hits fits a script's output. */
+export function declareHit(tool: ToolInfo): string {
+  return declare([tool], "model", outlineOf);
+}
+
 /** An ambient `.d.ts` file, for completion and hover docs in an editor. */
 export function typesFile(tools: readonly ToolInfo[]): string {
   return `${MCP_RESULT_TYPE.replaceAll("\n ", "\n  ")}\n\n${declare(tools, "editor")}\n`;
@@ -61,13 +66,15 @@ const DETAILS: readonly Detail[] = [
   { depth: 0, width: 4, fields: 12, noteChars: 60 },
 ];
 
-function declare(tools: readonly ToolInfo[], style: "model" | "editor"): string {
+const OUTLINES = DETAILS.map((detail) => ({ ...detail, noteChars: 0 }));
+
+function declare(tools: readonly ToolInfo[], style: "model" | "editor", readResult = readToFit): string {
   const table = new TypeTable();
   const indent = style === "editor" ? "  " : "";
   const entries = tools.map((tool) => {
     const description = descriptionLines(tool, indent);
     const room = LIMITS.declarationChars - docComment(description, indent).length - tool.identifier.length - 200;
-    const output = readToFit(new Document(tool.outputSchema, "Result"), table, style, room / 2);
+    const output = readResult(new Document(tool.outputSchema, "Result"), table, style, room / 2);
     return { tool, description, output, input: inputOf(tool, table, style, room - output.chars) };
   });
   const roots = entries.flatMap(({ input, output }) => [input.type, output.type]);
@@ -99,8 +106,19 @@ function inputOf(tool: ToolInfo, table: TypeTable, style: Style, maxChars: numbe
   return input.type === UNKNOWN ? { ...input, type: table.record(plain(UNKNOWN)) } : input;
 }
 
-function readToFit(document: Document, table: TypeTable, style: Style, maxChars: number): Noted & { chars: number } {
-  for (const detail of DETAILS) {
+type Fitted = Noted & { chars: number };
+
+function outlineOf(document: Document, table: TypeTable, style: Style): Fitted {
+  const whole = readToFit(document, table, style, LIMITS.hitResultChars, DETAILS.slice(0, 1));
+  if (whole.note !== UNSHOWN) return whole;
+  const outline = readToFit(document, table, style, LIMITS.hitResultChars, OUTLINES);
+  return { ...outline, note: "In outline: describeTool has the whole type." };
+}
+
+const UNSHOWN = "(cut: the schema cannot be shown)";
+
+function readToFit(document: Document, table: TypeTable, style: Style, maxChars: number, details = DETAILS): Fitted {
+  for (const detail of details) {
     try {
       const { type, note } = read(document, style === "line" ? { ...detail, noteChars: 0 } : detail, table);
       // With nothing named, a shared part is written out at each use, which can be exponential.
@@ -117,7 +135,7 @@ function readToFit(document: Document, table: TypeTable, style: Style, maxChars:
       // Past the limits in this detail.
     }
   }
-  return { type: UNKNOWN, note: "(cut: the schema cannot be shown)", chars: 50 };
+  return { type: UNKNOWN, note: UNSHOWN, chars: 50 };
 }
 
 function resultOf({ resultKind }: ToolInfo, type: string): string {
