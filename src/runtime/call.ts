@@ -13,7 +13,7 @@ import { LIMITS } from "../limits.ts";
 import type { Rejection } from "../sandbox/protocol.ts";
 import type { Context } from "./context.ts";
 import { formatRule } from "./policy.ts";
-import { describeThrown, isOutcomeUnknown } from "./thrown.ts";
+import { describeThrown, isOutcomeUnknown, statusOf } from "./thrown.ts";
 import { CallContext } from "./tool-context.ts";
 import type { CallInfo, ToolCall } from "./types.ts";
 
@@ -126,10 +126,11 @@ export class Call implements CallFacts {
       value = await tool.source.execute(checked.value, new CallContext(this));
     } catch (thrown) {
       const why = describeThrown(thrown);
-      if (!isOutcomeUnknown(thrown)) return this.fail("tool_failed", why);
+      if (!isOutcomeUnknown(thrown)) return this.fail("tool_failed", why, statusOf(thrown));
       return this.fail(
         "outcome_unknown",
         `${why.replace(/\.$/, "")}. The outcome is unknown: it may have taken effect.`,
+        statusOf(thrown),
       );
     }
     // Whatever goes wrong from here on, the tool has done its work.
@@ -163,9 +164,9 @@ export class Call implements CallFacts {
     else if (this.isWrite && !isError) this.caller.late?.(this, settlement);
   }
 
-  fail(code: FailureCode, text: string): void {
+  fail(code: FailureCode, text: string, more: Pick<Rejection, "status"> = {}): void {
     if (!this.isOpen) return;
-    this.#finish(code === "outcome_unknown" ? "unknown" : "failed", this.#rejection(code, text));
+    this.#finish(code === "outcome_unknown" ? "unknown" : "failed", this.#rejection(code, text, more));
   }
 
   cancel(): void {
@@ -264,9 +265,12 @@ export class Call implements CallFacts {
     }
   }
 
-  #rejection(code: FailureCode, text: string): Settlement {
+  #rejection(code: FailureCode, text: string, more: Pick<Rejection, "status"> = {}): Settlement {
     const name = code === "invalid_arguments" ? "TypeError" : "Error";
-    return { ok: false, rejection: { name, message: clip(text, LIMITS.resultChars), tool: this.tool.name, code } };
+    return {
+      ok: false,
+      rejection: { name, message: clip(text, LIMITS.resultChars), tool: this.tool.name, code, ...more },
+    };
   }
 
   #finish(status: CallStatus, settlement: Settlement | undefined): void {

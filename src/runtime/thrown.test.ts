@@ -27,3 +27,11 @@ test("a tool can say that its outcome is unknown", async () => {
     { status: "unknown", error: "The bank timed out. The outcome is unknown: it may have taken effect." },
   ]);
 });
+
+test("a script gets the status of a tool's error, and no other field", async () => {
+  const execute = ({ status }) => Promise.reject(Object.assign(new Error("No"), { status, token: "secret" }));
+  const { run } = await start({ tools: [{ name: "get", execute }] });
+  const caught = async (status) =>
+    (await run(`return tools.get({ status: ${status} }).catch((error) => [error.status, error.token])`)).body;
+  expect([await caught(404), await caught('"secret"')]).toEqual(["[404,null]", "[null,null]"]);
+});

@@ -29,3 +29,9 @@ export function describeThrown(thrown: unknown, depth = 0): string {
 export function isOutcomeUnknown(thrown: unknown): boolean {
   return thrown instanceof Error && "code" in thrown && thrown.code === "outcome_unknown";
 }
+
+/** HTTP clients put a response's status on their errors, and scripts tell a missing record from a failure by it. */
+export function statusOf(thrown: unknown): { status?: number } {
+  const status = thrown instanceof Error && "status" in thrown && thrown.status;
+  return typeof status === "number" && Number.isInteger(status) ? { status } : {};
+}

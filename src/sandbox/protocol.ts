@@ -38,6 +38,7 @@ export interface Rejection {
   message: string;
   tool?: string;
   code?: string;
+  status?: number;
 }
 
 /** From the script's `reading`-th reading on, the clock shows `ms`. */

@@ -75,10 +75,11 @@ export function deliver(id: number, kind: Input["kind"], text: string | undefine
   }
 }
 
-function describe(error: Error, { name, message, tool, code }: Rejection): Error {
+function describe(error: Error, { name, message, tool, code, status }: Rejection): Error {
   setPrototypeOf(error, getPrototypeOf(errorNamed(name, "")));
   define(error, "message", message);
   if (tool !== undefined) define(error, "tool", tool);
   if (code !== undefined) define(error, "code", code);
+  if (status !== undefined) define(error, "status", status);
   return error;
 }

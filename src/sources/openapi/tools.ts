@@ -48,6 +48,7 @@ export function toolsOf(
       },
       exposure: exposureOf([own, operation.id ?? own], api),
       readOnly: operation.isRead,
+      isRemote: true,
       defaultAction: operation.isRead ? "allow" : "ask",
       execute: (args, context) =>
         callOperation({ description, operation, access, secrecy }, args as JsonObject, context),
