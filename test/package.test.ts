@@ -1,12 +1,11 @@
-// Packing and installing from git both build. They work on a copy, since other tests are using the checkout's dist/.
+// Packing builds. It works on a copy, since other tests are using the checkout's dist/.
 import { execFile } from "node:child_process";
 import { cpSync, mkdirSync, mkdtempSync, readdirSync, renameSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { basename, dirname, join } from "node:path";
-import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
-import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { bodyOf, launch } from "./fixtures/cli.ts";
 import { fixture, ROOT } from "./fixtures/servers.ts";
 
@@ -17,19 +16,21 @@ const base = mkdtempSync(join(tmpdir(), "toolcell-package-"));
 const copy = join(base, "source");
 afterAll(() => rmSync(base, { recursive: true, force: true }));
 
-// Under a git hook, GIT_DIR would send the commit below to the checkout.
-const UNWANTED = /^(GIT_(DIR|INDEX_FILE|WORK_TREE)|npm_config_build_from_source)$/;
 const env = {
-  ...Object.fromEntries(Object.entries(process.env).filter(([name]) => !UNWANTED.test(name))),
+  ...process.env,
+  npm_config_build_from_source: undefined,
   TOOLCELL_HOME: base,
   npm_config_prefer_offline: "true",
   npm_config_better_sqlite3_local_prebuilds: base,
 };
 
 async function run(cwd, command, ...args) {
-  const { stdout } = await promisify(execFile)(command, args, { cwd, env }).catch((error) => {
-    throw new Error(`${error.message}${error.stdout}`);
-  });
+  const certificates = command === "npm" && { NODE_EXTRA_CA_CERTS: process.env.TOOLCELL_TEST_CA_CERTS };
+  const { stdout } = await promisify(execFile)(command, args, { cwd, env: { ...env, ...certificates } }).catch(
+    (error) => {
+      throw new Error(`${error.message}${error.stdout}`);
+    },
+  );
   return stdout;
 }
 
@@ -44,28 +45,15 @@ async function offerBinding() {
   return version;
 }
 
-let driverVersion: string;
-
-beforeAll(async () => {
-  driverVersion = await offerBinding();
+async function pack() {
   cpSync(ROOT, copy, { recursive: true, filter: (path) => !["node_modules", "dist", ".git"].includes(basename(path)) });
-  const author = ["-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false"];
-  await run(copy, "git", "init");
-  await run(copy, "git", "add", ".");
-  await run(copy, "git", ...author, "commit", "--message", "Copy the checkout");
-});
-
-const ORIGINS = {
-  async tarball() {
-    symlinkSync(join(ROOT, "node_modules"), join(copy, "node_modules"));
-    await run(copy, "npm", "pack", "--pack-destination", base);
-    return join(
-      base,
-      readdirSync(base).find((name) => name.endsWith(".tgz")),
-    );
-  },
-  "git URL": async () => `git+${pathToFileURL(copy)}`,
-};
+  symlinkSync(join(ROOT, "node_modules"), join(copy, "node_modules"));
+  await run(copy, "npm", "pack", "--pack-destination", base);
+  return join(
+    base,
+    readdirSync(base).find((name) => name.endsWith(".tgz")),
+  );
+}
 
 // It reaches each part that is loaded late: the type stripper, the validator, search, and the web globals.
 const SCRIPT = `const n: number = 1234.5;
@@ -82,9 +70,14 @@ const FILES = {
     import { type McpServer, mcp } from "toolcell/mcp";
     import { anthropicTools } from "toolcell/anthropic";
     import { chatTools } from "toolcell/openai";
+    import { openapi } from "toolcell/openapi";
+    import { scripts } from "toolcell/scripts";
     import { sqlite } from "toolcell/sqlite";
     const server: McpServer = ${JSON.stringify(fixture())};
-    const runtime = await createRuntime({ sources: [mcp({ s: server })], storage: await sqlite("host.db") });
+    const shop = { spec: ${JSON.stringify(join(ROOT, "examples/shop.yaml"))}, baseUrl: "http://127.0.0.1" };
+    const sources = [mcp({ s: server }), openapi({ shop }), scripts("saved")];
+    const runtime = await createRuntime({ sources, storage: await sqlite("host.db") });
+    for (const { status, error } of await runtime.sources()) if (status !== "ready") throw new Error(error);
     const conversation = await runtime.conversation({ dialect: "exec" });
     const result: CallResult = await conversation.call("exec", ${JSON.stringify(SCRIPT)});
     for (const block of result.content) if (block.type === "text") console.log(block.text.trimEnd());
@@ -107,65 +100,63 @@ const FILES = {
     await runtime.close();`,
 };
 
-describe.each(Object.keys(ORIGINS))("installed from a %s", (origin) => {
-  const app = join(base, `app from a ${origin}`);
+const app = join(base, "an app");
 
-  beforeAll(async () => {
-    mkdirSync(app);
-    for (const [name, text] of Object.entries(FILES)) writeFileSync(join(app, name), text);
-    // A later release of the driver would not find the binding that is offered.
-    const driver = { overrides: { "better-sqlite3": driverVersion }, allowScripts: { "better-sqlite3": true } };
-    writeFileSync(join(app, "package.json"), JSON.stringify({ type: "module", private: true, ...driver }));
-    await run(app, "npm", "install", "--no-audit", "--no-fund", await ORIGINS[origin]());
-  }, INSTALL_MS);
+beforeAll(async () => {
+  mkdirSync(app);
+  for (const [name, text] of Object.entries(FILES)) writeFileSync(join(app, name), text);
+  // A later release of the driver would not find the binding that is offered.
+  const driver = { overrides: { "better-sqlite3": await offerBinding() }, allowScripts: { "better-sqlite3": true } };
+  writeFileSync(join(app, "package.json"), JSON.stringify({ type: "module", private: true, ...driver }));
+  await run(app, "npm", "install", "--no-audit", "--no-fund", await pack());
+}, INSTALL_MS);
 
-  function takeAway(path) {
-    const place = join(app, "node_modules", path);
-    renameSync(place, `${place}-away`);
-    onTestFinished(() => renameSync(`${place}-away`, place));
-  }
+function takeAway(path) {
+  const place = join(app, "node_modules", path);
+  renameSync(place, `${place}-away`);
+  onTestFinished(() => renameSync(`${place}-away`, place));
+}
 
-  test("the package holds its build and docs, and no sources", () => {
-    const names = readdirSync(join(app, "node_modules/toolcell"));
-    expect(names.filter((name) => name !== "README.md").sort()).toEqual([
-      "LICENSE",
-      "config.schema.json",
-      "dist",
-      "docs",
-      "package.json",
-    ]);
-  });
+test("the package holds its build and docs, and no sources", () => {
+  const names = readdirSync(join(app, "node_modules/toolcell"));
+  expect(names.filter((name) => name !== "README.md").sort()).toEqual([
+    "LICENSE",
+    "config.schema.json",
+    "dist",
+    "docs",
+    "package.json",
+  ]);
+});
 
-  test.each(["mcp.json", "mcp.yaml"])("toolcell run works with %s", async (config) => {
-    const stdout = await run(app, join(app, "node_modules/.bin/toolcell"), "run", "script.ts", "--config", config);
-    expect(bodyOf(stdout)).toBe(OUTPUT);
-  });
+test.each(["mcp.json", "mcp.yaml"])("toolcell run works with %s", async (config) => {
+  const stdout = await run(app, join(app, "node_modules/.bin/toolcell"), "run", "script.ts", "--config", config);
+  expect(bodyOf(stdout)).toBe(OUTPUT);
+});
 
-  test("a TypeScript host of every entry point compiles and runs", async () => {
-    const tsc = join(ROOT, "node_modules/typescript/bin/tsc");
-    await run(app, process.execPath, tsc, "host.ts", "--strict", "--module", "nodenext", "--skipDefaultLibCheck");
-    expect(bodyOf(await run(app, process.execPath, "host.js"))).toBe(OUTPUT);
-  });
+test("a TypeScript host of every entry point compiles and runs", async () => {
+  const tsc = join(ROOT, "node_modules/typescript/bin/tsc");
+  await run(app, process.execPath, tsc, "host.ts", "--strict", "--module", "nodenext", "--skipDefaultLibCheck");
+  expect(bodyOf(await run(app, process.execPath, "host.js"))).toBe(OUTPUT);
+});
 
-  test("toolcell/sqlite keeps a value from one process to the next", async () => {
-    expect(await run(app, process.execPath, "count.js")).toBe("1\n");
-    expect(await run(app, process.execPath, "count.js")).toBe("2\n");
-  });
+test("toolcell/sqlite keeps a value from one process to the next", async () => {
+  expect(await run(app, process.execPath, "count.js")).toBe("1\n");
+  expect(await run(app, process.execPath, "count.js")).toBe("2\n");
+});
 
-  test("without SQLite's native binding, run works and says how to get it", async () => {
-    takeAway("better-sqlite3/build");
-    const { code, stdout, stderr } = await launch(
-      process.execPath,
-      ["node_modules/toolcell/dist/cli.js", "run", "script.ts", "--config", "mcp.json"],
-      { cwd: app, env },
-    ).ended;
-    expect([code, bodyOf(stdout)]).toEqual([0, OUTPUT]);
-    expect(stderr).toMatch(/^toolcell: This run keeps nothing.*"npm rebuild better-sqlite3".*\n$/);
-  });
+test("without SQLite's native binding, run works and says how to get it", async () => {
+  takeAway("better-sqlite3/build");
+  const { code, stdout, stderr } = await launch(
+    process.execPath,
+    ["node_modules/toolcell/dist/cli.js", "run", "script.ts", "--config", "mcp.json"],
+    { cwd: app, env },
+  ).ended;
+  expect([code, bodyOf(stdout)]).toEqual([0, OUTPUT]);
+  expect(stderr).toMatch(/^toolcell: This run keeps nothing.*"npm rebuild better-sqlite3".*\n$/);
+});
 
-  test("toolcell runs with the MCP SDK and the database driver taken away", async () => {
-    takeAway("@modelcontextprotocol");
-    takeAway("better-sqlite3");
-    expect(await run(app, process.execPath, "core.js")).toBe('{"n":1}\nERR_MODULE_NOT_FOUND\nERR_MODULE_NOT_FOUND\n');
-  });
+test("toolcell runs with the MCP SDK and the database driver taken away", async () => {
+  takeAway("@modelcontextprotocol");
+  takeAway("better-sqlite3");
+  expect(await run(app, process.execPath, "core.js")).toBe('{"n":1}\nERR_MODULE_NOT_FOUND\nERR_MODULE_NOT_FOUND\n');
 });

@@ -25,8 +25,11 @@ test("the examples of tools give an editor its completions", async () => {
   const tsserver = join(ROOT, "node_modules/typescript/lib/tsserver.js");
   const editor = launch(process.execPath, [tsserver, "--disableAutomaticTypingAcquisition"]);
   const place = { file: join(folder, "s.js"), line: 1, offset: script.length + 1 };
-  for (const [seq, command] of ["open", "completionInfo"].entries()) {
-    editor.child.stdin.write(`${JSON.stringify({ seq, type: "request", command, arguments: place })}\n`);
+  // Otherwise it first reads every package of the checkout.
+  const preferences = { includePackageJsonAutoImports: "off" };
+  const requests = Object.entries({ configure: { preferences }, open: place, completionInfo: place });
+  for (const [seq, [command, given]] of requests.entries()) {
+    editor.child.stdin.write(`${JSON.stringify({ seq, type: "request", command, arguments: given })}\n`);
   }
   await editor.shows('"name":"structuredContent"');
 });

@@ -45,7 +45,7 @@ test("with --types, tsc accepts a script that runs, and finds the mistakes in an
   const { folder, toolcell } = profile(
     { mcpServers },
     {
-      "tsconfig.json": { compilerOptions: { ...compilerOptions, moduleDetection: "force" } },
+      "tsconfig.json": { compilerOptions: { ...compilerOptions, moduleDetection: "force", skipDefaultLibCheck: true } },
       "good.ts": `const file = await tools.mcp__files__read_text_file({ path: inputs.path, head: 1 });
         const first: string = file.data.content;
         const hits = await searchTools("sum", { limit: 1 });

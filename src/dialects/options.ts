@@ -102,7 +102,11 @@ function merge<Key extends string>(given: readonly Given[], rules: OptionRules<K
   }
   const { resume: from, allow_repeat: allowed, fresh, ...integers } = all;
   if (from) {
-    const resume: object = { from, allowRepeat: [allowed ?? []].flat(), fresh: fresh === true ? FRESH : [fresh || []].flat() };
+    const resume: object = {
+      from,
+      allowRepeat: [allowed ?? []].flat(),
+      fresh: fresh === true ? FRESH : [fresh || []].flat(),
+    };
     return { ...(integers as Options<Key>), resume: resume as Resume };
   }
   for (const key of ["allow_repeat", "fresh"]) {
