@@ -5,12 +5,13 @@ import {
   type InputRequiredResult,
   inputRequired,
   inputResponse,
+  isInputRequiredResult,
   ProtocolError,
   ProtocolErrorCode,
   type ServerContext,
 } from "@modelcontextprotocol/server";
 import type { ElicitationAnswer } from "../catalog/tool.ts";
-import { oneLine } from "../dialects/text.ts";
+import { oneLine, textBlock } from "../dialects/text.ts";
 import { LIMITS } from "../limits.ts";
 import { formatRule } from "../runtime/policy.ts";
 import type { CallResult, ConversationEvent } from "../runtime/types.ts";
@@ -18,11 +19,13 @@ import { type Approval, canShow, type Form, type Modes, nextForm } from "./forms
 import { Job } from "./job.ts";
 import type { Line, Watcher } from "./line.ts";
 import { Reporter } from "./progress.ts";
-import { adviceFor, awaitedCell, failure, resultOf, unfinished } from "./results.ts";
+import { adviceFor, awaitedCell, failure, resultOf, stillStarting, unfinished } from "./results.ts";
 
 const FORM_KEY = "form";
 /** Progress restarts the timeout of many clients, so some is sent while a person thinks. */
 const HEARTBEAT_MS = 1000;
+const NOT_REPEATED =
+  "Nothing ran, since this would repeat writes of a cancelled call. If they are meant to happen twice, send it once more.";
 
 export interface ToolRequest {
   readonly name: string;
@@ -38,6 +41,12 @@ export interface ToolRequest {
 type Reply = CallToolResult | InputRequiredResult;
 
 export async function answerCall(line: Line, request: ToolRequest): Promise<Reply> {
+  const reply = await replyTo(line, request);
+  if (line.cancelled.isEmpty || request.mcpReq.signal.aborted || isInputRequiredResult(reply)) return reply;
+  return { ...reply, content: [...reply.content, ...(await line.cancelled.take()).map(textBlock)] };
+}
+
+async function replyTo(line: Line, request: ToolRequest): Promise<Reply> {
   const { name, args, mcpReq } = request;
   const state = mcpReq.requestState<string>();
   if (state !== undefined) {
@@ -52,6 +61,7 @@ export async function answerCall(line: Line, request: ToolRequest): Promise<Repl
     }
     return new Exchange(line, job, request, errand.rounds).run();
   }
+  if (!line.cancelled.isEmpty && (await line.cancelled.isRepeatedBy(name, args))) return failure(NOT_REPEATED);
   if (mcpReq.signal.aborted) return failure("The call was cancelled before it started.");
   const cellId = name === "codemode" && line.dialect === name ? awaitedCell(args) : undefined;
   const parked = cellId ? line.parking.takeScript(cellId) : line.parking.takeRepeated(name, args);
@@ -107,7 +117,7 @@ class Exchange implements Watcher {
       const reply = await this.#attend();
       if (reply && !signal.aborted) return reply;
       // The SDK sends nothing in answer to a cancelled request.
-      await job.cancel();
+      await line.cancelled.add(job);
       return failure("The call was cancelled.");
     } finally {
       line.watchers.delete(this);
@@ -197,7 +207,7 @@ class Exchange implements Watcher {
   #advise(): string | undefined {
     const approvals = this.#formless();
     const { howToAnswer } = this.line.host;
-    if (approvals.length === 0 || howToAnswer === undefined) return undefined;
+    if (approvals.length === 0 || howToAnswer === undefined) return stillStarting(this.line.toolbox.catalog);
     for (const approval of approvals) approval.told = true;
     return adviceFor(approvals, howToAnswer);
   }

@@ -46,6 +46,10 @@ describe.each(CLIENTS)("%s", (kind) => {
     expect(tools[5]).toEqual({ name: "odd", description: expect.any(String), inputSchema: { type: "object" } });
   });
 
+  test("the instructions name the servers, for a client that shows no description", async () => {
+    expect((await join(kind)).client.getInstructions()).toMatch(/^Use exec .* servers: server\. .*searchTools/);
+  });
+
   test("a direct tool's result arrives as its server gave it", async () => {
     const { call } = await join(kind);
     const content = [
@@ -161,6 +165,41 @@ describe("windows", async () => {
   });
 });
 
+describe.each(["exec", "codemode"])("after a client has cancelled %s", async (dialect) => {
+  const { join } = await serve(afterAll, { dialect });
+  const code = "await tools.write({}); await tools.hold(); text('end')";
+  const cancelled = async (kind, script) => {
+    const user = await join(kind, { answer: () => accept() });
+    const stop = new AbortController();
+    const result = user.call(dialect, { code: script }, { signal: stop.signal });
+    const { context } = await user.hold.next();
+    stop.abort();
+    await expect(result).rejects.toThrow();
+    await expect.poll(() => context.signal.aborted, PATIENCE).toBe(true);
+    return { ...user, run: (source) => user.call(dialect, { code: source }) };
+  };
+
+  test("the next result, and no later one, tells of its writes", async () => {
+    const { run } = await cancelled("v1", code);
+    expect((await run("text(1)")).body).toMatch(/^1\nNote: the client cancelled .*done: write.*"resume"/s);
+    expect((await run("text(2)")).body).toBe("2");
+  });
+
+  test("the same script does not run, and resuming it repeats no write", async () => {
+    const { run, written } = await cancelled("v2 modern", code);
+    const { isError, output } = await run(code);
+    expect([isError, output]).toEqual([true, expect.stringMatching(/^Nothing ran/)]);
+    const resumed = await run(`${output.split("\n").at(-1)}\ntext(await tools.write({}))`);
+    expect([resumed.body, written.length]).toEqual([expect.stringMatching(/^write 1\n/), 1]);
+  });
+});
+
+test("a script that waits for a server to start has that server named in its result", async () => {
+  const sources = [source("slow", [], "connecting"), source("quick")];
+  const { exec } = await (await serve(onTestFinished, { windowMs: 20, runtime: { sources } })).join("v1");
+  expect((await exec("await tools.slow__find()")).body).toContain("still starting: slow.");
+});
+
 test("a server that is slow to start holds up no list, and each kind of client hears when it is there", async () => {
   const slow = source("slow", [], "connecting");
   const { join } = await serve(onTestFinished, { listWaitMs: 0, runtime: { sources: [slow] } });
@@ -183,18 +222,20 @@ test.each(CLIENTS)("tool_search changes the list of %s", async (kind) => {
   expect(await names()).toContain("book_room");
 });
 
-test("a saved script that is called directly asks through the client, and is cancelled with its call", async () => {
+test("a saved script that is called directly is marked as one that may write, asks through the client, and is cancelled with its call", async () => {
   const folder = scratch();
   writeFileSync(
     joinPath(folder, "both.js"),
     "/*---\ndescription: Two steps\nexposure: direct\n---*/\nawait tools.hold({ after: await tools.write({}) })",
   );
-  const { call, hold } = await (await serve(onTestFinished, { runtime: { sources: [scripts(folder)] } })).join(
+  const { client, call, hold } = await (await serve(onTestFinished, { runtime: { sources: [scripts(folder)] } })).join(
     "v2 modern",
     {
       answer: () => accept(),
     },
   );
+  const { annotations } = (await client.listTools()).tools.find(({ name }) => name === "script__both");
+  expect(annotations).toMatchObject({ readOnlyHint: false, destructiveHint: true });
   const stop = new AbortController();
   const result = call("script__both", {}, { signal: stop.signal });
   const { args, context } = await hold.next();

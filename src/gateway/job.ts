@@ -76,12 +76,15 @@ export class Job {
     return (await this.pause()) ?? this.#wait({ yield_time_ms: 0 });
   }
 
-  /** Only the cell of a `wait` runs on. Nobody has learnt the id of any other, and so nobody could collect or stop it. */
-  async cancel(): Promise<void> {
+  /**
+   * Gives the result that the job has ended with. Only the cell of a `wait` runs on. Nobody has learnt the id of any
+   * other, and so nobody could collect or stop it.
+   */
+  async cancel(): Promise<CallResult | undefined> {
     this.#current?.stop.abort();
     const result = await this.#current?.result;
-    if (this.kind !== "observation" || this.name === "wait" || !this.id) return;
-    if (!result || isUnderWay(result)) await this.#wait({ terminate: true });
+    if (this.kind !== "observation" || this.name === "wait" || !this.id) return result;
+    return !result || isUnderWay(result) ? this.#wait({ terminate: true }) : result;
   }
 
   #wait(changes: object, signal?: AbortSignal): Promise<CallResult> {

@@ -6,6 +6,7 @@ import type { Toolbox } from "../runtime/toolbox.ts";
 import type { CallOptions, CallResult, Conversation, ConversationEvent, Runtime } from "../runtime/types.ts";
 import type { Owner } from "../storage/storage.ts";
 import { Asks } from "./asks.ts";
+import { Cancelled } from "./cancelled.ts";
 import type { Caller, Job } from "./job.ts";
 import { Parking } from "./parking.ts";
 
@@ -33,6 +34,7 @@ export class Line implements Caller {
   readonly settings: Settings;
   readonly asks: Asks;
   readonly parking = new Parking();
+  readonly cancelled = new Cancelled();
   readonly watchers = new Set<Watcher>();
   readonly direct = new Map<string, Job>();
   readonly #cells = new Set<string>();
@@ -54,7 +56,9 @@ export class Line implements Caller {
 
   /** An idle line can be dropped and opened again with no loss. */
   get isIdle(): boolean {
-    return this.#cells.size + this.watchers.size + this.direct.size === 0 && this.parking.isEmpty;
+    return (
+      this.#cells.size + this.watchers.size + this.direct.size === 0 && this.parking.isEmpty && this.cancelled.isEmpty
+    );
   }
 
   /** The runtime announces a cell before `call` returns, so its id is known at once. */

@@ -5,7 +5,9 @@ import type { Catalog } from "../catalog/catalog.ts";
 import type { CatalogTool } from "../catalog/entry.ts";
 import { isObject, shortJson } from "../catalog/schema/json-schema.ts";
 import type { ToolDeclaration } from "../dialects/dialect.ts";
+import { listOf, oneLine } from "../dialects/text.ts";
 import { LIMITS } from "../limits.ts";
+import { NAMESPACE as SCRIPTS } from "../sources/scripts/folders.ts";
 import type { Host } from "./line.ts";
 
 /** A script can do whatever its tools can, and a server may add one at any time. */
@@ -26,6 +28,17 @@ const OWN: Record<string, Pick<Tool, "title" | "annotations">> = {
 
 const extras = new WeakMap<object, Partial<Tool>>();
 
+/**
+ * A client that defers tools shows its model only their names and this, so it has to say what is behind them. Some
+ * clients also cut a long description, whose end has the namespaces and the way to search.
+ */
+export function instructionsOf({ dialect, services }: Host): string | undefined {
+  const { groups } = services.scopes.common.catalog;
+  const names = groups.flatMap(({ name, namespace }) => (namespace === SCRIPTS ? [] : oneLine(name, 40)));
+  if (names.length === 0) return undefined;
+  return `Use ${dialect.name} for anything that concerns these servers: ${listOf(names, 40)}. It runs a script that calls their tools. To find one: text(await searchTools("words")).`;
+}
+
 /** `activated` has the tools that `tool_search` has loaded. */
 export function listTools({ dialect, services }: Host, catalog: Catalog, activated: readonly string[]): Tool[] {
   return dialect.declare(catalog, services.settings, activated).map((declaration) => {
@@ -45,7 +58,9 @@ function directTool({ name, description, inputSchema }: ToolDeclaration, tool: C
     );
   const { source } = tool;
   if (!extras.has(source)) {
-    const { title, readOnly, annotations = readOnly ? { readOnlyHint: true } : undefined } = source;
+    // To the runtime a saved script is read-only, since only its loading is a call. To a client, all that it does is.
+    const usual = source.runsInCell ? RUNS_SCRIPTS : source.readOnly ? { readOnlyHint: true } : undefined;
+    const { title, annotations = usual } = source;
     extras.set(source, readable({ title, annotations, outputSchema: outputSchemaOf(tool) }));
   }
   return { ...bare, ...(hasObjectProperties(inputSchema) && readable({ inputSchema })), ...extras.get(source) };

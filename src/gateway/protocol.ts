@@ -10,6 +10,7 @@ import manifest from "../../package.json" with { type: "json" };
 import type { Owner } from "../storage/storage.ts";
 import { answerCall } from "./exchange.ts";
 import type { Gateway } from "./gateway.ts";
+import { instructionsOf } from "./listing.ts";
 import { shrunk } from "./results.ts";
 
 const IDENTITY = { name: manifest.name, title: "Toolcell", version: manifest.version };
@@ -28,7 +29,8 @@ export interface Peer {
 
 /** The SDK's server for one connection, session or request. It holds nothing: the state is the gateway's. */
 export function serverFor(gateway: Gateway, peer: Peer): Server {
-  const server = new Server(IDENTITY, { capabilities: { tools: { listChanged: true } } });
+  const instructions = instructionsOf(gateway.host);
+  const server = new Server(IDENTITY, { capabilities: { tools: { listChanged: true } }, instructions });
   const isModern = peer.era === "modern";
   // A client that has gone has no list to renew.
   const announce = (): void => void server.sendToolListChanged().catch(() => {});

@@ -1,7 +1,8 @@
 // What the model reads of a job, where the gateway has something to add to the runtime's words.
 import { type CallToolResult, isCallToolResult } from "@modelcontextprotocol/server";
+import type { Catalog } from "../catalog/catalog.ts";
 import { isObject } from "../catalog/schema/json-schema.ts";
-import { listOf, textBlock } from "../dialects/text.ts";
+import { listOf, oneLine, textBlock } from "../dialects/text.ts";
 import type { CallResult } from "../runtime/types.ts";
 import type { Ask } from "./forms.ts";
 import { isUnderWay, type Job } from "./job.ts";
@@ -59,6 +60,13 @@ export function shrunk(result: CallToolResult, maxBytes: number): CallToolResult
 /** The cell that a `codemode` call only waits for. */
 export function awaitedCell(args: unknown): string | undefined {
   return isObject(args) && typeof args.code === "string" ? COLLECT.exec(args.code)?.[1] : undefined;
+}
+
+/** A script that waits for a server's first connection shows no sign of that itself. */
+export function stillStarting({ groups }: Catalog): string | undefined {
+  const names = groups.flatMap(({ name, state }) => (state.kind === "connecting" ? oneLine(name, 60) : []));
+  if (names.length === 0) return undefined;
+  return `Note: still starting: ${listOf(names, 10)}. A script that needs such a server waits until it connects or fails.`;
 }
 
 export function adviceFor(approvals: readonly Ask[], howToAnswer: string): string {
