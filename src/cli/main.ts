@@ -73,7 +73,7 @@ async function main([command, ...args]: string[]): Promise<number> {
       throw new UsageError(`Name a command.\n\n${HELP.trimEnd()}`);
     default:
       throw new UsageError(
-        `"${command}" is not a command. Start with run, tools, approvals or replay, or see toolcell --help.`,
+        `"${command}" is not a command. Start with mcp, doctor, run or tools, or see toolcell --help.`,
       );
   }
 }

@@ -15,7 +15,7 @@ export async function runtimeOptionsOf(config: Config, observe: (group: ToolGrou
     ...config.settings,
     ...policyOptionsOf(config),
     storage: await profileStorage(),
-    sources: [...(await sourcesOf(config, observe)), savedScripts()],
+    sources: [...(await sourcesOf(config, observe)), savedScripts(config)],
   };
 }
 

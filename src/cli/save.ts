@@ -8,7 +8,7 @@ import { NAMESPACE } from "../sources/scripts/folders.ts";
 import { withDatabase } from "./database.ts";
 import { UsageError } from "./errors.ts";
 import { print } from "./output.ts";
-import { scriptFolders } from "./scripts.ts";
+import { scriptFolder } from "./scripts.ts";
 
 const NAME = /^\p{L}[\p{L}\d_]{0,47}$/u;
 /** It would mislead a reader: a saved script runs under its caller's options. */
@@ -34,7 +34,7 @@ export async function save([id, name, extra]: string[], { description, project, 
 
   const { script, inputs } = cell.journal.start;
   const text = formatScript({ description, inputSchema: schemaOf(inputs) }, script.source.replace(OPTIONS_LINE, ""));
-  const folder = scriptFolders()[project ? "project" : "profile"];
+  const folder = scriptFolder(project ? "." : undefined);
   const file = join(folder, `${name}.js`);
   try {
     await mkdir(folder, { recursive: true, mode: 0o700 });

@@ -1,20 +1,20 @@
-import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import type { Source } from "../catalog/source.ts";
 import { scriptSource } from "../sources/scripts/source.ts";
+import type { Config } from "./config/load.ts";
 import { warn } from "./output.ts";
 import { profileFile } from "./profile.ts";
 
-export function scriptFolders(): { profile: string; project: string } {
-  return { profile: resolve(profileFile("scripts")), project: resolve(".toolcell", "scripts") };
+/** The profile's, or else that of `project`. */
+export function scriptFolder(project?: string): string {
+  return project === undefined ? resolve(profileFile("scripts")) : resolve(project, ".toolcell", "scripts");
 }
 
-export function hasScripts(): boolean {
-  return Object.values(scriptFolders()).some((folder) => existsSync(folder));
+/** A script takes the place of one with the same name in an earlier folder. */
+export function scriptFolders({ workspace = "." }: Config): string[] {
+  return [...new Set([scriptFolder(), scriptFolder("."), scriptFolder(workspace)])];
 }
 
-/** The project's script takes the place of the profile's with the same name. */
-export function savedScripts(): Source {
-  const { profile, project } = scriptFolders();
-  return scriptSource([...new Set([profile, project])], warn);
+export function savedScripts(config: Config): Source {
+  return scriptSource(scriptFolders(config), warn);
 }

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { signatureOf, typesFile } from "../catalog/declare/declare.ts";
 import type { CatalogTool } from "../catalog/entry.ts";
 import { SCRIPT_GLOBALS } from "../dialects/globals.ts";
@@ -9,7 +10,7 @@ import { toolboxOf } from "./config/policy.ts";
 import { idleRules } from "./config/rules.ts";
 import { UsageError } from "./errors.ts";
 import { oneLine, print, warn } from "./output.ts";
-import { hasScripts, savedScripts } from "./scripts.ts";
+import { savedScripts, scriptFolders } from "./scripts.ts";
 import { failureOf, sourcesOf } from "./servers.ts";
 
 /** As many as a script's `searchTools` gives by default. */
@@ -22,7 +23,7 @@ export async function tools(query: string, flags: { config?: string; types?: boo
   if (query && flags.types) throw new UsageError("--types declares every tool, and takes no query.");
   if (query.length > LIMITS.queryChars) throw new UsageError(`A query takes at most ${LIMITS.queryChars} characters.`);
   const config = await loadConfig(flags.config);
-  if (config.servers.length + config.apis.length === 0 && !hasScripts())
+  if (config.servers.length + config.apis.length === 0 && !scriptFolders(config).some(existsSync))
     warn(`There are no MCP servers in ${config.file}. Add some, or pass --config.`);
   const { catalog, policy } = await readTools(config);
   for (const warning of idleRules(config, catalog)) warn(warning);
@@ -46,7 +47,7 @@ async function readTools(config: Config): Promise<Pick<Toolbox, "catalog" | "pol
       const failure = failureOf(group);
       if (failure) warn(failure);
     });
-    shelf.open({ canElicit: false }, [...servers, savedScripts()]);
+    shelf.open({ canElicit: false }, [...servers, savedScripts(config)]);
     const toolbox = toolboxOf(config, shelf);
     return { catalog: await toolbox.settled(), policy: toolbox.policy };
   } finally {

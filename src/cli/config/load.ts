@@ -12,6 +12,7 @@ import { notesOf } from "./notes.ts";
 import { ITSELF, isOwnUrl, lineageOf, PARENTS } from "./self.ts";
 import { readServers, type Skipped } from "./servers.ts";
 import { readPolicy, readSettings, type Settings } from "./settings.ts";
+import { withHome } from "./variables.ts";
 
 export interface PolicyFile {
   file: string;
@@ -23,6 +24,8 @@ export interface Config {
   file: string;
   /** The project whose own servers are in use, in a file that has several. */
   project: string | undefined;
+  /** The folder that the client has open, where that is known. The client may start Toolcell anywhere. */
+  workspace: string | undefined;
   servers: ServerPlan[];
   apis: ApiPlan[];
   skipped: Skipped[];
@@ -39,7 +42,8 @@ export interface Config {
 /** Reads the file that `--config` names, or else the profile, if there is one. */
 export async function loadConfig(named: string | undefined, env: NodeJS.ProcessEnv = process.env): Promise<Config> {
   const profileName = profileFile("config.yaml", env);
-  const file = named ?? profileName;
+  // A client starts Toolcell with no shell to expand the name.
+  const file = named === undefined ? profileName : withHome(named);
   const lineage = lineageOf(file, env);
   const { root, format } = await readFile(file, { mayBeAbsent: named === undefined });
   const layout = layoutOf(file, root, format, env);
@@ -51,6 +55,7 @@ export async function loadConfig(named: string | undefined, env: NodeJS.ProcessE
   return {
     file,
     project: layout.project,
+    workspace: layout.workspace ?? (env.CLAUDE_PROJECT_DIR || undefined),
     servers: servers.plans.map((plan) => withEnv(plan, inherited)),
     apis: apis.plans,
     skipped: [...servers.skipped, ...apis.skipped],

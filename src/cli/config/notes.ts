@@ -7,6 +7,7 @@ import { variableOf } from "./variables.ts";
 
 /** Codex passes these to every server. */
 const COMMON = ["HOME", "LOGNAME", "PATH", "SHELL", "USER", "LANG", "LC_ALL", "TERM", "TMPDIR", "TZ"];
+const COPY = "give Toolcell a copy of the file and leave only its entry here.";
 
 /** `wanted` has the variables that the entries take from Toolcell's environment. */
 export function notesOf(layout: Layout, servers: Servers, wanted: Set<string>, env: NodeJS.ProcessEnv): string[] {
@@ -15,10 +16,16 @@ export function notesOf(layout: Layout, servers: Servers, wanted: Set<string>, e
   const absent = passed.filter((name) => !env[name]);
   const ids = inputs.map((input) => String(input.get("id").value)).filter((id) => wanted.has(variableOf(id)));
   const answers = Object.fromEntries(ids.map((id) => [variableOf(id), `\${input:${id}}`]));
-  const isBeside = servers.skipped.some(({ reason }) => reason === ITSELF) && servers.plans.length > 0;
+  const off = servers.skipped.filter(({ reason }) => reason !== ITSELF).length;
+  const hasOwnEntry = off < servers.skipped.length;
   return [
-    isBeside &&
-      `A client that reads this file loads the ${count(servers.plans.length, "server")} beside Toolcell's entry too, and then nothing is saved. Switch them off in the client's interface, or give Toolcell a copy of the file and leave only its entry here.`,
+    hasOwnEntry &&
+      servers.plans.length > 0 &&
+      `A client that reads this file loads the ${count(servers.plans.length, "server")} beside Toolcell's entry too, and then nothing is saved. Switch them off in the client's interface. If the client writes that into this file, as Codex does, ${COPY}`,
+    hasOwnEntry &&
+      servers.plans.length === 0 &&
+      off > 0 &&
+      `This file switches off every other server, and that holds for Toolcell too. Switch them on again, ${COPY}`,
     passed.length > 0 &&
       `Codex passes on only the variables that an entry names. Toolcell's entry needs: env_vars = ${JSON.stringify(passed)}`,
     absent.length > 0 && `Not set here: ${absent.join(", ")}.`,

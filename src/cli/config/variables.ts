@@ -11,6 +11,10 @@ export function variableOf(input: string): string {
   return `INPUT_${input.toUpperCase().replace(/\W/g, "_")}`;
 }
 
+export function withHome(path: string): string {
+  return path.replace(/^~(?=$|[\\/])/, homedir);
+}
+
 /** Expands the variables of one entry, and remembers what it found and what it missed. */
 export class Variables {
   /** People keep in variables what they keep out of files, so each value counts as a secret. */
@@ -50,7 +54,7 @@ export class Variables {
   }
 
   path(field: Field): string {
-    return this.text(field).replace(/^~(?=$|[\\/])/, homedir);
+    return withHome(this.text(field));
   }
 
   optional(name: string): string | undefined {

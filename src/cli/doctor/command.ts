@@ -21,7 +21,7 @@ export async function doctor([extra]: string[], flags: { config?: string; json?:
   try {
     // Some servers list a tool only for a client that can be asked questions, as the gateway's can.
     shelf.open({ canElicit: true }, await sourcesOf(config, () => {}));
-    const checks = Promise.all([new Toolbox([shelf]).settled(), readFolders(), checkDatabase()]);
+    const checks = Promise.all([new Toolbox([shelf]).settled(), readFolders(config), checkDatabase()]);
     const findings = await Promise.race([checks, cancelled]);
     if (!findings) return signal.reason;
     const [{ groups }, folders, database] = findings;

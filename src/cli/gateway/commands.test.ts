@@ -66,10 +66,14 @@ test.each(CLIENTS)(
   "%s reaches the reference servers on stdio, with the entry that the docs give",
   async (kind) => {
     const { folder } = withReferences();
+    const file = join(folder, "servers.json");
     const entry = blocks("docs/gateway.md", "json")[0]
       .replace("/path/to/toolcell/", ROOT)
-      .replace("/path/to/servers.json", join(folder, "servers.json"));
-    const target = { ...JSON.parse(entry).mcpServers.toolcell, cwd: folder, env: { TOOLCELL_HOME: folder } };
+      .replace("/path/to/this/file.json", file);
+    const { toolcell } = JSON.parse(entry).mcpServers;
+    const own = JSON.parse(readFileSync(file, "utf8"));
+    writeFileSync(file, JSON.stringify({ ...own, mcpServers: { ...own.mcpServers, toolcell } }));
+    const target = { ...toolcell, cwd: folder, env: { TOOLCELL_HOME: folder } };
     await useAllThree(await connect(kind, target, { answer }), folder, "stdio");
   },
   120_000,

@@ -35,6 +35,7 @@ export async function openGateway(
   void gateway.host.services.scopes.common.settled().then((catalog) => {
     if (catalog.offered.length === 0 && catalog.groups.every(({ state }) => state.kind === "ready")) {
       warn(`Scripts have no tools to call. Name your servers in ${config.file}, or another file with --config.`);
+      for (const note of config.notes) warn(note);
     }
     for (const warning of idleRules(config, catalog)) warn(warning);
   });

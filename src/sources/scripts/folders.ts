@@ -11,6 +11,7 @@ const SCRIPT = /^[^.].*(?<!\.d)\.(?:js|mjs|ts)$/i;
 /** The scripts in some folders. A file is read again only when it has changed. */
 export class Folders {
   #files = new Map<string, { stamp: string; tool: SourceTool }>();
+  readonly #unlisted = new Set<string>();
 
   constructor(
     private readonly folders: readonly string[],
@@ -22,11 +23,11 @@ export class Folders {
     return [...new Map([...this.#files.values()].map(({ tool }) => [tool.name, tool])).values()];
   }
 
-  /** Whether anything has changed. Throws if a folder exists and cannot be listed. */
+  /** Whether anything has changed. */
   async refresh(): Promise<boolean> {
     const files = new Map<string, { stamp: string; tool: SourceTool }>();
     let changed = false;
-    for (const path of (await Promise.all(this.folders.map(list))).flat()) {
+    for (const path of (await Promise.all(this.folders.map((folder) => this.#list(folder)))).flat()) {
       const stats = await stat(path).catch(() => undefined);
       if (!stats?.isFile()) continue;
       const stamp = `${stats.ctimeMs} ${stats.size}`;
@@ -37,6 +38,23 @@ export class Folders {
     changed ||= files.size !== this.#files.size;
     this.#files = files;
     return changed;
+  }
+
+  /** A folder that cannot be listed is reported once, and the others still count. */
+  async #list(folder: string): Promise<string[]> {
+    try {
+      const names = await readdir(folder);
+      this.#unlisted.delete(folder);
+      return names
+        .filter((name) => SCRIPT.test(name))
+        .sort()
+        .map((name) => join(folder, name));
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code === "ENOENT" || this.#unlisted.has(folder)) return [];
+      this.#unlisted.add(folder);
+      this.report(`The saved scripts in ${folder} cannot be used: ${messageOf(error)}`);
+      return [];
+    }
   }
 
   /** A file with a mistake stays listed, so that whoever looks for it or calls it learns why it does not work. */
@@ -54,12 +72,4 @@ export class Folders {
       return { ...common, description, execute: () => Promise.reject(new Error(description)) };
     }
   }
-}
-
-async function list(folder: string): Promise<string[]> {
-  const names = await readdir(folder).catch((error) => (error.code === "ENOENT" ? [] : Promise.reject(error)));
-  return names
-    .filter((name) => SCRIPT.test(name))
-    .sort()
-    .map((name) => join(folder, name));
 }

@@ -114,6 +114,12 @@ test("files that come and go are noticed, a later folder wins, and a bad file fa
   expect(report).toHaveBeenCalledOnce();
 });
 
+test("a folder that cannot be listed is named, and the scripts of the others work", async () => {
+  const { run, report } = await setUp({ "a.js": file("return 1"), later: "a file" });
+  expect((await run("return tools.script__a()")).body).toBe("1");
+  expect(report.mock.calls).toEqual([[expect.stringMatching(/later cannot be used: ENOTDIR/)]]);
+});
+
 test.each([
   ["/*---\n---*/", 'needs a "description"'],
   ["/*---\ndescription: a\ninput: {}\n---*/", 'unknown key "input"'],
