@@ -66,6 +66,7 @@ export const LIMITS = {
   callIdleMs: 600_000,
   serverMessageBytes: 64 * MiB,
   serverTools: 50_000,
+  listingMs: 5 * 60 * 1000,
   resourcePages: 100,
   questionRounds: 20,
   reconnectMs: 60_000,

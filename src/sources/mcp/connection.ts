@@ -20,6 +20,8 @@ import type { Route } from "./route.ts";
 
 /** The pause between two listings, so that a server that announces changes without end costs the host little. */
 const RELIST_PAUSE_MS = 100;
+/** How long a result waits for the tools that its call has announced. */
+const RELIST_WAIT_MS = 1000;
 const PROBE_MS = 5000;
 const LISTEN_PAUSE_MS = { least: 1000, most: 60_000 };
 /** How a server of the older HTTP transport answers a POST to its address. */
@@ -49,6 +51,9 @@ export class Connection {
     kind: "opening",
   };
   #listing: "idle" | "busy" | "stale" = "busy";
+  /** The latest listing after the first. It never rejects. */
+  #relisted: Promise<void> | undefined;
+  #listedAt = Date.now();
 
   constructor(route: Route, watcher?: Watcher) {
     this.#route = route;
@@ -99,6 +104,26 @@ export class Connection {
 
   /** Rejects with one of the errors in failures.ts, or with the server's own. */
   async request(request: Request, context: SourceContext): Promise<Record<string, unknown>> {
+    const before = this.#relisted;
+    try {
+      const result = await this.#exchange(request, context);
+      // A call such as `enable_toolset` is made for the sake of the next script, which may start at once.
+      if (this.#relisted !== before)
+        await Promise.race([this.#relisted, sleep(RELIST_WAIT_MS, undefined, { ref: false })]);
+      return result;
+    } finally {
+      // A server without sessions cannot announce a change, and any announcement can be lost with its stream.
+      if (this.#listing === "idle" && Date.now() - this.#listedAt > LIMITS.listingMs) this.#changed();
+    }
+  }
+
+  close(): Promise<void> {
+    if (this.#state.kind !== "lost") this.#state = { kind: "lost", reason: "it was closed" };
+    this.#closing.abort();
+    return this.ended;
+  }
+
+  async #exchange(request: Request, context: SourceContext): Promise<Record<string, unknown>> {
     if (this.#state.kind !== "ready") throw new NotSentError(this.#absence());
     const exchange = this.#callers.begin(context);
     let wasAnswered = true;
@@ -120,12 +145,6 @@ export class Connection {
       this.#callers.end(exchange, wasAnswered);
       this.#drain();
     }
-  }
-
-  close(): Promise<void> {
-    if (this.#state.kind !== "lost") this.#state = { kind: "lost", reason: "it was closed" };
-    this.#closing.abort();
-    return this.ended;
   }
 
   async #greet(canElicit: boolean): Promise<Client> {
@@ -170,7 +189,7 @@ export class Connection {
   }
 
   #changed(): void {
-    if (this.#listing === "idle") void this.#relist();
+    if (this.#listing === "idle") this.#relisted = this.#relist();
     else this.#listing = "stale";
   }
 
@@ -178,6 +197,7 @@ export class Connection {
   async #relist(): Promise<void> {
     if (this.#state.kind !== "ready") return;
     this.#listing = "busy";
+    this.#listedAt = Date.now();
     const deadline = AbortSignal.timeout(this.#route.startupMs);
     try {
       const listing = await readListing(this.#state.client, deadline);
@@ -187,12 +207,11 @@ export class Connection {
       if (error instanceof NotSentError) this.#lose(error);
       else if (deadline.aborted && this.#callers.size === 0) this.#lose(new SilenceError("it stopped answering"));
     }
-    await sleep(RELIST_PAUSE_MS, undefined, { ref: false });
-    this.#listed();
+    setTimeout(() => this.#listed(), RELIST_PAUSE_MS).unref();
   }
 
   #listed(): void {
-    if (this.#listing === "stale") void this.#relist();
+    if (this.#listing === "stale") this.#relisted = this.#relist();
     else this.#listing = "idle";
   }
 

@@ -67,6 +67,11 @@ export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
+/** Such a server uses no OAuth. */
+export function hasOwnAuthorization({ headers }: HttpServer): boolean {
+  return new Headers(headers).has("authorization");
+}
+
 function secretsOf({ url, headers = {}, oauth }: HttpServer): Secrets {
   // A server that quotes a token leaves out the scheme in front of it.
   const tokens = Object.entries(headers).map(([name, value]) => [name, value.trim().replace(/^[a-z]+ +/i, "")]);

@@ -4,7 +4,7 @@ import { SseLink } from "./http/sse.ts";
 import { StreamableLink } from "./http/streamable.ts";
 import type { Link } from "./link.ts";
 import { Tokens } from "./oauth/tokens.ts";
-import type { HttpPlan, StdioPlan } from "./plan.ts";
+import { type HttpPlan, hasOwnAuthorization, type StdioPlan } from "./plan.ts";
 import { Redactor } from "./redactor.ts";
 import { StdioLink } from "./stdio/link.ts";
 
@@ -24,7 +24,7 @@ export function routeOf(plan: StdioPlan | HttpPlan, home: string | undefined): R
   const { startupTimeoutMs: startupMs = LIMITS.connectMs, idleTimeoutMs: idleMs = LIMITS.callIdleMs } = plan.server;
   const common = { redactor, startupMs, idleMs };
   if (plan.kind === "stdio") return { ...common, link: () => new StdioLink(plan.server, redactor) };
-  const tokens = new Tokens(plan, home, redactor);
+  const tokens = hasOwnAuthorization(plan.server) ? undefined : new Tokens(plan, home, redactor);
   const endpoint = new Endpoint(plan.server, tokens);
   const links = { http: () => new StreamableLink(endpoint), sse: () => new SseLink(endpoint) };
   const { type } = plan.server;

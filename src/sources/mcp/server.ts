@@ -1,4 +1,5 @@
 import { once } from "node:events";
+import { METHOD_NOT_FOUND, ProtocolError, UrlElicitationRequiredError } from "@modelcontextprotocol/client";
 import type { ToolGroup } from "../../catalog/source.ts";
 import type { McpResult, SourceContext } from "../../catalog/tool.ts";
 import { messageOf, OutcomeUnknownError } from "../../errors.ts";
@@ -80,8 +81,14 @@ export class Server {
     });
   }
 
-  read(request: Request, context: SourceContext): Promise<Record<string, unknown>> {
-    return this.#send(true, context, (connection) => connection.request(request, context));
+  /** `none` stands in for the answer of a server that lacks the method. */
+  read(request: Request, context: SourceContext, none?: Record<string, unknown>): Promise<Record<string, unknown>> {
+    return this.#send(true, context, (connection) =>
+      connection.request(request, context).catch((error) => {
+        if (none && error instanceof ProtocolError && error.code === METHOD_NOT_FOUND) return none;
+        throw error;
+      }),
+    );
   }
 
   async close(): Promise<void> {
@@ -129,7 +136,7 @@ export class Server {
 
   #failure(error: unknown, isRead = true): Error {
     const server = `The MCP server "${this.#plan.name}"`;
-    const why = this.#route.redactor.head(messageOf(error), LIMITS.errorChars);
+    const why = this.#route.redactor.head(messageOf(error) + dataOf(error), LIMITS.errorChars);
     if (error instanceof NotSentError) return new Error(`The call was not sent. ${server} failed: ${why}`);
     if (error instanceof RefusedError) return new Error(`${server} did not run the call: ${why}`);
     if (error instanceof NoAnswerError || error instanceof SilenceError) {
@@ -181,4 +188,10 @@ export class Server {
     this.#state = state;
     this.#options.onChange(state, this.#listing);
   }
+}
+
+/** Many servers say only "Invalid params", and put what is wrong in `data`. A page to open is for the person alone. */
+function dataOf(error: unknown): string {
+  if (!(error instanceof ProtocolError) || error instanceof UrlElicitationRequiredError || !error.data) return "";
+  return ` (${typeof error.data === "string" ? error.data : JSON.stringify(error.data)})`;
 }

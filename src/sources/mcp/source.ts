@@ -3,10 +3,11 @@ import type { McpOptions, McpServer, ServerPlan } from "./plan.ts";
 import { Server } from "./server.ts";
 import { exposureOf, namespaceOf, sourceTool } from "./tools.ts";
 
-const RESOURCE_METHODS: Record<ResourceTool, string> = {
-  list_mcp_resources: "resources/list",
-  list_mcp_resource_templates: "resources/templates/list",
-  read_mcp_resource: "resources/read",
+/** One capability covers all three, and many servers have only one of the two lists. */
+const RESOURCE_METHODS: Record<ResourceTool, { method: string; none?: Record<string, unknown> }> = {
+  list_mcp_resources: { method: "resources/list", none: { resources: [] } },
+  list_mcp_resource_templates: { method: "resources/templates/list", none: { resourceTemplates: [] } },
+  read_mcp_resource: { method: "resources/read" },
 };
 
 export function serverSource(plans: readonly ServerPlan[], { home }: McpOptions = {}): Source {
@@ -47,9 +48,9 @@ function resourcesOf(server: Server, config: McpServer): ToolGroup["resources"] 
   return Object.fromEntries(
     Object.entries(RESOURCE_METHODS)
       .filter(([tool]) => !["hidden", "model-only"].includes(exposureOf(tool, config)))
-      .map(([tool, method]): [string, ResourceRequest] => [
+      .map(([tool, { method, none }]): [string, ResourceRequest] => [
         tool,
-        (params, context) => server.read({ method, params }, context),
+        (params, context) => server.read({ method, params }, context, none),
       ]),
   );
 }

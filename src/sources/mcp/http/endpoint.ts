@@ -13,10 +13,10 @@ export class Endpoint {
   readonly #headers: Headers;
   readonly #tokens: Tokens | undefined;
 
-  constructor({ url, headers }: HttpServer, tokens: Tokens) {
+  constructor({ url, headers }: HttpServer, tokens: Tokens | undefined) {
     this.url = new URL(url);
     this.#headers = new Headers(headers);
-    this.#tokens = this.#headers.has("authorization") ? undefined : tokens;
+    this.#tokens = tokens;
   }
 
   /** Resolves only with a success. Any other status becomes the error that says whether the request may have run. */

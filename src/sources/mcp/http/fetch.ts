@@ -1,5 +1,6 @@
 // Node's own fetch keeps the host alive while a stream is open, ends a request after five silent minutes, and does not
 // tell whether a request that failed had left the machine.
+import { setMaxListeners } from "node:events";
 import { request as httpRequest, type IncomingMessage } from "node:http";
 import { request as httpsRequest } from "node:https";
 import manifest from "../../../../package.json" with { type: "json" };
@@ -24,6 +25,8 @@ export function fetchOnce(
     });
     // An error given to `destroy` is thrown at nobody if the answer has just ended and its socket is being set free.
     const abort = () => request.destroy();
+    // All requests of an SSE session share one signal, and Node warns of a leak from the eleventh listener on.
+    if (signal) setMaxListeners(0, signal);
     signal?.addEventListener("abort", abort);
     request.on("close", () => signal?.removeEventListener("abort", abort));
 

@@ -4,7 +4,7 @@ import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { launch } from "../../../../test/fixtures/cli.ts";
 import { events, json, listen, remote, said } from "../../../../test/fixtures/remote.ts";
 import { PATIENCE, ROOT } from "../../../../test/fixtures/servers.ts";
-import { connect, textOf } from "../../../../test/fixtures/source.ts";
+import { connect, contextOf, textOf } from "../../../../test/fixtures/source.ts";
 import { OutcomeUnknownError } from "../../../errors.ts";
 import { LIMITS } from "../../../limits.ts";
 
@@ -198,6 +198,53 @@ test("a change of tools is followed", async () => {
   server.tools = [{ name: "fresh" }];
   server.announce({ method: "notifications/tools/list_changed" });
   await expect.poll(() => groups.s.tools.map(({ name }) => name), PATIENCE).toEqual(["mcp__s__fresh"]);
+});
+
+test("the tools that a call announces are listed by the time of its result", async () => {
+  const server = await remote({
+    onCall(response, { id }) {
+      server.tools = [{ name: "fresh" }];
+      const send = events(response);
+      send({ method: "notifications/tools/list_changed" });
+      return send({ id, result: said("enabled") });
+    },
+  });
+  const { groups, call } = await connect({ s: { url: server.url } });
+  await call("s", "write");
+  expect(groups.s.tools.map(({ name }) => name)).toEqual(["mcp__s__fresh"]);
+});
+
+test("an old list is read again after a call, though nothing was announced", async () => {
+  const server = await remote();
+  const { tool, call } = await connect({ s: { url: server.url } });
+  server.tools.push({ name: "fresh" });
+  vi.setSystemTime(Date.now() + LIMITS.listingMs + 1);
+  onTestFinished(() => vi.useRealTimers());
+  await call("s", "read");
+  await expect.poll(() => tool("s", "fresh"), PATIENCE).toBeDefined();
+});
+
+test.each([
+  ["with data", (id) => ({ id, error: { code: -32602, message: "Invalid", data: { n: "< 0" } } }), /^Invalid \(.*< 0/],
+  ["without an id", () => ({ error: { code: -32600, message: "Too long" } }), /^Too long$/],
+  ["that is malformed", (id) => ({ id, error: "no" }), /it is not in valid JSON-RPC$/],
+])("an error %s fails its call, with what is known", async (_, answer, message) => {
+  const onCall = (response, { id }) => [json(response, 200, { jsonrpc: "2.0", ...answer(id) })];
+  const { call } = await connect({ s: { url: (await remote({ onCall })).url } });
+  await expect(call("s", "read")).rejects.toThrow(message);
+});
+
+test("a list of resources that the server lacks is empty, and a read fails", async () => {
+  const guard = (_, response, { id, method, params }) => {
+    const serverInfo = { name: "s", version: "1" };
+    const result = { protocolVersion: params?.protocolVersion, capabilities: { resources: {} }, serverInfo };
+    const error = { code: -32601, message: "Method not found" };
+    json(response, 200, { jsonrpc: "2.0", id, ...(method === "initialize" ? { result } : { error }) });
+    return true;
+  };
+  const { resources } = (await connect({ s: { url: (await remote({ guard })).url } })).groups.s;
+  expect(await resources.list_mcp_resource_templates({}, contextOf())).toEqual({ resourceTemplates: [] });
+  await expect(resources.read_mcp_resource({ uri: "a:b" }, contextOf())).rejects.toThrow("Method not found");
 });
 
 test("neither an open stream nor a server that is down keeps the host alive", async () => {

@@ -100,7 +100,8 @@ export class StreamableLink implements Link {
       transport.onmessage = (incoming) => {
         if (message.method === "initialize") this.#sessionId = transport.sessionId;
         if ("method" in incoming && "id" in incoming) causes.push(incoming.id);
-        this.#receive(incoming);
+        // An error without an id can only be about the one request of this transport.
+        this.#receive("error" in incoming ? { ...incoming, id: incoming.id ?? message.id } : incoming);
       };
       transport.onerror = ({ cause }) => {
         if (cause instanceof UnreadableError) fail(cause);
@@ -113,7 +114,9 @@ export class StreamableLink implements Link {
         const isKnown = [NotSentError, RefusedError, NoAnswerError, UnreadableError].some(
           (kind) => error instanceof kind,
         );
-        fail(isKnown ? error : new UnreadableError(`its answer is not MCP: ${messageOf(error)}`));
+        // The SDK's check of a message lists each way in which it is no kind of message, at great length.
+        const why = error?.name === "ZodError" ? "it is not in valid JSON-RPC" : messageOf(error);
+        fail(isKnown ? error : new UnreadableError(`its answer is not MCP: ${why}`));
       });
     });
   }

@@ -51,6 +51,7 @@ export class CredentialFile {
   }
 }
 
+/** Some issuers say 0 of a token that does not expire. */
 export function dated(tokens: OAuthTokens): Pick<Credentials, "tokens" | "expiresAt"> {
-  return { tokens, expiresAt: tokens.expires_in === undefined ? undefined : Date.now() + 1000 * tokens.expires_in };
+  return { tokens, expiresAt: tokens.expires_in ? Date.now() + 1000 * tokens.expires_in : undefined };
 }

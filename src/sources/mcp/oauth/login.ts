@@ -8,7 +8,7 @@ import {
 import { LIMITS } from "../../../limits.ts";
 import { Connection } from "../connection.ts";
 import { AuthError, type Challenge } from "../failures.ts";
-import type { HttpPlan } from "../plan.ts";
+import { type HttpPlan, hasOwnAuthorization } from "../plan.ts";
 import { Redactor } from "../redactor.ts";
 import { routeOf } from "../route.ts";
 import { type Callback, openCallback } from "./callback.ts";
@@ -22,8 +22,8 @@ const LOOPBACK = /^(?:localhost|127\.0\.0\.1|\[::1\])$/;
  * reason as its message, free of secrets.
  */
 export async function logIn(plan: HttpPlan, home: string, show: (page: URL) => void): Promise<void> {
-  const { url, headers, oauth = {} } = plan.server;
-  if (new Headers(headers).has("authorization")) throw new Error("its Authorization header takes the place of a login");
+  const { url, oauth = {} } = plan.server;
+  if (hasOwnAuthorization(plan.server)) throw new Error("its Authorization header takes the place of a login");
   const challenge = await challengeOf(plan);
   const file = new CredentialFile(home, plan);
   const redactor = new Redactor(plan.secrets);

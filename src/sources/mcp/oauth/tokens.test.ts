@@ -1,6 +1,6 @@
 import { mkdirSync, readFileSync, statSync, utimesSync } from "node:fs";
 import { dirname } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { launch } from "../../../../test/fixtures/cli.ts";
 import { guarded } from "../../../../test/fixtures/issuer.ts";
 import { json, remote } from "../../../../test/fixtures/remote.ts";
@@ -108,6 +108,31 @@ test("a login that the issuer has ended asks for a new one, and is not tried aga
   expect(issuer.refreshes).toBe(1);
   await login();
   expect(textOf(await call("s", "write"))).toBe("write");
+});
+
+test("a refusal in the issuer's own words names the login command too", async () => {
+  const { issuer, call } = await loggedIn();
+  issuer.accepted.clear();
+  issuer.onRefresh = (response) => [json(response, 400, { error: "bad_refresh_token" })];
+  await expect(call("s", "write")).rejects.toThrow(/bad_refresh_token.*run `toolcell login s`/);
+});
+
+test("a token that is said to last 0 seconds is used until the server refuses it", async () => {
+  const { issuer, servers, home, login } = await account();
+  issuer.expiresIn = 0;
+  await login();
+  await (await connect(servers, { home })).call("s", "write");
+  expect(issuer.refreshes).toBe(0);
+});
+
+test("an old login is no reason to try a refused Authorization header again early", async () => {
+  const { server, home, login } = await account();
+  await login();
+  const poll = vi.spyOn(globalThis, "setInterval");
+  onTestFinished(() => poll.mockRestore());
+  const { groups } = await connect({ s: { url: server.url, headers: { Authorization: "Bearer wrong" } } }, { home });
+  expect(groups.s.state.reason).toContain("it refused its Authorization header");
+  expect(poll).not.toHaveBeenCalled();
 });
 
 test("closing waits until a rotated token is saved", async () => {

@@ -76,7 +76,9 @@ export class Tokens {
         (saved) => this.#note(saved)?.tokens.access_token,
         (error) => {
           if (!(error instanceof OAuthError && FINAL.includes(error.code))) {
-            throw new AuthError(`its issuer did not renew the login, which is kept: ${describeOAuthError(error)}`);
+            // Some issuers end a login with a code of their own.
+            const why = `${describeOAuthError(error)}. If that lasts, ${this.advice}`;
+            throw new AuthError(`its issuer did not renew the login, which is kept: ${why}`);
           }
           this.#spent = refreshToken;
           return undefined;
