@@ -5,6 +5,7 @@ import { type Description, objectOf, textOf } from "../description/description.t
 import type { Media } from "../description/operations.ts";
 import { formatOf } from "../description/parameters.ts";
 import { isFile } from "../description/schemas.ts";
+import { jsonOf } from "../integers.ts";
 import { kindOf } from "../media.ts";
 import { isHeaderValue } from "../plan.ts";
 import { joinPairs, type Pair, pairsOf, plain } from "./styles.ts";
@@ -26,7 +27,9 @@ const OCTETS = "application/octet-stream";
 export function encodeBody(description: Description, media: Media, value: unknown): Content {
   const { kind, encoding } = media;
   const type = concrete(media.type);
-  if (kind === "json") return { type: type ?? "application/json", bytes: Buffer.from(JSON.stringify(value)) };
+  if (kind === "json") {
+    return { type: type ?? "application/json", bytes: Buffer.from(jsonOf(description, media.schema, value)) };
+  }
   if (kind === "text") {
     const label = (type ?? "text/plain").replace(/;\s*charset=[^;]*/i, "");
     const bytes = Buffer.from(plain(value));

@@ -54,7 +54,11 @@ function hasType(description: Description, schema: unknown, type: string): boole
   return description.layers(schema).some((layer) => typesOf(layer)?.includes(type));
 }
 
-function argumentOf(description: Description, { schema, style, explode, isJson }: Parameter, texts: string[]): unknown {
+function argumentOf(
+  description: Description,
+  { schema, style, explode, isJson }: Pick<Parameter, "schema" | "style" | "explode" | "isJson">,
+  texts: string[],
+): unknown {
   const [first = ""] = texts;
   if (isJson) return jsonOr(first);
   if (!hasType(description, schema, "array")) return scalarOf(description, schema, first);
@@ -69,10 +73,11 @@ function membersIn(
   linked: URLSearchParams,
 ): [string, unknown][] {
   const fields: JsonObject = Object.assign({}, ...description.layers(schema).map(({ properties }) => properties));
-  return [...linked].flatMap(([written, text]): [string, unknown][] => {
+  return [...new Set(linked.keys())].flatMap((written): [string, unknown][] => {
     const field = style === "deepObject" ? written.slice(name.length + 1, -1) : written;
     const belongs = style === "deepObject" ? written === `${name}[${field}]` : Object.hasOwn(fields, field);
-    return belongs ? [[field, scalarOf(description, fields[field], text)]] : [];
+    const member = { schema: fields[field], style, explode: true, isJson: false };
+    return belongs ? [[field, argumentOf(description, member, linked.getAll(written))]] : [];
   });
 }
 

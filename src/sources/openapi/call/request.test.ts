@@ -37,6 +37,7 @@ describe("the table of style examples in OpenAPI 3.0.4 and 3.1.1", () => {
 test.each([
   [{}, "a b&c=d+é#'", "?q=a%20b%26c%3Dd%2B%C3%A9%23%27"],
   [{}, [1, null, false], "?q=1&q=false"],
+  [{}, { page: 1, sort: ["a,asc", "b"], none: [] }, "?page=1&sort=a%2Casc&sort=b"],
   [{}, null, ""],
   [{}, [], ""],
   [{}, "\ud800", "?q=%EF%BF%BD"],

@@ -41,10 +41,16 @@ export function expand(format: Format, value: unknown, encode: Encode = percentE
 export function pairsOf({ name, style, explode, allowReserved }: Format, value: unknown): Pair[] {
   const encode = allowReserved ? encodeReserved : percentEncode;
   if (style === "deepObject") return deepPairs(name, value, encode);
-  const members = membersOf(value, encode);
+  // No style says what becomes of a list in an object that is spread. Servers read it as they read any list.
+  const spread = explode && isObject(value) ? Object.entries(value).flatMap(fieldsOf) : [value];
+  const members = spread.flatMap((part) => membersOf(part, encode));
   if (members.length === 0) return [];
   if (!explode) return [[percentEncode(name), members.flat().join(DELIMITERS[style] ?? ",")]];
   return members.map((member) => (member.length === 2 ? member : [percentEncode(name), member[0]]));
+}
+
+function fieldsOf([key, field]: [string, unknown]): object[] {
+  return [field].flat().map((item) => ({ [key]: item }));
 }
 
 function membersOf(value: unknown, encode: Encode): ([string] | [string, string])[] {

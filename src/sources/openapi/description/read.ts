@@ -69,7 +69,11 @@ async function fromWeb(start: URL, headers: Errand["headers"], maxBytes: number)
     }
     response.destroy();
     const next = redirectOf(response, url);
-    if (!next) throw new Error(`HTTP ${response.statusCode}`);
+    if (!next) {
+      const isGuarded = response.statusCode === 401 && Object.keys(headers).length === 0;
+      const hint = '. A description is fetched without "auth". It gets "headers" if "baseUrl" is at its origin';
+      throw new Error(`HTTP ${response.statusCode}${isGuarded ? hint : ""}`);
+    }
     if (next.origin !== url.origin)
       throw new Error(`it redirects to another origin, at ${next.origin}${next.pathname}`);
     url = next;

@@ -159,3 +159,41 @@ test("an int64 parameter takes back the string that a result made of it", async 
   expect((await sent({ id: "9007199254740993" })).url).toBe("/v1/9007199254740993");
   await expect(call({ id: "abc" })).rejects.toThrow(TypeError);
 });
+
+test("a large id goes back into a path without a format, a list and a body, as the number that it was", async () => {
+  const [id, long] = ["9007199254740993", { type: "integer", format: "int64" }];
+  const schema = { properties: { id: { ...long, nullable: true }, ids: { items: ref("Id") }, label: text } };
+  const parameters = [
+    { name: "id", in: "path", schema: { type: "integer" } },
+    { name: "also", in: "query", schema: { type: "array", items: long } },
+  ];
+  const operation = { parameters, requestBody: { content: { "application/json": { schema } } } };
+  const { sent } = await endpoint("PUT /{id}", operation, { spec: { components: { schemas: { Id: long } } } });
+  const { url, body } = await sent({ id, also: [id], body: { id, ids: [1, id], label: id, other: [{}, null] } });
+  expect(url).toBe(`/v1/${id}?also=${id}`);
+  expect(String(body)).toBe(`{"id":${id},"ids":[1,${id}],"label":"${id}","other":[{},null]}`);
+});
+
+const closed = (properties, rest = {}) => ({ type: "object", properties, additionalProperties: false, ...rest });
+const CLASSES = {
+  Pet: closed({ name: text, friend: ref("Dog") }),
+  Dog: { allOf: [ref("Pet"), closed({ breed: text })] },
+  Pug: closed({ snore: text }, { allOf: [ref("Dog")] }),
+  Animal: closed({ kind: text }, { discriminator: { propertyName: "kind" } }),
+  Alias: { allOf: [ref("Pet")], nullable: true },
+  Loop: closed({ name: text }, { allOf: [ref("Loop"), ref("Pet")] }),
+};
+
+test.each([
+  ["Dog", { name: "a", breed: "b", friend: { name: "c", breed: "d" } }, true],
+  ["Pug", { name: "a", breed: "b", snore: "c" }, true],
+  ["Animal", { kind: "Dog", breed: "b" }, true],
+  ["Loop", { name: "a" }, true],
+  ["Pug", { name: 1 }, false],
+  ["Pet", { breed: "b" }, false],
+  ["Alias", { breed: "b" }, false],
+])("of classes as .NET writes them, %s takes %j: %s", async (name, body, ok) => {
+  const requestBody = { content: { "application/json": { schema: ref(name) } } };
+  const { tool } = await endpoint("POST /x", { requestBody }, { spec: { components: { schemas: CLASSES } } });
+  expect(await tool.validate({ body })).toMatchObject({ ok });
+});

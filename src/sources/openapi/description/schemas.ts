@@ -3,6 +3,7 @@
 import { isObject, type JsonObject, typesOf } from "../../../catalog/schema/json-schema.ts";
 import { referenceOf } from "../../../catalog/schema/references.ts";
 import { LIMITS } from "../../../limits.ts";
+import { isLong, orDigits } from "../integers.ts";
 import { type Description, listOf, objectOf, textOf } from "./description.ts";
 
 /** `upload` is a request in which a binary string is a file. */
@@ -50,6 +51,7 @@ interface Converted {
 export class Schemas {
   readonly #converted = new Map<JsonObject, Converted | "open">();
   readonly #names = new Map<JsonObject, string>();
+  readonly #openings = new Map<JsonObject, JsonObject>();
   readonly #taken = new Set<string>();
 
   /** With `suffix`, the definitions of two directions can share one `$defs`. */
@@ -80,7 +82,7 @@ export class Schemas {
     if (!known) {
       this.#converted.set(node, "open");
       const own = new Set<JsonObject>();
-      known = { schema: this.#rewrite(node, own, depth + 1), uses: own };
+      known = { schema: this.#rewrite(this.#inherited(node), own, depth + 1), uses: own };
       this.#converted.set(node, known);
     }
     for (const used of known.uses) uses.add(used);
@@ -130,7 +132,35 @@ export class Schemas {
       delete schema.oneOf;
     }
     const modern = withNumericBounds(unwanted.size > 0 ? notRequiring(schema, unwanted) : schema);
-    return node.nullable === true ? orNull(modern) : modern;
+    const widened = this.direction !== "response" && isLong(modern) ? orDigits(modern) : modern;
+    return node.nullable === true ? orNull(widened) : widened;
+  }
+
+  /**
+   * The generators of .NET write a subclass as an `allOf`, and refuse other fields in each class of it. To the letter,
+   * no object fits that. So these classes are open, as is one whose discriminator stands for its subclasses.
+   */
+  #inherited(node: JsonObject): JsonObject {
+    if (this.direction === "response") return node;
+    const classes = node.allOf ? this.#layers(node).filter(({ properties }) => properties) : [];
+    return classes.length > 1 || node.discriminator ? this.#opened(node) : node;
+  }
+
+  /** A copy, since a base class stays closed where it stands alone. */
+  #opened(node: JsonObject): JsonObject {
+    const known = this.#openings.get(node);
+    if (known) return known;
+    if (!this.#layers(node).some(({ additionalProperties }) => additionalProperties === false)) return node;
+    const { $ref, ...copy }: Record<string, unknown> = node;
+    this.#openings.set(node, copy).set(copy, copy);
+    if (copy.additionalProperties === false) delete copy.additionalProperties;
+    const parts = [this.description.target(node), ...listOf(node.allOf)].filter(isObject);
+    if (parts.length > 0) copy.allOf = parts.map((part) => this.#opened(part));
+    return copy;
+  }
+
+  #layers(node: unknown): JsonObject[] {
+    return this.description.layers(node, ["allOf"]);
   }
 
   /** The properties that do not travel in this direction, also those that an `allOf` brings in. */
@@ -138,9 +168,9 @@ export class Schemas {
     const names = new Set<string>();
     if (!node.properties && !node.required && !node.allOf) return names;
     const flag = this.direction === "response" ? "writeOnly" : "readOnly";
-    for (const layer of this.description.layers(node, ["allOf"])) {
+    for (const layer of this.#layers(node)) {
       for (const [name, property] of Object.entries(objectOf(layer.properties))) {
-        if (this.description.layers(property, ["allOf"]).some((own) => own[flag] === true)) names.add(name);
+        if (this.#layers(property).some((own) => own[flag] === true)) names.add(name);
       }
     }
     return names;

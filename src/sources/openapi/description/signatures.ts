@@ -1,4 +1,5 @@
 import type { JsonObject } from "../../../catalog/schema/json-schema.ts";
+import { isInteger, orDigits } from "../integers.ts";
 import type { Description } from "./description.ts";
 import type { Body, Media, Operation } from "./operations.ts";
 import type { Parameter } from "./parameters.ts";
@@ -66,15 +67,11 @@ export class Signatures {
     };
   }
 
-  #parameter({ schema, deprecated }: Parameter, defs: Defs): JsonObject {
+  #parameter({ in: location, schema, deprecated }: Parameter, defs: Defs): JsonObject {
     const converted = this.#requests.convert(schema, defs);
-    // A result gives an integer that is too large for JavaScript as a string, which must be able to come back.
-    const isLong = converted.type === "integer" && converted.format === "int64" && !converted.enum;
-    return {
-      ...converted,
-      ...(isLong && { type: ["integer", "string"], pattern: "^-?\\d{16,}$" }),
-      ...(deprecated && { deprecated }),
-    };
+    // Python's frameworks give no format, however large their ids are.
+    const isId = location === "path" && converted.format === undefined && isInteger(converted);
+    return { ...(isId ? orDigits(converted) : converted), ...(deprecated && { deprecated }) };
   }
 
   #body({ kind, type, schema }: Body, defs: Defs): JsonObject {
