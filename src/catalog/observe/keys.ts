@@ -3,6 +3,24 @@
 const NAME = /^[$@_]{0,2}\p{L}[\p{L}_-]*(?:(?<![_-])\d{1,3}[\p{L}_-]*)?$/u;
 const NAME_CHARS = 48;
 
+/** Words that end the names of fields in any API, and seldom name a thing. */
+const FIELD_WORDS = new Set(
+  `action added address after age amount assignee at author avg before body by category changed city code comment content
+  count country created currency cursor data date deleted description details duration email end error failed format from
+  hash height id index item key kind label language length level limit link location login max mean median message
+  meta method min modified name next note number offset order owner page parent passed path phone price priority reason
+  ref region removed result role score size skipped source start state status subject success sum summary tag target text
+  time timestamp title to token total type unit updated uri url value version warning width`.split(/\s+/),
+);
+
+/** Whether most of the keys are names that fields commonly have. That outweighs any likeness of their values. */
+export function areFields(keys: readonly string[]): boolean {
+  // Each word counts once, since `red_count` and `blue_count` differ in what is data.
+  const words = new Set(keys.map((key) => (key.split(/[_-]|(?<=\p{Ll})(?=\p{Lu})/u).at(-1) as string).toLowerCase()));
+  const common = [...words].filter((word) => FIELD_WORDS.has(word) || FIELD_WORDS.has(word.replace(/s$/, "")));
+  return 2 * common.length > keys.length;
+}
+
 export function isFieldName(key: string): boolean {
   if (key.length > NAME_CHARS || key === "__proto__" || !NAME.test(key.replace(/^@odata\./, ""))) return false;
   // A random token of letters changes case far more often than words do.

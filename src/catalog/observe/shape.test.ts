@@ -16,6 +16,9 @@ test.each([
     [{ width: 1, height: 2, sha256: "a", line1: "b" }],
     "{ width: number; height: number; sha256: string; line1: string }",
   ],
+  [[{ Id: "a", UserName: "b", Arn: "c" }], "{ Id: string; UserName: string; Arn: string }"],
+  [[{ added: [1], removed: [2], changed: [3] }], "{ added: number[]; removed: number[]; changed: number[] }"],
+  [[{ result: "a" }, { error: "b" }], "{ result?: string; error?: string }"],
   [[{ Key: "a", Value: "b" }], "{ Key: string; Value: string }"],
   [[{ base: { ref: "a" }, head: { ref: "b" } }], "{ base: { ref: string }; head: { ref: string } }"],
 ])("%j has the type %s", (values, type) => {
@@ -28,6 +31,8 @@ test.each([
   ["paths and dates", [{ "src/a.ts": 1, "2025-01-07": 2, Makefile: 3 }]],
   ["tokens", [{ qWeRtYuIoPaS: 1 }]],
   ["places", [{ Berlin: 1, Oslo: 2 }]],
+  ["words of which only some could be fields", [{ total: 3 }, { red: 1 }]],
+  ["words before one common ending", [{ red_count: 1 }, { blue_count: 2 }]],
   ["numbered names", [{ host1: 1, host2: 2 }]],
   ["words that change between results", [{ red: 1 }, { green: 2, blue: 3 }, { red: 4 }]],
 ])("keys that are %s become a record", (_, values) => {

@@ -1,6 +1,6 @@
 // The type of the values that have been seen, as a JSON Schema. It holds no value, and no key that looks like one.
 import { isObject } from "../schema/json-schema.ts";
-import { areData, isFieldName } from "./keys.ts";
+import { areData, areFields, isFieldName } from "./keys.ts";
 
 type Kind = "object" | "array" | "string" | "number" | "boolean" | "null";
 
@@ -99,7 +99,9 @@ function collapsed(members: Members, isRecord: boolean): Members {
   const { properties = {}, additionalProperties: rest } = members;
   const shapes = [...Object.values(properties), ...(rest ? [rest] : [])];
   const kind = shapes.flatMap(({ type = [] }) => type).find((kind) => kind !== "null");
-  if (!isRecord && !(areAlike(shapes) && (rest || areData(Object.keys(properties), kind)))) return members;
+  const keys = Object.keys(properties);
+  if (keys.length <= FIELDS && areFields(keys)) return members;
+  if (!isRecord && !(areAlike(shapes) && (rest || areData(keys, kind)))) return members;
   return { properties: {}, required: [], additionalProperties: shapes.reduce(join, undefined) };
 }
 
