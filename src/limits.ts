@@ -91,6 +91,8 @@ export const LIMITS = {
   // The gateway
   windowMs: 50_000,
   listWaitMs: 5000,
+  listedChars: 256 * KiB,
+  listedLevels: 100,
   formChars: 256 * KiB,
   formRounds: 8,
   parkedCalls: 256,

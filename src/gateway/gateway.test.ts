@@ -4,6 +4,7 @@ import { afterAll, describe, expect, onTestFinished, test } from "vitest";
 import { accept, CLIENTS } from "../../test/fixtures/clients.ts";
 import { serve, source } from "../../test/fixtures/gateway.ts";
 import { PATIENCE, scratch } from "../../test/fixtures/servers.ts";
+import { LIMITS } from "../limits.ts";
 import { scripts } from "../sources/scripts/index.ts";
 
 const PNG = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8DwHwAFBQIAX8jx0gAAAABJRU5ErkJggg==";
@@ -192,6 +193,21 @@ describe.each(["exec", "codemode"])("after a client has cancelled %s", async (di
     const resumed = await run(`${output.split("\n").at(-1)}\ntext(await tools.write({}))`);
     expect([resumed.body, written.length]).toEqual([expect.stringMatching(/^write 1\n/), 1]);
   });
+});
+
+test("a schema that is too deep or a description that is too long spoils no list", async () => {
+  let deep: object = { type: "object" };
+  for (let level = 0; level < 1500; level++) deep = { type: "object", properties: { inner: deep } };
+  const long = "x".repeat(2 * LIMITS.listedChars);
+  const tools = [
+    mcpTool("deep", { inputSchema: deep, outputSchema: deep, annotations: deep }),
+    mcpTool("long", { description: long, title: long, inputSchema: { type: "object", description: long } }),
+  ];
+  const { client } = await (await serve(onTestFinished, { runtime: { sources: [source("s", tools)] } })).join("v1");
+  const listed = (await client.listTools()).tools.slice(-2);
+  const bare = { description: expect.any(String), inputSchema: { type: "object" } };
+  expect(listed).toEqual(tools.map(({ name }) => ({ name, ...bare })));
+  expect(listed[1].description).toHaveLength(LIMITS.listedChars);
 });
 
 test("a script that waits for a server to start has that server named in its result", async () => {

@@ -3,7 +3,7 @@ import { isSpecType, type Tool, type ToolAnnotations } from "@modelcontextprotoc
 import { AjvJsonSchemaValidator } from "@modelcontextprotocol/server/validators/ajv";
 import type { Catalog } from "../catalog/catalog.ts";
 import type { CatalogTool } from "../catalog/entry.ts";
-import { isObject, shortJson } from "../catalog/schema/json-schema.ts";
+import { clip, isObject, shortJson } from "../catalog/schema/json-schema.ts";
 import type { ToolDeclaration } from "../dialects/dialect.ts";
 import { listOf, oneLine } from "../dialects/text.ts";
 import { LIMITS } from "../limits.ts";
@@ -47,14 +47,12 @@ export function listTools({ dialect, services }: Host, catalog: Catalog, activat
   });
 }
 
-/** A client refuses the whole list for one field that it cannot read, so such a field is left out. */
+/** A client refuses the whole list for one field that it cannot read, or that makes it too long. Such a one is left out. */
 function directTool({ name, description, inputSchema }: ToolDeclaration, tool: CatalogTool): Tool {
-  const bare = { name, description, inputSchema: { type: "object" } } as const;
+  const bare = { name, description: clip(description, LIMITS.listedChars), inputSchema: { type: "object" } } as const;
   const readable = (fields: object): Partial<Tool> =>
     Object.fromEntries(
-      Object.entries(fields).filter(
-        ([key, value]) => value !== undefined && isSpecType.Tool({ ...bare, [key]: value }),
-      ),
+      Object.entries(fields).filter(([key, value]) => isListable(value) && isSpecType.Tool({ ...bare, [key]: value })),
     );
   const { source } = tool;
   if (!extras.has(source)) {
@@ -69,13 +67,20 @@ function directTool({ name, description, inputSchema }: ToolDeclaration, tool: C
 /** Only an MCP server's results have the structured content that it promises. Clients compile it as they list. */
 function outputSchemaOf({ resultKind, source: { outputSchema: schema } }: CatalogTool): object | undefined {
   if (resultKind !== "mcp" || !isObject(schema) || schema.type !== "object") return undefined;
-  if (!hasObjectProperties(schema) || !shortJson(schema, LIMITS.configBytes)) return undefined;
+  if (!hasObjectProperties(schema) || !isListable(schema)) return undefined;
   try {
     new AjvJsonSchemaValidator().getValidator(schema);
     return schema;
   } catch {
     return undefined;
   }
+}
+
+/** Parsers recurse, the SDK's own among them, and some stop at 128 levels. */
+function isListable(value: unknown): boolean {
+  const fits = (part: unknown, levels: number): boolean =>
+    typeof part !== "object" || !part || (levels > 0 && Object.values(part).every((inner) => fits(inner, levels - 1)));
+  return shortJson(value, LIMITS.listedChars) !== undefined && fits(value, LIMITS.listedLevels);
 }
 
 /** JSON Schema also allows `true` for a property, which the clients of older revisions refuse. */
