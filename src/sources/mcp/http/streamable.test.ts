@@ -214,6 +214,26 @@ test("the tools that a call announces are listed by the time of its result", asy
   expect(groups.s.tools.map(({ name }) => name)).toEqual(["mcp__s__fresh"]);
 });
 
+test("a call's stream is resumed each time that it is cut, also with no event between", async () => {
+  let resumptions = 0;
+  const server = await remote({
+    onCall(response) {
+      events(response);
+      return response.end("id: e1\nretry: 0\ndata:\n\n");
+    },
+    guard({ headers }, response) {
+      if (headers["last-event-id"] !== "e1") return false;
+      const send = events(response);
+      const { id } = server.requests.find(({ method }) => method === "tools/call");
+      if (++resumptions === 2) send({ id, result: said("done") });
+      return response.end();
+    },
+  });
+  const { call } = await connect({ s: { url: server.url } });
+  expect(textOf(await call("s", "write"))).toBe("done");
+  expect(server.ran).toEqual(["write"]);
+});
+
 test("an old list is read again after a call, though nothing was announced", async () => {
   const server = await remote();
   const { tool, call } = await connect({ s: { url: server.url } });

@@ -83,7 +83,7 @@ export class StreamableLink implements Link {
     { headers, requestSignal, relatedRequestId, onRequestStreamEnd }: TransportSendOptions,
   ) {
     return new Promise<void>((resolve, reject) => {
-      const transport = this.#open();
+      const transport = this.#open(this.#resumingFetch());
       const causes: RequestId[] = [];
       const end = () => {
         if (!this.#pending.delete(message.id)) return;
@@ -124,6 +124,17 @@ export class StreamableLink implements Link {
   #receive(message: JSONRPCMessage): void {
     if (!("method" in message) && message.id !== undefined) this.#pending.get(message.id)?.end();
     this.onmessage?.(message);
+  }
+
+  /** The SDK forgets where a stream stopped if it resumes it and no event comes, and then asks for another stream. */
+  #resumingFetch(): Endpoint["fetch"] {
+    let lastEventId: string | null = null;
+    return (url, init) => {
+      const headers = new Headers(init?.headers);
+      lastEventId = headers.get("last-event-id") ?? lastEventId;
+      if (lastEventId !== null) headers.set("last-event-id", lastEventId);
+      return this.#endpoint.fetch(url, { ...init, headers });
+    };
   }
 
   /** A server need not offer that stream. But one that did, and no longer does, has gone or has lost the session. */
