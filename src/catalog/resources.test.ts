@@ -62,7 +62,16 @@ test("the rules for a server hold for its resources", async () => {
   expect(approve).not.toHaveBeenCalled();
   expect(await read("ask-me")).toContain("denied");
   expect((await run("return tools.list_mcp_resources()")).body).toContain("denied");
-  expect(approve).toHaveBeenCalledTimes(2);
+  expect(await read("ask_me")).toContain("denied");
+  expect(approve).toHaveBeenCalledTimes(3);
+});
+
+test("a server is found by its spelling in a script, unless that fits two", async () => {
+  const { run } = await host([group("my-docs"), group("a-b"), group("a.b")]);
+  const read = async (server) => (await run(`return tools.read_mcp_resource({ server: "${server}", uri: "u" })`)).body;
+  expect(await read("my_docs")).toContain('"text":"my-docs"');
+  expect(await read("a.b")).toContain('"text":"a.b"');
+  expect(await read("a_b")).toContain("No server named");
 });
 
 test("a denied server is in no list and no message", async () => {

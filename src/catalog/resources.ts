@@ -2,6 +2,7 @@
 // would crowd out the real tools in a search, since many servers declare resources and have none.
 import { messageOf } from "../errors.ts";
 import { LIMITS } from "../limits.ts";
+import { identifierOf } from "./names.ts";
 import type { ResourceRequest, ResourceTool, ToolGroup } from "./source.ts";
 import type { JsonSchema, SourceContext, SourceTool } from "./tool.ts";
 
@@ -52,10 +53,10 @@ export function resourceTools(
       exposure: "deferred",
       readOnly: true,
       aliases(args) {
-        const { server } = args as Args;
+        const { server } = spelledOut(args as Args, groups);
         return [...servers].filter(([name]) => server === undefined || name === server).map(([, { alias }]) => alias);
       },
-      execute: (args, context) => run(servers, args as Args, context),
+      execute: (args, context) => run(servers, spelledOut(args as Args, groups), context),
     };
     for (const { name, namespace, resources } of groups) {
       const request = resources?.[definition.name];
@@ -64,6 +65,14 @@ export function resourceTools(
     }
     return servers.size > 0 ? [tool] : [];
   });
+}
+
+/** A model knows the server `my-docs` from names such as `mcp__my_docs__search`. An exact name keeps itself. */
+function spelledOut(args: Args, groups: readonly ToolGroup[]): Args {
+  const [only, ...others] = groups.filter(
+    ({ namespace }) => identifierOf(namespace) === identifierOf(`mcp__${args.server}`),
+  );
+  return args.server !== undefined && only && others.length === 0 ? { ...args, server: only.name } : args;
 }
 
 function listing(name: ResourceTool, key: string, address: string, summary: string): Definition {
