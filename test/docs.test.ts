@@ -48,6 +48,10 @@ describe("examples", async () => {
   });
 });
 
+test("the README's entry is the one that the gateway's tests start", () => {
+  expect(blocks("README.md", "json")).toEqual(blocks("docs/gateway.md", "json").slice(0, 1));
+});
+
 test("the table of limits has each limit once, in the order and with the value of the code", () => {
   const units = { "": 1, Ki: 1024, KiB: 1024, Mi: 1024 ** 2, MiB: 1024 ** 2, ms: 1, s: 1e3, min: 6e4, h: 3.6e6 };
   const documented = rows("docs/limits.md").map(([name, value]) => {
