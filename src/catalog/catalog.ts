@@ -21,8 +21,8 @@ export class Catalog {
   readonly callable: readonly CatalogTool[];
   /** In order of name. */
   readonly namespaces: readonly Namespace[];
-  /** Whether every server has listed its tools, now or at an earlier start, or has failed. */
-  readonly isListed: boolean;
+  /** The servers that are still connecting, and whose tools are not known from an earlier start. */
+  readonly unlisted: readonly ToolGroup[];
   readonly #byName = new Map<string, CatalogTool>();
   readonly #byWireName = new Map<string, CatalogTool>();
   #index: SearchIndex<CatalogTool> | undefined;
@@ -33,9 +33,8 @@ export class Catalog {
     readonly groups: readonly ToolGroup[] = [],
     isDenied: (tool: CatalogTool, alias?: string) => boolean = () => false,
   ) {
-    this.isListed = groups.every(({ state, tools }) => state.kind !== "connecting" || tools.length > 0);
-    // While a server may still turn out to have resources, these are absent, so that a script that names one waits.
-    const shared = resourceTools(this.isListed ? groups : [], (tool, alias) =>
+    this.unlisted = groups.filter(({ state, tools }) => state.kind === "connecting" && tools.length === 0);
+    const shared = resourceTools(groups, (tool, alias) =>
       isDenied(new CatalogTool(tool, tool.name, tool.name), alias),
     ).filter(({ name }) => !own.some((tool) => tool.name === name));
     const sources = withoutRepeats([...own, ...groups.flatMap(({ tools }) => tools), ...shared]);

@@ -14,6 +14,8 @@ interface Definition extends Pick<SourceTool, "description" | "inputSchema" | "o
   run(servers: Servers, args: Args, context: SourceContext): Promise<unknown>;
 }
 
+export const RESOURCES = "mcp_resources";
+
 const TEXT = { type: "string" };
 const SERVER = { type: "string", description: "The server's name, as in mcp__<server>__<tool>." };
 const record = (properties: object, required: string[]): JsonSchema => ({ type: "object", properties, required });
@@ -49,7 +51,7 @@ export function resourceTools(
     const servers = new Map<string, { alias: string; request: ResourceRequest }>();
     const tool: SourceTool = {
       ...definition,
-      namespace: "mcp_resources",
+      namespace: RESOURCES,
       exposure: "deferred",
       readOnly: true,
       aliases(args) {

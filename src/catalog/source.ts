@@ -1,3 +1,4 @@
+import { identifierOf } from "./names.ts";
 import type { SourceContext, SourceTool } from "./tool.ts";
 
 /** The tools of one server or service, with the state of its connection. */
@@ -13,6 +14,14 @@ export interface ToolGroup {
   tools: readonly SourceTool[];
   /** What the tools that all servers share can ask of this one. */
   resources?: Partial<Record<ResourceTool, ResourceRequest>>;
+  /** Tells a group that has failed that its tools are missed. It may try again in the background. */
+  nudge?(): void;
+}
+
+/** Whether the name, however it is punctuated, lies in the group's namespace. */
+export function claims({ namespace }: ToolGroup, name: string): boolean {
+  const loose = (text: string): string => `${identifierOf(text).replace(/_+/g, "_")}_`;
+  return loose(name).startsWith(loose(namespace));
 }
 
 export type ResourceTool = "list_mcp_resources" | "list_mcp_resource_templates" | "read_mcp_resource";

@@ -5,6 +5,7 @@ import { identifierOf } from "../catalog/names.ts";
 import { clip } from "../catalog/schema/json-schema.ts";
 import { nearNames } from "../catalog/search/near-names.ts";
 import { localName, squash } from "../catalog/search/words.ts";
+import { claims } from "../catalog/source.ts";
 import type { Dialect } from "./dialect.ts";
 import { describeShape, type Received } from "./shape.ts";
 import { oneLine } from "./text.ts";
@@ -125,9 +126,8 @@ function nearTools(wanted: string, { callable }: Catalog): string[] {
 
 /** If the name is one of a server that has not connected, what became of that server. */
 export function whyDown(name: string, catalog: Catalog): string | undefined {
-  const loose = (text: string): string => `${identifierOf(text).replace(/_+/g, "_")}_`;
   const group = catalog.groups
-    .filter(({ namespace }) => loose(name).startsWith(loose(namespace)))
+    .filter((candidate) => claims(candidate, name))
     .sort((a, b) => b.namespace.length - a.namespace.length)[0];
   if (!group || group.state.kind === "ready") return undefined;
   const server = `The server "${group.name}"`;

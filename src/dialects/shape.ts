@@ -1,3 +1,4 @@
+import { dataOf } from "../catalog/mcp-data.ts";
 // A script that guessed a result's shape fails on it. Showing the real one saves the turn that would go on printing it.
 import { isObject } from "../catalog/schema/json-schema.ts";
 import type { McpResult, ResultKind } from "../catalog/tool.ts";
@@ -20,16 +21,6 @@ export function describeShape({ tool, json }: Received): string | undefined {
   if (tool.resultKind === "json") return `${subject} has the shape ${boundedShape(value)}.`;
   if ((value as McpResult).isError) return undefined;
   return `${subject} is an MCP result: read its .text, or its .data, which has the shape ${boundedShape(dataOf(value as McpResult))}.`;
-}
-
-function dataOf({ content, structuredContent }: McpResult): unknown {
-  if (structuredContent !== undefined) return structuredContent;
-  const text = content.flatMap((block) => (block?.type === "text" ? block.text : [])).join("\n");
-  try {
-    return JSON.parse(text);
-  } catch {
-    return text;
-  }
 }
 
 function boundedShape(value: unknown): string {

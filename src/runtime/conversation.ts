@@ -65,7 +65,7 @@ class Handle implements Conversation {
   async tools(): Promise<ToolDeclaration[]> {
     const { services, toolbox, owner, dialect } = this.#context;
     services.checkOpen();
-    const catalog = await toolbox.settled((known) => known.isListed);
+    const catalog = await toolbox.listed();
     const names = await services.storage.conversations.activated(owner);
     const activated = JSON.stringify(names);
     const known = declared.get(catalog) ?? new Map();
@@ -171,7 +171,7 @@ class Handle implements Conversation {
     if (services.settings.mode === "only") {
       throw new Refusal("Tools are called from scripts only. In codemode, find them with await searchTools(query).");
     }
-    const catalog = await toolbox.settled((known) => known.isListed);
+    const catalog = await toolbox.listed();
     const active = new Set(await services.storage.conversations.activated(owner));
     const hits = await searchLoadable(catalog, services.rank, input, active);
     await services.storage.conversations.activate(

@@ -110,7 +110,7 @@ function encodeArguments(input: unknown): string {
 }
 
 async function findTool({ services, toolbox, owner, dialect }: Context, name: string): Promise<CatalogTool> {
-  const catalog = await toolbox.settled((known) => known.findDirect(name) !== undefined);
+  const catalog = await toolbox.serving((known) => ({ names: known.findDirect(name) ? [] : [name], all: false }));
   const tool = catalog.findDirect(name);
   if (!tool) throw new Refusal(whyUnknown(name, catalog, dialect.ownTools));
   if (!isLoadable(tool) || (await services.storage.conversations.activated(owner)).includes(tool.name)) return tool;

@@ -1,13 +1,27 @@
 import type { Catalog } from "../catalog/catalog.ts";
+import { RESOURCES } from "../catalog/resources.ts";
 import type { CatalogQuestion } from "../cells/cell.ts";
 import { whyNoTool } from "../dialects/hints.ts";
 import { type Mention, mentionsIn } from "../dialects/mentions.ts";
+import { listOf } from "../dialects/text.ts";
 import type { Fault } from "../sandbox/protocol.ts";
+import type { Lack } from "./toolbox.ts";
 
-/** Whether the catalog has all that the script can ask of it. */
-export function serves(catalog: Catalog, source: string): boolean {
+/** What the script can ask of the catalog that may not be there. */
+export function lackOf(catalog: Catalog, source: string): Lack {
   const { byName, open } = mentionsIn(source);
-  return (!open || catalog.isListed) && [...byName.keys()].every((name) => catalog.find(name));
+  const names = [...byName.keys()];
+  return {
+    names: names.filter((name) => !catalog.find(name)),
+    all: open || names.some((name) => catalog.find(name)?.namespace === RESOURCES),
+  };
+}
+
+/** For a script that has searched or listed its tools before every server had any. */
+export function lateServersNote(catalog: Catalog, source: string): string[] {
+  if (catalog.unlisted.length === 0 || !lackOf(catalog, source).all) return [];
+  const names = catalog.unlisted.map(({ name }) => `"${name}"`);
+  return [`Note: the tools of these servers are missing, since they are still connecting: ${listOf(names, 10)}.`];
 }
 
 /** Answers one script's questions about its tools, and explains the names that it got wrong. */

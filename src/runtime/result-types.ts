@@ -2,8 +2,8 @@
 import { crc32 } from "node:zlib";
 import { LRUCache } from "lru-cache";
 import type { CatalogTool } from "../catalog/entry.ts";
+import { dataOf } from "../catalog/mcp-data.ts";
 import { merge, type Shape, shapeOf } from "../catalog/observe/shape.ts";
-import type { McpResult } from "../catalog/tool.ts";
 import { LIMITS } from "../limits.ts";
 import type { TypeStorage } from "../storage/storage.ts";
 
@@ -76,17 +76,6 @@ function revisionOf(tool: CatalogTool): number {
 
 function remarkOn({ resultKind }: CatalogTool): string {
   return `The type${resultKind === "mcp" ? " of .data" : ""} is observed in earlier results, not declared: others may differ.`;
-}
-
-/** As a script's `.data`. */
-function dataOf({ content, structuredContent }: McpResult): unknown {
-  if (structuredContent !== undefined) return structuredContent;
-  const text = content.flatMap((block) => (block?.type === "text" ? block.text : [])).join("\n");
-  try {
-    return JSON.parse(text);
-  } catch {
-    return text;
-  }
 }
 
 function stringsOf(json: string): Set<string> {

@@ -14,7 +14,7 @@ import type { Outcome, Request } from "../sandbox/protocol.ts";
 import { type CellRecord, NO_OUTPUTS } from "../storage/storage.ts";
 import type { Context } from "./context.ts";
 import { help } from "./helpers.ts";
-import { Lookup, serves } from "./lookup.ts";
+import { Lookup, lackOf, lateServersNote } from "./lookup.ts";
 import { NestedCalls } from "./nested.ts";
 import { type ListedCall, pastCall, requeued } from "./past-call.ts";
 import { FENCED, Recorder } from "./recorder.ts";
@@ -233,8 +233,9 @@ export class Run implements World, CellFacts, Work {
       });
       chain = await loadChain(context, record);
     }
-    const catalog = await context.toolbox.settled((known) => serves(known, source));
+    const catalog = await context.toolbox.serving((known) => lackOf(known, source));
     if (!cell.isOpen) return;
+    this.remarks.push(...lateServersNote(catalog, source));
     this.#lookup = new Lookup(catalog, source);
     this.#nested = new NestedCalls(context, cell, recorder, catalog, this.#deadline, chain?.ledger);
     cell.start(record.journal, chain?.clock);

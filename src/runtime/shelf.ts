@@ -1,6 +1,7 @@
 import type { OpenSource, SourceHost, ToolGroup } from "../catalog/source.ts";
 import type { Tool } from "../catalog/tool.ts";
 import { ToolcellError } from "../errors.ts";
+import { LIMITS } from "../limits.ts";
 import type { PolicyRule, Scope } from "./types.ts";
 
 /** The tools, live sources and rules of the runtime, of one project or of one user. */
@@ -13,6 +14,8 @@ export class Shelf {
   readonly #sources: OpenSource[] = [];
   #waiters: (() => void)[] = [];
   #closed = false;
+  #isYoung = true;
+  #ageing: NodeJS.Timeout | undefined;
 
   constructor({ tools = [], policy = [] }: Scope) {
     this.tools = [...tools];
@@ -29,6 +32,11 @@ export class Shelf {
     return false;
   }
 
+  /** Whether a list of all tools should still wait for its servers. */
+  get isYoung(): boolean {
+    return this.#isYoung;
+  }
+
   /** If this throws, `close` ends the sources that did open. */
   open(host: SourceHost, sources: Scope["sources"] = []): void {
     let clash: string | undefined;
@@ -40,6 +48,12 @@ export class Shelf {
       };
       this.#sources.push(source.open(publish, host));
     }
+    if (this.isConnecting) {
+      this.#ageing = setTimeout(() => {
+        this.#isYoung = false;
+        this.#wake();
+      }, LIMITS.catalogWaitMs).unref();
+    }
     if (clash !== undefined) throw new ToolcellError("invalid_option", `Two sources have a server named "${clash}".`);
   }
 
@@ -49,12 +63,17 @@ export class Shelf {
 
   async close(): Promise<void> {
     this.#closed = true;
+    clearTimeout(this.#ageing);
     this.#changed();
     await Promise.all(this.#sources.map((source) => source.close()));
   }
 
   #changed(): void {
     this.revision++;
+    this.#wake();
+  }
+
+  #wake(): void {
     for (const next of this.#waiters.splice(0)) next();
   }
 }

@@ -1,6 +1,14 @@
 import { Catalog } from "../catalog/catalog.ts";
+import { claims, type ToolGroup } from "../catalog/source.ts";
 import { Policy } from "./policy.ts";
 import type { Shelf } from "./shelf.ts";
+
+/** What someone wants of a catalog and does not find in it. */
+export interface Lack {
+  names: readonly string[];
+  /** They search it or list it, so any server could matter. */
+  all: boolean;
+}
 
 /** What one user can use in one project, as a catalog that is rebuilt after each change. */
 export class Toolbox {
@@ -27,11 +35,40 @@ export class Toolbox {
     return catalog;
   }
 
-  /** The catalog, once it `suffices` or no server is connecting. So a slow server holds up only those who may need it. */
-  async settled(suffices: (catalog: Catalog) => boolean = () => false): Promise<Catalog> {
+  /** The catalog, once no server is connecting. */
+  settled(): Promise<Catalog> {
+    return this.#until(() => true);
+  }
+
+  /** The catalog, once every server has listed its tools or has had its time. */
+  listed(): Promise<Catalog> {
+    return this.serving(() => ({ names: [], all: true }));
+  }
+
+  /** A slow server holds up those who name one of its tools, and only for a while those who may merely need it. */
+  serving(lackIn: (catalog: Catalog) => Lack): Promise<Catalog> {
+    if (this.shelves.every(({ groups }) => groups.every(({ state }) => state.kind === "ready"))) {
+      return Promise.resolve(this.catalog);
+    }
+    const { names, all } = lackIn(this.catalog);
+    for (const group of this.catalog.groups) {
+      if (group.state.kind === "failed" && (all || names.some((name) => claims(group, name)))) group.nudge?.();
+    }
+    return this.#until((shelf) => {
+      const { catalog } = this;
+      const { names, all } = lackIn(catalog);
+      const isStray = (name: string): boolean => !catalog.groups.some((group) => claims(group, name));
+      const mayNeedAny = shelf.isYoung && (all || names.some(isStray));
+      const isNeeded = (group: ToolGroup): boolean =>
+        names.some((name) => claims(group, name)) || (mayNeedAny && catalog.unlisted.includes(group));
+      return shelf.groups.some((group) => group.state.kind === "connecting" && isNeeded(group));
+    });
+  }
+
+  async #until(holdsUp: (connecting: Shelf) => boolean): Promise<Catalog> {
     for (;;) {
       const connecting = this.shelves.filter((shelf) => shelf.isConnecting);
-      if (connecting.length === 0 || suffices(this.catalog)) return this.catalog;
+      if (!connecting.some(holdsUp)) return this.catalog;
       await Promise.race(connecting.map((shelf) => shelf.nextChange()));
     }
   }

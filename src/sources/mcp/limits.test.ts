@@ -58,3 +58,18 @@ test("progress restarts the idle limit", async () => {
   }
   expect(failed).not.toHaveBeenCalled();
 });
+
+test("a flood is read at a bounded rate, beside another server's calls, and none of it is lost", async () => {
+  const { call } = await connect({ loud: fixture(), quiet: fixture() });
+  vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
+  const [count, progress, ended] = [10_000, vi.fn(), vi.fn()];
+  call("loud", "flood", { count }, { progress }).then(ended);
+  // While the host is busy, the pipe fills.
+  await call("quiet", "echo");
+  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 300);
+
+  for (let n = 0; n < 200; n++) await call("quiet", "echo");
+  expect(progress.mock.calls.length).toBeLessThan(count);
+  while (ended.mock.calls.length === 0) await Promise.all([vi.advanceTimersByTimeAsync(1000), call("quiet", "echo")]);
+  expect(progress).toHaveBeenCalledTimes(count);
+});

@@ -29,3 +29,14 @@ test("attempts can have an end", () => {
   for (const _ of [1, 2, 3]) pauseOf(retries);
   expect(retry).toHaveBeenCalledTimes(2);
 });
+
+test("after their end, someone who misses the server gets one attempt a minute", () => {
+  const retry = vi.fn(() => retries.cancel());
+  const retries = new Retries(retry, 0);
+  retries.schedule();
+  retries.nudge();
+  expect(retry).not.toHaveBeenCalled();
+  vi.advanceTimersByTime(LIMITS.reconnectMs);
+  for (const _ of [1, 2]) retries.nudge();
+  expect(retry).toHaveBeenCalledOnce();
+});

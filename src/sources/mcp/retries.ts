@@ -9,6 +9,7 @@ const POLL_MS = 200;
 export class Retries {
   #failures = 0;
   #connectedAt = Infinity;
+  #gaveUpAt = Infinity;
   #timer: NodeJS.Timeout | undefined;
   #poll: NodeJS.Timeout | undefined;
 
@@ -25,14 +26,23 @@ export class Retries {
   schedule(isWorthIt?: () => boolean): void {
     if (performance.now() - this.#connectedAt >= STEADY_MS) this.#failures = 0;
     this.#connectedAt = Infinity;
-    if (this.#failures >= this.most) return;
+    if (this.#failures >= this.most) {
+      this.#gaveUpAt = performance.now();
+      return;
+    }
     const pauseMs = Math.min(FIRST_PAUSE_MS * 2 ** this.#failures++, LIMITS.reconnectMs);
     // Clients that lost a server at the same moment do not all come back at the same moment.
     this.#timer = setTimeout(this.retry, pauseMs * (1 - Math.random() / 4)).unref();
     if (isWorthIt) this.#poll = setInterval(() => isWorthIt() && this.retry(), POLL_MS).unref();
   }
 
+  /** Someone misses the server. Once the attempts have run out, that is worth another now and then. */
+  nudge(): void {
+    if (performance.now() - this.#gaveUpAt >= LIMITS.reconnectMs) this.retry();
+  }
+
   cancel(): void {
+    this.#gaveUpAt = Infinity;
     clearTimeout(this.#timer);
     clearInterval(this.#poll);
   }

@@ -91,6 +91,10 @@ export class Server {
     );
   }
 
+  nudge(): void {
+    this.#retries.nudge();
+  }
+
   async close(): Promise<void> {
     this.#closed = true;
     this.#current = this.#ready = undefined;

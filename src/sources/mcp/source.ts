@@ -30,6 +30,7 @@ export function serverSource(plans: readonly ServerPlan[], { home }: McpOptions 
                 execute: (args, context) => server.callTool(tool, args, context),
               })),
               resources: hasResources ? resourcesOf(server, plan.server) : undefined,
+              nudge: () => server.nudge(),
             }),
         });
         server.start();

@@ -6,9 +6,11 @@ import { request as httpsRequest } from "node:https";
 import manifest from "../../../../package.json" with { type: "json" };
 import { LIMITS } from "../../../limits.ts";
 import { NoAnswerError, NotSentError, UnreadableError } from "../failures.ts";
+import { pauseAfter } from "../flood.ts";
 
 const BODILESS = [204, 205, 304];
 const EVENT_ENDS = ["\n\n", "\n\r\n", "\r\r"];
+const EVENT_END = new RegExp(EVENT_ENDS.join("|"), "g");
 
 /** Sends one request whose body is text. It follows no redirect, and its socket does not keep the host alive. */
 export function fetchOnce(
@@ -64,8 +66,10 @@ function boundedBody(message: IncomingMessage): ReadableStream<Uint8Array> {
   const chunks: AsyncIterator<Buffer> = message[Symbol.asyncIterator]();
   let bytes = 0;
   let edge: Buffer = Buffer.alloc(0);
+  let pauseMs = 0;
   return new ReadableStream({
     async pull(controller) {
+      if (pauseMs > 0) await new Promise((resolve) => setTimeout(resolve, pauseMs).unref());
       const { done, value } = await chunks.next().catch((error) => Promise.reject(broken(error)));
       if (done) return controller.close();
       bytes += value.length;
@@ -74,6 +78,7 @@ function boundedBody(message: IncomingMessage): ReadableStream<Uint8Array> {
         const end = Math.max(...EVENT_ENDS.map((mark) => seen.lastIndexOf(mark)));
         if (end >= 0) bytes = seen.length - end;
         edge = seen.subarray(-2);
+        pauseMs = pauseAfter(value.toString("latin1").match(EVENT_END)?.length ?? 0);
       }
       if (bytes <= LIMITS.serverMessageBytes) return controller.enqueue(value);
       message.destroy();

@@ -1,6 +1,8 @@
-import { type ChildProcess, type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import type { ChildProcess, ChildProcessWithoutNullStreams } from "node:child_process";
 import type { Socket } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
+// On Windows, Node's own spawn neither finds nor runs a .cmd file such as npx.
+import spawn from "cross-spawn";
 
 const AFTER_STDIN_MS = 200;
 const AFTER_SIGTERM_MS = 400;
@@ -19,7 +21,11 @@ export class ProcessGroup {
   readonly #guard: ChildProcess | undefined;
 
   constructor(command: string, args: readonly string[], options: { env: NodeJS.ProcessEnv; cwd: string | undefined }) {
-    this.leader = spawn(command, args, { ...options, detached: GROUPS, windowsHide: true });
+    this.leader = spawn(command, args, {
+      ...options,
+      detached: GROUPS,
+      windowsHide: true,
+    }) as ChildProcessWithoutNullStreams;
     release(this.leader);
     if (!GROUPS || this.leader.pid === undefined) return;
     this.#guard = spawn("/bin/sh", ["-c", GUARD, "toolcell-guard", String(this.leader.pid)], {
@@ -64,7 +70,7 @@ function release(child: ChildProcess): void {
   for (const stream of [child.stdin, child.stdout, child.stderr]) (stream as Socket | null)?.unref();
 }
 
-function hasExited(child: ChildProcess): boolean {
+export function hasExited(child: ChildProcess): boolean {
   return child.exitCode !== null || child.signalCode !== null;
 }
 

@@ -6,10 +6,11 @@ import { getDefaultEnvironment } from "@modelcontextprotocol/client/stdio";
 import { messageOf } from "../../../errors.ts";
 import { LIMITS } from "../../../limits.ts";
 import { NotSentError } from "../failures.ts";
+import { pauseAfter } from "../flood.ts";
 import type { Link } from "../link.ts";
 import type { StdioServer } from "../plan.ts";
 import type { Redactor } from "../redactor.ts";
-import { ProcessGroup } from "./group.ts";
+import { hasExited, ProcessGroup } from "./group.ts";
 import { MessageReader } from "./reader.ts";
 
 const TAIL_CHARS = LIMITS.errorChars / 4;
@@ -70,10 +71,17 @@ export class StdioLink implements Link {
     const reader = new MessageReader();
     leader.stdout.on("data", (chunk: Buffer) => {
       if (this.#ended) return;
+      let unasked = 0;
       for (const line of reader.read(chunk)) {
+        if (line.kind === "noise" || "method" in line.message) unasked++;
         if (line.kind === "message") this.onmessage?.(line.message);
         else this.#noise ||= this.#redactor.head(line.text, TAIL_CHARS);
       }
+      // What a program has left in its pipe is read at once, since its last answer may be there.
+      const pauseMs = hasExited(leader) ? 0 : pauseAfter(unasked);
+      if (pauseMs === 0) return;
+      leader.stdout.pause();
+      setTimeout(() => leader.stdout.resume(), pauseMs).unref();
     });
     leader.stderr.setEncoding("utf8").on("data", (text: string) => {
       this.#stderr = (this.#stderr + text).slice(-(TAIL_CHARS + this.#redactor.margin + 1));
