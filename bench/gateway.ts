@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Client } from "@modelcontextprotocol/client";
-import { echoServer, Rig, reference, textOf } from "./gateway/rig.ts";
+import { echoServer, Rig, reference, relayTo, textOf } from "./gateway/rig.ts";
 import { median, printTable, timeMs } from "./lib/measure.ts";
 
 const TARGET = 2.5;
@@ -22,11 +22,12 @@ interface Case {
 
 const ECHO = { tool: "echo", args: (n: number) => ({ message: `call ${n}` }), expected: (n: number) => `call ${n}` };
 
-/** The three ways take turns, in blocks, so that a change in the machine's load falls on all of them. */
+/** The ways take turns, in blocks, so that a change in the machine's load falls on all of them. */
 async function compare(
   { name, server, tool, args, expected }: Case,
   direct: Client,
   gateway: Client,
+  relay?: Client,
 ): Promise<string[]> {
   const full = `mcp__${server}__${tool}`;
   const script = (n: number): string => `text((await tools.${full}(${JSON.stringify(args(n))})).text)`;
@@ -34,6 +35,7 @@ async function compare(
     (n: number) => direct.callTool({ name: tool, arguments: args(n) }),
     (n: number) => gateway.callTool({ name: full, arguments: args(n) }),
     (n: number) => gateway.callTool({ name: "exec", arguments: { code: script(n) } }),
+    ...(relay ? [(n: number) => relay.callTool({ name: tool, arguments: args(n) })] : []),
   ].map((call) => ({ call, times: [] as number[] }));
   let n = 0;
   for (let round = -WARM_UP; round < ROUNDS; round++) {
@@ -46,9 +48,10 @@ async function compare(
       }
     }
   }
-  const [alone = 0, passed = 0, scripted = 0] = ways.map(({ times }) => median(times));
+  const [alone = 0, passed = 0, scripted = 0, relayed] = ways.map(({ times }) => median(times));
   const ratio = scripted / alone;
-  return [name, ...[alone, passed, scripted, ratio].map((ms) => ms.toFixed(2)), ratio <= TARGET ? "met" : "missed"];
+  const figures = [alone, relayed, passed, scripted, ratio].map((figure) => figure?.toFixed(2) ?? "");
+  return [name, ...figures, ratio <= TARGET ? "met" : "missed"];
 }
 
 async function overhead(rig: Rig): Promise<void> {
@@ -80,10 +83,21 @@ async function overhead(rig: Rig): Promise<void> {
     },
   ];
   const rows = [
-    ["Median ms", "Direct", "Direct tool of the gateway", "Script", "Script / direct", `At most ${TARGET}`],
+    [
+      "Median ms",
+      "Direct",
+      "A bare relay",
+      "Direct tool of the gateway",
+      "Script",
+      "Script / direct",
+      `At most ${TARGET}`,
+    ],
   ];
   const gateway = await rig.overStdio(rig.toolcell("mcp"));
-  for (const own of cases) rows.push(await compare(own, await rig.overStdio(servers[own.server]), gateway));
+  for (const own of cases) {
+    const server = servers[own.server];
+    rows.push(await compare(own, await rig.overStdio(server), gateway, await rig.overStdio(relayTo(server))));
+  }
 
   rig.configure({ echo: { ...servers.echo, exposure: "direct" } });
   const headers = { Authorization: `Bearer ${rig.token("bench")}` };

@@ -1,7 +1,11 @@
 import { defineConfig } from "tsdown";
 
 export default defineConfig({
-  entry: ["*.ts", "!tsdown.config.ts", { "crash-host": "crash/host.ts", "gateway-echo": "gateway/echo-server.ts" }],
+  entry: [
+    "*.ts",
+    "!tsdown.config.ts",
+    { "crash-host": "crash/host.ts", "gateway-echo": "gateway/echo-server.ts", "gateway-relay": "gateway/relay.ts" },
+  ],
   // The product is measured as it is shipped, from its own build.
   deps: { skipNodeModulesBundle: true, neverBundle: [/^toolcell/, "better-sqlite3"] },
   outputOptions: {

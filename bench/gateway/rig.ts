@@ -22,6 +22,7 @@ const CLI = beside("../../dist/cli.js");
 
 export const node = (...args: string[]): Command => ({ command: process.execPath, args });
 export const echoServer = (...args: string[]): Command => node(beside("gateway-echo.js"), ...args);
+export const relayTo = ({ command, args }: Command): Command => node(beside("gateway-relay.js"), command, ...args);
 export const reference = (name: string, ...args: string[]): Command =>
   node(beside(`../../node_modules/@modelcontextprotocol/server-${name}/dist/index.js`), ...args);
 
