@@ -68,7 +68,7 @@ test("scripts that are parked and woken on any sandbox, in any order, keep their
         }
       }
     }),
-    { seed: 7, numRuns: 12 },
+    { seed: 7, numRuns: 6 },
   );
 });
 

@@ -67,7 +67,7 @@ test("where no database can be made, the script runs, with a warning", async () 
   const home = join(workspace({ file: "" }).folder, "file", "profile");
   const { code, stdout, stderr } = await workspace({}, { TOOLCELL_HOME: home }).toolcell(["run"], "return 1");
   expect([code, bodyOf(stdout)]).toEqual([0, "1"]);
-  expect(stderr).toMatch(/^toolcell: This run keeps nothing.*Set TOOLCELL_HOME.*\n$/);
+  expect(stderr).toMatch(/^toolcell: This run keeps nothing.*Set TOOLCELL_HOME.*\n.*saved scripts.*\n$/);
 });
 
 test("a damaged database stops the run, and stays as it is", async () => {

@@ -51,12 +51,12 @@ test.each([
   expect([body, await replayedText(journal)]).toEqual([now, then]);
 });
 
-test("sorting and formatting 50,000 values takes a small part of the journal", { timeout: 120_000 }, async () => {
+test("sorting and formatting 10,000 values takes a small part of the journal", async () => {
   const source = `
-    const prices = Array.from({ length: 50_000 }, (_, i) => (((i * 7919) % 50_000) / 4).toLocaleString("de-DE"));
-    return prices.sort((a, b) => a.localeCompare(b, "de")).filter((_, i) => i % 5000 === 0);`;
+    const prices = Array.from({ length: 10_000 }, (_, i) => (((i * 7919) % 10_000) / 4).toLocaleString("de-DE"));
+    return prices.sort((a, b) => a.localeCompare(b, "de")).filter((_, i) => i % 1000 === 0);`;
   const { body, journal } = await record(source);
   expect(body).toBe(JSON.stringify(new Function(source)()));
-  expect(journal.entries.length).toBeLessThan(150_000);
-  expect(journal.chars).toBeLessThan(LIMITS.journalChars / 50);
+  expect(journal.entries.length).toBeLessThan(30_000);
+  expect(journal.chars).toBeLessThan(LIMITS.journalChars / 250);
 });

@@ -10,3 +10,21 @@ test("many requests share a signal without a warning", async () => {
   await Promise.all(Array.from({ length: 12 }, () => fetchOnce(origin, { signal })));
   expect(warn).not.toHaveBeenCalled();
 });
+
+test("after a flood of events, a stream is read on only after a pause", async () => {
+  let finish: () => void;
+  const { origin } = await listen((_, response) => {
+    response.writeHead(200, { "content-type": "text/event-stream" }).write("data: 1\n\n".repeat(1000));
+    finish = () => response.end("data: 2\n\n");
+  });
+  vi.useFakeTimers({ toFake: ["setTimeout"] });
+  onTestFinished(() => void vi.useRealTimers());
+  const reader = (await fetchOnce(origin)).body.getReader();
+  await reader.read();
+  finish();
+  const rest = reader.read();
+  await new Promise(setImmediate);
+  expect(vi.getTimerCount()).toBe(1);
+  vi.advanceTimersByTime(500);
+  expect(String((await rest).value)).toBe("data: 2\n\n");
+});
