@@ -101,6 +101,11 @@ text("finished");`;
     expect(content.map(({ text }) => text)).toEqual(expect.arrayContaining(["one", "finished"]));
   });
 
+  test("a note is shown once", async () => {
+    const { stdout, stderr } = await workspace().toolcell(EXEC, 'notify("soon"); text("done")');
+    expect([bodyOf(stdout), stderr]).toEqual(["done", "note: soon\n"]);
+  });
+
   test("a failure after a yield exits with 1", async () => {
     const result = await workspace().toolcell(EXEC, 'await yield_control(); throw new Error("late")');
     expect(result).toMatchObject({ code: 1, stdout: expect.stringContaining("Error: late") });

@@ -52,7 +52,12 @@ export async function run(files: string[], flags: RunFlags): Promise<number> {
     const checkRules = watchRules(config, services.scopes.common, display);
     const project = projectOf(config);
     const conversation = await runtime.conversation({ id: `run:${project}`, project, dialect });
-    conversation.on("event", (event) => display.event(event));
+    const { notes } = services.sessions.of({ conversation: conversation.id, user: undefined });
+    conversation.on("event", (event) => {
+      display.event(event);
+      // The person has read it, and no model waits for it.
+      if (event.type === "note") notes.drop(event.cellId);
+    });
     const earlier: Content[][] = [];
     const result = await follow(conversation, dialect, { code, inputs }, signal, (blocks) => {
       if (flags.json) earlier.push(blocks);
