@@ -27,3 +27,12 @@ export function toJson(value: unknown, maxChars: number): string | undefined {
   if (json !== undefined && json.length > maxChars) throw tooLong();
   return json;
 }
+
+/** The text itself, if it is not JSON. */
+export function parseOrKeep(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return text;
+  }
+}

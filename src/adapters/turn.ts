@@ -2,9 +2,10 @@
 import { isObject } from "../catalog/schema/json-schema.ts";
 import { oneLine, shown, textBlock } from "../dialects/text.ts";
 import { messageOf } from "../errors.ts";
+import { BOOLEAN, check } from "../runtime/rules.ts";
 import type { CallResult, Conversation, ToolDeclaration } from "../runtime/types.ts";
 import { withoutImages } from "./content.ts";
-import { BOOLEAN, checkOptions, misuse, NAMES, PASSED_ON } from "./options.ts";
+import { misuse, NAMES, PASSED_ON } from "./options.ts";
 
 /** The arguments of a call, or why it must not run, in words for the model. */
 export type Arguments = { input: unknown } | { refusal: string };
@@ -62,7 +63,7 @@ export async function runTurn<Call extends ModelCall>(
   options: RunOptions,
 ): Promise<Answer<Call>[]> {
   checkConversation(conversation);
-  checkOptions(options, { signal: PASSED_ON, skip: NAMES, images: BOOLEAN });
+  check(options, "options", { signal: PASSED_ON, skip: NAMES, images: BOOLEAN });
   const { signal, skip = [], images = true } = options;
   const answers: Answer<Call>[] = [];
   for (const call of calls) {

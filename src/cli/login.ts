@@ -1,10 +1,9 @@
 import { spawn } from "node:child_process";
-import { dirname } from "node:path";
 import { messageOf } from "../errors.ts";
 import { loadConfig } from "./config/load.ts";
 import { UsageError } from "./errors.ts";
 import { print, warn } from "./output.ts";
-import { profileFile } from "./profile.ts";
+import { profileFolder } from "./profile.ts";
 
 const OPENERS: Partial<Record<NodeJS.Platform, string[]>> = {
   darwin: ["open"],
@@ -26,7 +25,7 @@ export async function login([name, ...others]: string[], flags: { config?: strin
 
   const { logIn } = await import("../sources/mcp/oauth/login.ts");
   try {
-    await logIn(plan, dirname(profileFile("config.yaml")), ({ href }) => {
+    await logIn(plan, profileFolder(), ({ href }) => {
       print(`Log in to "${name}" on this page, if no browser opens it:\n\n  ${href}\n\n`);
       openBrowser(href);
     });

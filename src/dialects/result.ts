@@ -12,6 +12,10 @@ import { count, textBlock } from "./text.ts";
 
 export type Status = "completed" | "failed" | "running" | "awaiting_approval" | "terminated";
 
+export function isUnderWay({ status }: { status: Status }): boolean {
+  return status === "running" || status === "awaiting_approval";
+}
+
 /** What is known of the cell when it is observed. */
 export interface CellFacts {
   readonly id: string;

@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { McpResult } from "../catalog/tool.ts";
 import type { Settings } from "../dialects/dialect.ts";
 import { exec, parseWait } from "../dialects/exec.ts";
+import { isUnderWay } from "../dialects/result.ts";
 import type { CallOptions, CallResult, DialectName } from "../runtime/types.ts";
 
 /** What a job needs of its conversation. */
@@ -110,8 +111,4 @@ export class Job {
       return undefined;
     }
   }
-}
-
-export function isUnderWay({ status }: CallResult): boolean {
-  return status === "running" || status === "awaiting_approval";
 }

@@ -2,10 +2,11 @@
 import { type CallToolResult, isCallToolResult } from "@modelcontextprotocol/server";
 import type { Catalog } from "../catalog/catalog.ts";
 import { isObject } from "../catalog/schema/json-schema.ts";
+import { isUnderWay } from "../dialects/result.ts";
 import { listOf, oneLine, textBlock } from "../dialects/text.ts";
 import type { CallResult } from "../runtime/types.ts";
 import type { Ask } from "./forms.ts";
-import { isUnderWay, type Job } from "./job.ts";
+import type { Job } from "./job.ts";
 
 const COLLECT = /^\s*\/\/ @wait (\w+)\s*$/;
 const NOTES = /^(?:\[\d+ earlier notes? omitted\]\n)?Note from cell \w+: /;

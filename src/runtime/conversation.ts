@@ -4,6 +4,7 @@ import { newCellId } from "../cells/ids.ts";
 import { codemode } from "../dialects/codemode.ts";
 import { Refusal } from "../dialects/dialect.ts";
 import { exec } from "../dialects/exec.ts";
+import { isUnderWay } from "../dialects/result.ts";
 import { shown, textBlock } from "../dialects/text.ts";
 import { describeLoaded } from "../dialects/tool-search.ts";
 import { ToolcellError } from "../errors.ts";
@@ -186,7 +187,6 @@ class Handle implements Conversation {
 function addNotes({ status, content }: CallResult, notes: string | undefined): void {
   const last = content.at(-1);
   if (notes === undefined) return;
-  if ((status === "running" || status === "awaiting_approval") && last?.type === "text")
-    last.text = `${notes}\n${last.text}`;
+  if (isUnderWay({ status }) && last?.type === "text") last.text = `${notes}\n${last.text}`;
   else content.push(textBlock(notes));
 }

@@ -4,33 +4,23 @@ import { isObject, type JsonObject } from "../catalog/schema/json-schema.ts";
 import { EXPOSURES } from "../catalog/tool.ts";
 import type { Settings } from "../dialects/dialect.ts";
 import { shown } from "../dialects/text.ts";
-import { type ErrorCode, ToolcellError } from "../errors.ts";
+import { ToolcellError } from "../errors.ts";
+import {
+  ARRAY,
+  BOOLEAN,
+  check,
+  checkFields,
+  FUNCTION,
+  integer,
+  NAME,
+  OBJECT,
+  oneOf,
+  type Rule,
+  required,
+  SIGNAL,
+  STRING,
+} from "./rules.ts";
 import type { CallOptions, ConversationOptions, RuntimeOptions, Scope } from "./types.ts";
-
-interface Rule {
-  expected: string;
-  accepts(value: unknown): boolean;
-  required?: true;
-}
-
-const typed = (type: string): Rule => ({ expected: `a ${type}`, accepts: (value) => typeof value === type });
-const required = (rule: Rule): Rule => ({ ...rule, required: true });
-const oneOf = (...values: readonly string[]): Rule => ({
-  expected: `one of ${values.join(", ")}`,
-  accepts: (value) => values.includes(value as string),
-});
-const integer = (min: number, max: number): Rule => ({
-  expected: `an integer from ${min} to ${max}`,
-  accepts: (value) => Number.isInteger(value) && (value as number) >= min && (value as number) <= max,
-});
-const [STRING, BOOLEAN, FUNCTION] = [typed("string"), typed("boolean"), typed("function")];
-const NAME: Rule = {
-  expected: "a string that is not empty",
-  accepts: (value) => STRING.accepts(value) && value !== "",
-};
-const ARRAY: Rule = { expected: "an array", accepts: Array.isArray };
-const OBJECT: Rule = { expected: "an object", accepts: isObject };
-const SIGNAL: Rule = { expected: "an AbortSignal", accepts: (value) => isObject(value) && "aborted" in value };
 
 const DURATION = integer(1, 100 * 365 * 24 * 60 * 60 * 1000);
 
@@ -122,26 +112,4 @@ function checkTools({ tools = [], sources = [], policy = [] }: Scope, prefix: st
     checkFields(source, `${prefix}sources[${index}]`, { open: required(FUNCTION) });
   }
   for (const [index, rule] of policy.entries()) check(rule, `${prefix}policy[${index}]`, POLICY_RULE);
-}
-
-function check(value: unknown, where: string, rules: Record<string, Rule>): void {
-  checkFields(value, where, rules);
-  for (const [key, field] of Object.entries(value as object)) {
-    if (field === undefined || Object.hasOwn(rules, key)) continue;
-    const message = `${where} has the unknown key ${shown(key)}. Its keys are ${Object.keys(rules).join(", ")}.`;
-    throw new ToolcellError("invalid_option", message);
-  }
-}
-
-function checkFields(
-  value: unknown,
-  where: string,
-  rules: Record<string, Rule>,
-  code: ErrorCode = "invalid_option",
-): void {
-  if (!isObject(value)) throw new ToolcellError(code, `${where} must be an object, not ${shown(value)}.`);
-  for (const [key, rule] of Object.entries(rules)) {
-    if (value[key] === undefined ? !rule.required : rule.accepts(value[key])) continue;
-    throw new ToolcellError(code, `${where}.${key} must be ${rule.expected}, not ${shown(value[key])}.`);
-  }
 }

@@ -3,7 +3,7 @@ import type { CellRecord } from "../storage/storage.ts";
 import type { Services } from "./context.ts";
 
 export const FENCED = "Another process has stopped this cell or taken it over.";
-export const CHAIN_BUSY = "Another cell that shares its record is still running. Wait for that one, or terminate it.";
+const CHAIN_BUSY = "Another cell that shares its record is still running. Wait for that one, or terminate it.";
 
 /** Keeps the storage up to date with one cell. */
 export class Recorder {

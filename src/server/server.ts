@@ -58,7 +58,7 @@ export async function startServer({ gateway, tokens, host, port, limits }: Serve
   };
 }
 
-export function hostnamesOf(host: string): string[] {
+function hostnamesOf(host: string): string[] {
   const addresses = (): string[] => Object.values(networkInterfaces()).flatMap((own = []) => own.map((a) => a.address));
   const own = EVERY_ADDRESS.includes(inUrl(host)) ? [hostname(), ...addresses()] : [host];
   return [...localhostAllowedHostnames(), ...own.map(inUrl)];

@@ -1,5 +1,6 @@
 // From a tool that the runtime declares to a tool of the SDK.
 import { type JSONSchema7, jsonSchema, type Tool } from "ai";
+import { isUnderWay } from "../../dialects/result.ts";
 import type { CallResult, Content, Conversation, ToolDeclaration } from "../../runtime/types.ts";
 import { compact, omitMedia, plainText, whyTooLarge, withoutImages } from "../content.ts";
 import { PLAIN_KEY, portable } from "../schema/portable.ts";
@@ -24,8 +25,7 @@ export function declare(
     strict: false,
     async execute(input, options) {
       const result = await origins.call(conversation, name, input, options);
-      const isOpen = result.status === "running" || result.status === "awaiting_approval";
-      if (!isOpen || !options.abortSignal?.aborted) return result;
+      if (!isUnderWay(result) || !options.abortSignal?.aborted) return result;
       // After an abort the SDK tells the model nothing, so nobody would ever wait for this cell or stop it.
       return conversation.call("wait", { cell_id: result.cellId, terminate: true });
     },

@@ -4,10 +4,11 @@ import { isObject } from "../../catalog/schema/json-schema.ts";
 import type { SourceTool } from "../../catalog/tool.ts";
 import { shown } from "../../dialects/text.ts";
 import { ToolcellError } from "../../errors.ts";
+import { BOOLEAN, check, type Rule } from "../../runtime/rules.ts";
 import { openRuntime } from "../../runtime/runtime.ts";
 import type { Toolbox } from "../../runtime/toolbox.ts";
 import type { Conversation, ConversationOptions, Runtime, RuntimeOptions } from "../../runtime/types.ts";
-import { BOOLEAN, checkOptions, type Kind, misuse, NAMES, PASSED_ON } from "../options.ts";
+import { misuse, NAMES, PASSED_ON } from "../options.ts";
 import { declare } from "./declare.ts";
 import { Origins } from "./origins.ts";
 import { type SdkTool, staysDirect, wrap } from "./wrap.ts";
@@ -32,10 +33,10 @@ export interface CodeMode extends Runtime {
   tools(options?: ToolSetOptions): Promise<ToolSet>;
 }
 
-const OPTIONS: Record<keyof CodeModeOptions, Kind> = {
-  tools: ["an object of tools by name", isObject],
+const OPTIONS: Record<keyof CodeModeOptions, Rule> = {
+  tools: { expected: "an object of tools by name", accepts: isObject },
   readOnly: NAMES,
-  codemode: ["{ inlineBudget }", (value) => isObject(value) && value.mode === undefined],
+  codemode: { expected: "{ inlineBudget }", accepts: (value) => isObject(value) && value.mode === undefined },
   sources: PASSED_ON,
   policy: PASSED_ON,
   approve: PASSED_ON,
@@ -48,7 +49,7 @@ const OPTIONS: Record<keyof CodeModeOptions, Kind> = {
   rank: PASSED_ON,
   exec: PASSED_ON,
 };
-const TOOL_SET_OPTIONS: Record<keyof ToolSetOptions, Kind> = {
+const TOOL_SET_OPTIONS: Record<keyof ToolSetOptions, Rule> = {
   id: PASSED_ON,
   user: PASSED_ON,
   project: PASSED_ON,
@@ -65,7 +66,7 @@ const TOOL_SET_OPTIONS: Record<keyof ToolSetOptions, Kind> = {
  * const { text } = await generateText({ model, prompt, tools: await codeMode.tools(), stopWhen: stepCountIs(10) });
  */
 export async function createCodeMode(options: CodeModeOptions = {}): Promise<CodeMode> {
-  checkOptions(options, OPTIONS);
+  check(options, "options", OPTIONS);
   const { tools = {}, readOnly = [], ...rest } = options;
   checkToolSet(tools, readOnly);
   const origins = new Origins();
@@ -84,7 +85,7 @@ export async function createCodeMode(options: CodeModeOptions = {}): Promise<Cod
   return {
     ...runtime,
     async tools(toolSetOptions = {}) {
-      checkOptions(toolSetOptions, TOOL_SET_OPTIONS);
+      check(toolSetOptions, "options", TOOL_SET_OPTIONS);
       const { images = true, ...opening } = toolSetOptions;
       return toolSetOf(await runtime.conversation(opening), services.scopes.common, direct, origins, images);
     },

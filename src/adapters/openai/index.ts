@@ -1,5 +1,6 @@
+import { BOOLEAN, check } from "../../runtime/rules.ts";
 import type { Conversation } from "../../runtime/types.ts";
-import { BOOLEAN, checkOptions, misuse } from "../options.ts";
+import { misuse } from "../options.ts";
 import { declarationsOf, type RunOptions, runTurn } from "../turn.ts";
 import {
   type ChatCompletion,
@@ -31,7 +32,7 @@ export async function responsesTools(
   conversation: Conversation,
   options: { grammar?: boolean } = {},
 ): Promise<ResponsesTool[]> {
-  checkOptions(options, { grammar: BOOLEAN });
+  check(options, "options", { grammar: BOOLEAN });
   return toResponsesTools(await declarationsOf(conversation), options.grammar ?? false);
 }
 

@@ -25,7 +25,8 @@ export function resolverFor(root: unknown): Resolve {
     let found: unknown;
     if (fragment === "" || fragment.startsWith("/")) {
       // Generators that nest one schema in another keep its `$id`, yet point from the outer root.
-      found = follow(index.named.get(base), fragment) ?? (reference[0] === "#" ? follow(root, fragment) : undefined);
+      found =
+        atPointer(index.named.get(base), fragment) ?? (reference[0] === "#" ? atPointer(root, fragment) : undefined);
     } else {
       found = index.named.get(`${base}#${fragment}`);
     }
@@ -84,7 +85,7 @@ function locate(reference: string, from: string): { base: string; fragment: stri
   }
 }
 
-function follow(start: unknown, pointer: string): unknown {
+export function atPointer(start: unknown, pointer: string): unknown {
   let part = start;
   for (const escaped of pointer.split("/").slice(1)) {
     const key = escaped.replaceAll("~1", "/").replaceAll("~0", "~");

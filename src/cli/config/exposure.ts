@@ -1,16 +1,13 @@
 // What a person has ruled about single tools in another client holds behind Toolcell too.
+
+import { type Exposures, exposureOf } from "../../catalog/exposure.ts";
 import { matches } from "../../catalog/pattern.ts";
-import { EXPOSURES, type Exposure } from "../../catalog/tool.ts";
+import { EXPOSURES } from "../../catalog/tool.ts";
 import type { PolicyRule } from "../../runtime/types.ts";
 import type { Field } from "./field.ts";
 
 export const OFF_KEYS = ["disabledTools", "disabled_tools", "excludeTools"];
 export const ONLY_KEYS = ["enabledTools", "enabled_tools", "includeTools"];
-
-export interface Exposures {
-  exposure: Exposure | undefined;
-  toolExposure: Record<string, Exposure>;
-}
 
 export function readExposures(entry: Field): Exposures {
   return {
@@ -21,7 +18,7 @@ export function readExposures(entry: Field): Exposures {
 
 /** The exposures of a server, less the tools that a client's lists switch off or leave out. */
 export function readServerExposures(entry: Field): Exposures {
-  const { exposure, toolExposure } = readExposures(entry);
+  const { exposure, toolExposure = {} } = readExposures(entry);
   const namesIn = (list: Field) => list.items().map((name) => name.text());
   const off = OFF_KEYS.flatMap((key) => namesIn(entry.get(key)));
   // Copilot's `tools` is such a list, and Codex's is a map of settings.
@@ -30,8 +27,7 @@ export function readServerExposures(entry: Field): Exposures {
   const only = onlyList && namesIn(onlyList);
   let rules = Object.entries(toolExposure);
   if (only && !only.includes("*")) {
-    const ruleFor = (name: string) => rules.find(([key]) => key === name) ?? rules.find(([key]) => matches(key, name));
-    rules = [...only.map((name): [string, Exposure] => [name, ruleFor(name)?.[1] ?? exposure ?? "deferred"])];
+    rules = only.map((name) => [name, exposureOf([name], { exposure, toolExposure })]);
     rules.push(["*", "hidden"]);
   }
   const kept = rules.filter(([name]) => !off.some((pattern) => matches(pattern, name)));

@@ -1,3 +1,4 @@
+import { isUnderWay } from "../../dialects/result.ts";
 import { LIMITS } from "../../limits.ts";
 import type { CallResult, Content, Conversation, DialectName } from "../../runtime/types.ts";
 
@@ -10,7 +11,7 @@ export async function follow(
   onOutput: (content: Content[]) => void,
 ): Promise<CallResult> {
   let result = await conversation.call(dialect, input, { signal });
-  while (result.status === "running" || result.status === "awaiting_approval") {
+  while (isUnderWay(result)) {
     // The last block tells a model how to wait. The first is the status header, which says nothing new when alone.
     if (result.content.length > 2) onOutput(result.content.slice(0, -1));
     // No later script can fetch what a budget would cut, so the budget covers all that a script can print.

@@ -1,7 +1,8 @@
 import { readdirSync, rmSync, statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
+import { isObject } from "../../catalog/schema/json-schema.ts";
 import { digestOf, readJson, writePrivate } from "./files.ts";
-import { type HttpPlan, isRecord, type StdioPlan } from "./plan.ts";
+import type { HttpPlan, StdioPlan } from "./plan.ts";
 import type { Redactor } from "./redactor.ts";
 import { isListedTool, type Listing } from "./requests.ts";
 
@@ -23,7 +24,7 @@ export class ListingCache {
 
   read(): Listing | undefined {
     const saved = this.#file && readJson(this.#file);
-    if (!isRecord(saved) || !Array.isArray(saved.tools) || !saved.tools.every(isListedTool)) return undefined;
+    if (!isObject(saved) || !Array.isArray(saved.tools) || !saved.tools.every(isListedTool)) return undefined;
     const { description = "", instructions = "", hasResources } = saved;
     if (typeof description !== "string" || typeof instructions !== "string" || typeof hasResources !== "boolean") {
       return undefined;

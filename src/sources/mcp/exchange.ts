@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Client, isInputRequiredResult, UrlElicitationRequiredError } from "@modelcontextprotocol/client";
+import { isObject } from "../../catalog/schema/json-schema.ts";
 import type { Elicitation, ElicitationAnswer, SourceContext } from "../../catalog/tool.ts";
 import { LIMITS } from "../../limits.ts";
-import { isRecord, LONGEST_MS } from "./plan.ts";
+import { LONGEST_MS } from "./plan.ts";
 import { ANY_RESULT, type Request } from "./requests.ts";
 
 /** The pause before a server that asked for nothing but another round gets it. */
@@ -108,20 +109,20 @@ export class Exchange {
 }
 
 function questionOf(request: unknown): Elicitation {
-  const { method, params } = isRecord(request) ? request : ({} as Record<string, unknown>);
-  if (method === "elicitation/create" && isRecord(params) && typeof params.message === "string") {
+  const { method, params } = isObject(request) ? request : ({} as Record<string, unknown>);
+  if (method === "elicitation/create" && isObject(params) && typeof params.message === "string") {
     const { message, mode, url, requestedSchema } = params;
     if (mode === "url" && typeof url === "string") return { mode, message, url };
-    if (isRecord(requestedSchema)) return { mode: "form", message, requestedSchema };
+    if (isObject(requestedSchema)) return { mode: "form", message, requestedSchema };
   }
   throw new Error(`The server asked for input that Toolcell cannot give: ${method}.`);
 }
 
 function defaultsOf({ requestedSchema }: Elicitation): ElicitationAnswer["content"] {
-  const fields = Object.entries(isRecord(requestedSchema?.properties) ? requestedSchema.properties : {});
+  const fields = Object.entries(isObject(requestedSchema?.properties) ? requestedSchema.properties : {});
   return Object.fromEntries(
     fields.flatMap(([key, field]) =>
-      isRecord(field) && field.default != null ? [[key, field.default as string]] : [],
+      isObject(field) && field.default != null ? [[key, field.default as string]] : [],
     ),
   );
 }

@@ -1,6 +1,7 @@
+import { isObject } from "../../catalog/schema/json-schema.ts";
 import type { Source } from "../../catalog/source.ts";
 import { ToolcellError } from "../../errors.ts";
-import { isRecord, type McpOptions, type McpServer, planServer } from "./plan.ts";
+import { type McpOptions, type McpServer, planServer } from "./plan.ts";
 import { serverSource } from "./source.ts";
 
 export type { McpOptions, McpServer };
@@ -14,10 +15,10 @@ export type { McpOptions, McpServer };
  * });
  */
 export function mcp(servers: Readonly<Record<string, McpServer>>, options: McpOptions = {}): Source {
-  if (!isRecord(servers) || typeof servers.command === "string") {
+  if (!isObject(servers) || typeof servers.command === "string") {
     throw new ToolcellError("invalid_option", 'mcp() takes servers by name: mcp({ files: { command: "..." } }).');
   }
-  const { home = ".", ...others } = isRecord(options) ? options : { home: null };
+  const { home = ".", ...others } = isObject(options) ? options : { home: null };
   if (typeof home !== "string" || home === "" || Object.keys(others).length > 0) {
     throw new ToolcellError("invalid_option", 'The options of mcp() are { home: "the path of a folder" }.');
   }

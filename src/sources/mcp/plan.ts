@@ -1,4 +1,7 @@
-import { EXPOSURES, type Exposure } from "../../catalog/tool.ts";
+import { exposureProblem } from "../../catalog/exposure.ts";
+import { isObject } from "../../catalog/schema/json-schema.ts";
+import type { Exposure } from "../../catalog/tool.ts";
+import { isHeaderName, isHeaderValue, withoutScheme } from "../headers.ts";
 
 interface AnyServer {
   /** Default: `deferred`. */
@@ -48,8 +51,6 @@ export type ServerPlan = StdioPlan | HttpPlan | { kind: "unusable"; name: string
 
 /** The longest delay that a timer takes. */
 export const LONGEST_MS = 2 ** 31 - 1;
-export const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
-const HEADER_VALUE = /^[\t\x20-\x7e\x80-\xff]*$/;
 
 /** Checks an entry that may come straight from a file. A bad one fails alone, as a server that cannot start does. */
 export function planServer(name: string, entry: unknown, secrets: Secrets = {}): ServerPlan {
@@ -63,29 +64,22 @@ export function planServer(name: string, entry: unknown, secrets: Secrets = {}):
   return { kind: "http", name, server, secrets: { ...secretsOf(server), ...secrets } };
 }
 
-export function isRecord(value: unknown): value is Record<string, unknown> {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
-
 /** Such a server uses no OAuth. */
 export function hasOwnAuthorization({ headers }: HttpServer): boolean {
   return new Headers(headers).has("authorization");
 }
 
 function secretsOf({ url, headers = {}, oauth }: HttpServer): Secrets {
-  // A server that quotes a token leaves out the scheme in front of it.
-  const tokens = Object.entries(headers).map(([name, value]) => [name, value.trim().replace(/^[a-z]+ +/i, "")]);
+  const tokens = Object.entries(headers).map(([name, value]) => [name, withoutScheme(value)]);
   return Object.fromEntries([...new URL(url).searchParams, ...tokens, ["clientSecret", oauth?.clientSecret]]);
 }
 
 function problemOf(entry: unknown): string | undefined {
-  if (!isRecord(entry)) return 'its entry must be an object with a "command" or a "url"';
-  const { url, command, exposure = "deferred", toolExposure = {} } = entry;
+  if (!isObject(entry)) return 'its entry must be an object with a "command" or a "url"';
+  const { url, command } = entry;
   if (url !== undefined && command !== undefined) return 'it has both a "command" and a "url"';
-  if (!isExposure(exposure)) return `"exposure" must be one of ${EXPOSURES.join(", ")}`;
-  if (!isRecord(toolExposure) || !Object.values(toolExposure).every(isExposure)) {
-    return `"toolExposure" must map tool names to one of ${EXPOSURES.join(", ")}`;
-  }
+  const problem = exposureProblem(entry, "tool names");
+  if (problem) return problem;
   for (const key of ["startupTimeoutMs", "idleTimeoutMs"]) {
     if (!isBetween(entry[key] ?? 1, 1, LONGEST_MS)) return `"${key}" must be a whole number from 1 to ${LONGEST_MS}`;
   }
@@ -95,7 +89,7 @@ function problemOf(entry: unknown): string | undefined {
 function stdioProblem({ command, args = [], env = {}, cwd = "." }: Record<string, unknown>): string | undefined {
   if (!isText(command) || command === "") return '"command" must be the name or path of a program';
   if (!Array.isArray(args) || !args.every(isText)) return '"args" must be a list of strings without NUL characters';
-  if (!isRecord(env) || !Object.values(env).every((value) => value === undefined || isText(value))) {
+  if (!isObject(env) || !Object.values(env).every((value) => value === undefined || isText(value))) {
     return '"env" must map names to strings without NUL characters';
   }
   return isText(cwd) ? undefined : '"cwd" must be the path of a folder';
@@ -107,13 +101,12 @@ function httpProblem({ url, type = "http", headers = {}, oauth = {} }: Record<st
   if (!address || !/^https?:$/.test(address.protocol)) return '"url" must start with http:// or https://';
   if (address.username || address.password) return '"url" must hold no user or password: put them in "headers"';
   if (type !== "http" && type !== "sse") return '"type" must be http or sse';
-  if (!isRecord(headers)) return '"headers" must map names to strings';
+  if (!isObject(headers)) return '"headers" must map names to strings';
   for (const [name, value] of Object.entries(headers)) {
-    if (!HEADER_NAME.test(name)) return '"headers" has a name that HTTP does not allow';
-    if (!isText(value) || !HEADER_VALUE.test(value.trim()))
-      return `the header ${name} must be one line of Latin-1 text`;
+    if (!isHeaderName(name)) return '"headers" has a name that HTTP does not allow';
+    if (!isText(value) || !isHeaderValue(value.trim())) return `the header ${name} must be one line of Latin-1 text`;
   }
-  if (!isRecord(oauth)) return '"oauth" must be an object';
+  if (!isObject(oauth)) return '"oauth" must be an object';
   const { clientId = "", clientSecret = "", scopes = [], callbackPort = 1 } = oauth;
   if (!isText(clientId) || !isText(clientSecret)) return '"oauth.clientId" and "oauth.clientSecret" must be strings';
   if (clientSecret && !clientId) return '"oauth.clientSecret" needs an "oauth.clientId"';
@@ -128,8 +121,4 @@ function isText(value: unknown): value is string {
 
 function isBetween(value: unknown, least: number, most: number): boolean {
   return Number.isInteger(value) && (value as number) >= least && (value as number) <= most;
-}
-
-function isExposure(value: unknown): boolean {
-  return EXPOSURES.includes(value as Exposure);
 }

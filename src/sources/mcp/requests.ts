@@ -2,10 +2,11 @@
 // misses its output schema. These send the same requests and check only what Toolcell relies on.
 import type { Client } from "@modelcontextprotocol/client";
 import type { StandardSchemaV1 } from "@standard-schema/spec";
+import { isObject } from "../../catalog/schema/json-schema.ts";
 import type { McpResult } from "../../catalog/tool.ts";
 import { LIMITS } from "../../limits.ts";
 import { UnreadableError } from "./failures.ts";
-import { isRecord, LONGEST_MS } from "./plan.ts";
+import { LONGEST_MS } from "./plan.ts";
 
 export interface ListedTool {
   name: string;
@@ -27,7 +28,7 @@ export interface Request {
 }
 
 export const ANY_RESULT: StandardSchemaV1<unknown, Record<string, unknown>> = {
-  "~standard": { version: 1, vendor: "toolcell", validate: (value) => ({ value: isRecord(value) ? value : {} }) },
+  "~standard": { version: 1, vendor: "toolcell", validate: (value) => ({ value: isObject(value) ? value : {} }) },
 };
 
 export async function readListing(client: Client, deadline: AbortSignal): Promise<Listing> {
@@ -43,7 +44,7 @@ export async function readListing(client: Client, deadline: AbortSignal): Promis
 
 export function toolResult({ content, structuredContent, isError }: Record<string, unknown>): McpResult {
   const blocks = content ?? [];
-  if (!Array.isArray(blocks) || !blocks.every((block) => isRecord(block) && typeof block.type === "string")) {
+  if (!Array.isArray(blocks) || !blocks.every((block) => isObject(block) && typeof block.type === "string")) {
     throw new UnreadableError('its "content" is not a list of content blocks');
   }
   return {
@@ -54,7 +55,7 @@ export function toolResult({ content, structuredContent, isError }: Record<strin
 }
 
 export function isListedTool(tool: unknown): tool is ListedTool {
-  return isRecord(tool) && typeof tool.name === "string" && tool.name !== "";
+  return isObject(tool) && typeof tool.name === "string" && tool.name !== "";
 }
 
 async function listTools(client: Client, deadline: AbortSignal): Promise<ListedTool[]> {

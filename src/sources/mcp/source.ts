@@ -1,7 +1,8 @@
+import { exposureOf } from "../../catalog/exposure.ts";
 import type { ResourceRequest, ResourceTool, Source, ToolGroup } from "../../catalog/source.ts";
 import type { McpOptions, McpServer, ServerPlan } from "./plan.ts";
 import { Server } from "./server.ts";
-import { exposureOf, namespaceOf, sourceTool } from "./tools.ts";
+import { namespaceOf, sourceTool } from "./tools.ts";
 
 /** One capability covers all three, and many servers have only one of the two lists. */
 const RESOURCE_METHODS: Record<ResourceTool, { method: string; none?: Record<string, unknown> }> = {
@@ -48,7 +49,7 @@ export function serverSource(plans: readonly ServerPlan[], { home }: McpOptions 
 function resourcesOf(server: Server, config: McpServer): ToolGroup["resources"] {
   return Object.fromEntries(
     Object.entries(RESOURCE_METHODS)
-      .filter(([tool]) => !["hidden", "model-only"].includes(exposureOf(tool, config)))
+      .filter(([tool]) => !["hidden", "model-only"].includes(exposureOf([tool], config)))
       .map(([tool, { method, none }]): [string, ResourceRequest] => [
         tool,
         (params, context) => server.read({ method, params }, context, none),

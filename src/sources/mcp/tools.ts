@@ -1,9 +1,7 @@
-import { matches } from "../../catalog/pattern.ts";
-import type { Exposure, SourceTool } from "../../catalog/tool.ts";
-import { isRecord, type McpServer } from "./plan.ts";
+import { type Exposures, exposureOf } from "../../catalog/exposure.ts";
+import { isObject } from "../../catalog/schema/json-schema.ts";
+import type { SourceTool } from "../../catalog/tool.ts";
 import type { ListedTool } from "./requests.ts";
-
-type Exposures = Pick<McpServer, "exposure" | "toolExposure">;
 
 export function namespaceOf(server: string): string {
   return `mcp__${server}`;
@@ -11,23 +9,23 @@ export function namespaceOf(server: string): string {
 
 /** By the protocol's default, a tool that says nothing of itself may destroy data. */
 export function riskOf({ annotations }: ListedTool): "read" | "add" | "destroy" {
-  const hints = isRecord(annotations) ? annotations : {};
+  const hints = isObject(annotations) ? annotations : {};
   if (hints.readOnlyHint === true) return "read";
   return hints.destructiveHint === false ? "add" : "destroy";
 }
 
 export function sourceTool(server: string, exposures: Exposures, tool: ListedTool): Omit<SourceTool, "execute"> {
-  const hints = isRecord(tool.annotations) ? tool.annotations : {};
+  const hints = isObject(tool.annotations) ? tool.annotations : {};
   const risk = riskOf(tool);
   return {
     name: `${namespaceOf(server)}__${tool.name}`,
     namespace: namespaceOf(server),
     description: [tool.description, tool.title, hints.title].find((text) => typeof text === "string"),
     title: typeof tool.title === "string" ? tool.title : undefined,
-    annotations: isRecord(tool.annotations) ? hints : undefined,
+    annotations: isObject(tool.annotations) ? hints : undefined,
     inputSchema: schemaOf(tool.inputSchema),
     outputSchema: schemaOf(tool.outputSchema),
-    exposure: exposureOf(tool.name, exposures),
+    exposure: exposureOf([tool.name], exposures),
     readOnly: risk === "read",
     defaultAction: risk === "destroy" ? "ask" : "allow",
     resultKind: "mcp",
@@ -35,13 +33,7 @@ export function sourceTool(server: string, exposures: Exposures, tool: ListedToo
   };
 }
 
-export function exposureOf(tool: string, { exposure = "deferred", toolExposure = {} }: Exposures): Exposure {
-  const rules = Object.entries(toolExposure);
-  const rule = rules.find(([name]) => name === tool) ?? rules.find(([pattern]) => matches(pattern, tool));
-  return rule?.[1] ?? exposure;
-}
-
 function schemaOf(value: unknown): Record<string, unknown> | undefined {
   // With that key, a server's JSON would pass for a Standard Schema, whose functions it cannot have.
-  return isRecord(value) && !("~standard" in value) ? value : undefined;
+  return isObject(value) && !("~standard" in value) ? value : undefined;
 }

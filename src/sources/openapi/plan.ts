@@ -1,5 +1,7 @@
+import { exposureProblem } from "../../catalog/exposure.ts";
 import { isObject } from "../../catalog/schema/json-schema.ts";
-import { EXPOSURES, type Exposure } from "../../catalog/tool.ts";
+import type { Exposure } from "../../catalog/tool.ts";
+import { isHeaderName, isHeaderValue } from "../headers.ts";
 import type { Secrets } from "../mcp/plan.ts";
 
 /** A token or an API key, or the two parts of HTTP's basic scheme. */
@@ -34,14 +36,6 @@ export function planApi(name: string, entry: unknown, secrets: Secrets = {}): Ap
     : { kind: "unusable", name, reason };
 }
 
-export function isHeaderName(name: string): boolean {
-  return /^[\w!#$%&'*+.^`|~-]+$/.test(name);
-}
-
-export function isHeaderValue(value: unknown): value is string {
-  return typeof value === "string" && /^[\t\x20-\x7e\x80-\xff]*$/.test(value);
-}
-
 /** An http or https URL with no user or password in it. */
 export function isWebUrl(url: unknown): boolean {
   if (typeof url !== "string" || !URL.canParse(url)) return false;
@@ -54,7 +48,7 @@ function problemOf(entry: unknown): string | undefined {
   if (!isObject(entry)) return 'its entry must be an object with a "spec"';
   const stray = Object.keys(entry).find((key) => !API_KEYS.includes(key));
   if (stray !== undefined) return `"${stray}" is not one of its keys, which are ${API_KEYS.join(", ")}`;
-  const { spec, baseUrl, headers = {}, auth = {}, exposure = "deferred", toolExposure = {} } = entry;
+  const { spec, baseUrl, headers = {}, auth = {} } = entry;
   if (!isObject(spec) && (typeof spec !== "string" || spec === "")) {
     return '"spec" must be the path or URL of an OpenAPI description, or the description as an object';
   }
@@ -72,11 +66,7 @@ function problemOf(entry: unknown): string | undefined {
       return `"auth.${scheme}" must be a token of one line, or { username, password }`;
     }
   }
-  if (!isExposure(exposure)) return `"exposure" must be one of ${EXPOSURES.join(", ")}`;
-  if (!isObject(toolExposure) || !Object.values(toolExposure).every(isExposure)) {
-    return `"toolExposure" must map operation ids to one of ${EXPOSURES.join(", ")}`;
-  }
-  return undefined;
+  return exposureProblem(entry, "operation ids");
 }
 
 function isToken(value: unknown): boolean {
@@ -85,8 +75,4 @@ function isToken(value: unknown): boolean {
 
 function isLogin(value: unknown): boolean {
   return isObject(value) && typeof value.username === "string" && typeof value.password === "string";
-}
-
-function isExposure(value: unknown): boolean {
-  return EXPOSURES.includes(value as Exposure);
 }

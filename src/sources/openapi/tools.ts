@@ -1,6 +1,6 @@
-import { matches } from "../../catalog/pattern.ts";
+import { exposureOf } from "../../catalog/exposure.ts";
 import type { JsonObject } from "../../catalog/schema/json-schema.ts";
-import type { Exposure, SourceTool } from "../../catalog/tool.ts";
+import type { SourceTool } from "../../catalog/tool.ts";
 import { callOperation } from "./call/call.ts";
 import type { Credentials } from "./call/credentials.ts";
 import type { Secrecy } from "./call/secrecy.ts";
@@ -69,11 +69,4 @@ function namesOf(operations: readonly Operation[]): string[] {
     taken.add(name);
     return name;
   });
-}
-
-function exposureOf(names: readonly string[], { exposure = "deferred", toolExposure = {} }: OpenApi): Exposure {
-  const rules = Object.entries(toolExposure);
-  const exact = names.flatMap((name) => rules.filter(([key]) => key === name));
-  const rule = exact[0] ?? rules.find(([pattern]) => names.some((name) => matches(pattern, name)));
-  return rule?.[1] ?? exposure;
 }

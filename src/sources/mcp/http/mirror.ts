@@ -1,5 +1,6 @@
+import { isObject } from "../../../catalog/schema/json-schema.ts";
 import { LIMITS } from "../../../limits.ts";
-import { HEADER_NAME, isRecord } from "../plan.ts";
+import { isHeaderName } from "../../headers.ts";
 
 const PLAIN = /^(?!=\?base64\?.*\?=$)[!-~](?:[\t -~]*[!-~])?$/;
 
@@ -8,13 +9,13 @@ const PLAIN = /^(?!=\?base64\?.*\?=$)[!-~](?:[\t -~]*[!-~])?$/;
  * does not repeat it as a header. The SDK does this only inside its own `callTool`.
  */
 export function mirroredHeaders(schema: unknown, value: unknown, depth = 0): [string, string][] {
-  if (!isRecord(schema) || depth > LIMITS.schemaDepth) return [];
-  if (isRecord(value)) {
-    const properties = isRecord(schema.properties) ? schema.properties : {};
+  if (!isObject(schema) || depth > LIMITS.schemaDepth) return [];
+  if (isObject(value)) {
+    const properties = isObject(schema.properties) ? schema.properties : {};
     return Object.entries(value).flatMap(([key, member]) => mirroredHeaders(properties[key], member, depth + 1));
   }
   const name = schema["x-mcp-header"];
-  if (typeof name !== "string" || !HEADER_NAME.test(name) || value == null || Array.isArray(value)) return [];
+  if (typeof name !== "string" || !isHeaderName(name) || value == null || Array.isArray(value)) return [];
   const text = String(value);
   return [[`Mcp-Param-${name}`, PLAIN.test(text) ? text : `=?base64?${Buffer.from(text).toString("base64")}?=`]];
 }

@@ -4,8 +4,9 @@ import type {
   OAuthClientInformationMixed,
   OAuthTokens,
 } from "@modelcontextprotocol/client";
+import { isObject } from "../../../catalog/schema/json-schema.ts";
 import { digestOf, readJson, writePrivate } from "../files.ts";
-import { type HttpPlan, isRecord } from "../plan.ts";
+import type { HttpPlan } from "../plan.ts";
 import { withLock } from "./lock.ts";
 
 /** A login. It keeps the issuer that it came from, so no later word of the server can send its tokens elsewhere. */
@@ -32,7 +33,7 @@ export class CredentialFile {
 
   read(): Credentials | undefined {
     const saved = readJson(this.path);
-    if (!isRecord(saved) || !isRecord(saved.client) || !isRecord(saved.tokens)) return undefined;
+    if (!isObject(saved) || !isObject(saved.client) || !isObject(saved.tokens)) return undefined;
     // An error about a header that HTTP does not allow would quote it.
     const token = saved.tokens.access_token;
     return typeof token === "string" && /^[ -~]+$/.test(token) ? (saved as unknown as Credentials) : undefined;

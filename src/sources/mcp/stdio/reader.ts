@@ -1,7 +1,7 @@
 import { type JSONRPCMessage, parseJSONRPCMessage } from "@modelcontextprotocol/client";
+import { isObject } from "../../../catalog/schema/json-schema.ts";
 import { LIMITS } from "../../../limits.ts";
 import { UNREADABLE } from "../failures.ts";
-import { isRecord } from "../plan.ts";
 
 const NEWLINE = 0x0a;
 const EDGE_BYTES = 100;
@@ -57,7 +57,7 @@ function parse(text: string): Line {
     value = JSON.parse(text);
     return { kind: "message", message: parseJSONRPCMessage(value) };
   } catch {
-    return isRecord(value) && typeof value.id === "number" && ("result" in value || "error" in value)
+    return isObject(value) && typeof value.id === "number" && ("result" in value || "error" in value)
       ? failure(value.id, "it is not in valid JSON-RPC")
       : { kind: "noise", text };
   }

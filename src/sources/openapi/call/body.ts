@@ -1,13 +1,13 @@
 import { randomUUID } from "node:crypto";
 import { unescape as unescapeUri } from "node:querystring";
 import { isObject, type JsonObject } from "../../../catalog/schema/json-schema.ts";
+import { isHeaderValue } from "../../headers.ts";
 import { type Description, objectOf, textOf } from "../description/description.ts";
 import type { Media } from "../description/operations.ts";
 import { formatOf } from "../description/parameters.ts";
 import { isFile } from "../description/schemas.ts";
 import { jsonOf } from "../integers.ts";
 import { kindOf } from "../media.ts";
-import { isHeaderValue } from "../plan.ts";
 import { joinPairs, type Pair, pairsOf, plain } from "./styles.ts";
 
 interface Content {

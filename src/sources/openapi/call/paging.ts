@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { type JsonObject, typesOf } from "../../../catalog/schema/json-schema.ts";
+import { parseOrKeep } from "../../../json.ts";
 import type { Description } from "../description/description.ts";
 import type { Parameter } from "../description/parameters.ts";
 
@@ -60,7 +61,7 @@ function argumentOf(
   texts: string[],
 ): unknown {
   const [first = ""] = texts;
-  if (isJson) return jsonOr(first);
+  if (isJson) return parseOrKeep(first);
   if (!hasType(description, schema, "array")) return scalarOf(description, schema, first);
   const items = description.layers(schema).find((layer) => layer.items)?.items;
   return (explode ? texts : first.split(DELIMITERS[style] ?? ",")).map((text) => scalarOf(description, items, text));
@@ -85,12 +86,4 @@ function scalarOf(description: Description, schema: unknown, text: string): unkn
   const is = (type: string): boolean => hasType(description, schema, type);
   if (is("boolean") && /^(true|false)$/.test(text)) return text === "true";
   return (is("integer") || is("number")) && String(Number(text)) === text ? Number(text) : text;
-}
-
-function jsonOr(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return text;
-  }
 }

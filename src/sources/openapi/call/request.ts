@@ -1,11 +1,11 @@
 // Invariant: an argument fills its own place in the request, and no other. The origin comes from the server alone.
 import { unescape as unescapeUri } from "node:querystring";
 import type { JsonObject } from "../../../catalog/schema/json-schema.ts";
+import { isHeaderValue } from "../../headers.ts";
 import type { Description } from "../description/description.ts";
 import type { Operation } from "../description/operations.ts";
 import { type Location, type Parameter, PLACEHOLDER } from "../description/parameters.ts";
 import type { HttpRequest } from "../http.ts";
-import { isHeaderValue } from "../plan.ts";
 import { encodeBody } from "./body.ts";
 import { expand, joinPairs, pairsOf } from "./styles.ts";
 

@@ -1,5 +1,6 @@
 import { clip } from "../../../catalog/schema/json-schema.ts";
 import { LIMITS } from "../../../limits.ts";
+import { withoutScheme } from "../../headers.ts";
 import type { Secrets } from "../../mcp/plan.ts";
 import type { Credential, OpenApi } from "../plan.ts";
 import { basicToken } from "./credentials.ts";
@@ -25,14 +26,14 @@ export class Secrecy {
   constructor({ spec, baseUrl, headers = {}, auth = {} }: OpenApi, others: Secrets) {
     const fromAuth = Object.entries(typeof auth === "string" ? { auth } : auth).flatMap(([name, credential]) => {
       const texts =
-        typeof credential === "string" ? [bare(credential)] : [basicToken(credential), secretOf(credential)];
+        typeof credential === "string" ? [withoutScheme(credential)] : [basicToken(credential), secretOf(credential)];
       return texts.map((text): Secret => [name, text]);
     });
     const fromHeaders = Object.entries(headers)
       .filter(([name]) => !PLAIN_HEADER.test(name))
       .flatMap(([name, value]) => {
         const cookies = /^cookie$/i.test(name) ? (value.match(/(?<==)[^;]+/g) ?? []) : [];
-        return [bare(value), ...cookies].map((text): Secret => [name, text]);
+        return [withoutScheme(value), ...cookies].map((text): Secret => [name, text]);
       });
     const fromUrls = [spec, baseUrl].flatMap((url) =>
       url instanceof URL || (typeof url === "string" && URL.canParse(url)) ? [...new URL(url).searchParams] : [],
@@ -61,11 +62,6 @@ export class Secrecy {
 /** Some APIs take their key as the user's name, with an empty password or a stand-in such as `x`. */
 function secretOf({ username, password }: Exclude<Credential, string>): string {
   return password.length < SHORTEST_IN_HEADERS ? username : password;
-}
-
-/** A server that quotes a token leaves out the scheme in front of it. */
-function bare(value: string): string {
-  return value.trim().replace(/^[a-z]+ +/i, "");
 }
 
 /** Each secret as it is written in a URL or in JSON. The longest are first, so that none is left in part. */

@@ -1,5 +1,6 @@
 import { unescape as unescapeUri } from "node:querystring";
-import { isObject, type JsonObject } from "../../../catalog/schema/json-schema.ts";
+import type { JsonObject } from "../../../catalog/schema/json-schema.ts";
+import { atPointer } from "../../../catalog/schema/references.ts";
 
 /** The files of a description, with every reference left in place. It is plain data, and can cross threads. */
 export interface Files {
@@ -62,21 +63,13 @@ export function resolve({ url, named, bases }: Files, reference: string, from: o
   const { file, fragment } = address;
   if (fragment !== "" && !fragment.startsWith("/")) return named.get(`${file}#${fragment}`);
   // Generators give a schema an `$id`, yet point from the description's root.
-  return follow(named.get(file), fragment) ?? (reference[0] === "#" ? follow(named.get(url), fragment) : undefined);
+  return (
+    atPointer(named.get(file), fragment) ?? (reference[0] === "#" ? atPointer(named.get(url), fragment) : undefined)
+  );
 }
 
 function locate(reference: string, base: string): { file: string; fragment: string } | undefined {
   const [path = "", ...rest] = reference.split("#");
   if (path !== "" && !URL.canParse(path, base)) return undefined;
   return { file: path === "" ? base : new URL(path, base).href, fragment: unescapeUri(rest.join("#")) };
-}
-
-function follow(start: unknown, pointer: string): unknown {
-  let part = start;
-  for (const escaped of pointer.split("/").slice(1)) {
-    const key = escaped.replaceAll("~1", "/").replaceAll("~0", "~");
-    if (!(isObject(part) || Array.isArray(part)) || !Object.hasOwn(part, key)) return undefined;
-    part = (part as JsonObject)[key];
-  }
-  return part;
 }

@@ -1,8 +1,9 @@
 import { setImmediate } from "node:timers/promises";
 import { clip, isObject, type JsonObject, typesOf } from "../../../catalog/schema/json-schema.ts";
 import { LIMITS } from "../../../limits.ts";
+import { isHeaderValue } from "../../headers.ts";
 import { kindOf, MEDIA_KINDS, type MediaKind } from "../media.ts";
-import { isHeaderValue, isWebUrl } from "../plan.ts";
+import { isWebUrl } from "../plan.ts";
 import { type Description, listOf, objectOf, textOf } from "./description.ts";
 import { type Parameter, readParameters } from "./parameters.ts";
 

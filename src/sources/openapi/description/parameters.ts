@@ -1,6 +1,6 @@
 import type { JsonObject } from "../../../catalog/schema/json-schema.ts";
+import { isHeaderName } from "../../headers.ts";
 import { kindOf } from "../media.ts";
-import { isHeaderName } from "../plan.ts";
 import { type Description, objectOf, textOf } from "./description.ts";
 
 /** The styles that each location allows, with its default first. A name that clashes stays with the earlier location. */
