@@ -1,0 +1,36 @@
+// One request to a model, in no provider's format.
+import type { ChatModel } from "../../providers/types.ts";
+import type { ToolDeclaration } from "../../runtime/types.ts";
+import type { AssistantEntry, NotesEntry, Part, ResultEntry, UserEntry } from "../../storage/transcript.ts";
+import type { Usage } from "../../usage.ts";
+
+/** The results of an assistant entry's calls follow it at once, all of them and in their order. */
+export type Said = UserEntry | AssistantEntry | ResultEntry | NotesEntry;
+
+export type Delta =
+  | { type: "text" | "reasoning"; text: string }
+  /** More of a call's input: JSON, or with `raw` the script itself. `index` tells the calls of one reply apart. */
+  | { type: "call"; index: number; name: string; text: string; raw: boolean };
+
+export interface ModelRequest {
+  model: ChatModel;
+  system: string;
+  /** It starts with a user entry. It may have been made with other models, other dialects and other tools. */
+  history: readonly Said[];
+  tools: readonly ToolDeclaration[];
+  /** The same for all requests that start alike. */
+  cacheKey: string;
+  signal: AbortSignal;
+  onDelta(delta: Delta): void;
+}
+
+export interface Reply {
+  /** The ids of calls are the provider's, and may be empty or repeat. */
+  parts: Part[];
+  usage: Usage;
+  /** Why it did not end normally, in words for a person. */
+  cutShort: string | undefined;
+}
+
+/** Makes one attempt. It resolves only with a whole reply, and else throws a ProviderFailure or the signal's reason. */
+export type Ask = (request: ModelRequest) => Promise<Reply>;

@@ -1,0 +1,91 @@
+import type { Selection } from "../catalog/selection.ts";
+import type { ConversationEvent, DialectName, ToolDeclaration } from "../runtime/types.ts";
+import type { ChatHead, StoredEntry } from "../storage/transcript.ts";
+
+/** One question of an `AskUserQuestion` call. The person may also answer in their own words. */
+export interface Question {
+  question: string;
+  header?: string;
+  options: { label: string; description?: string }[];
+  multiSelect?: boolean;
+}
+
+/** Each has the `user` whose turn or cell it belongs to. */
+export type ChatEvent = { user: string | undefined } & (
+  | { type: "turn_started" }
+  | { type: "turn_ended"; end: TurnEnd }
+  /** A request goes out. Whatever has been streamed without becoming an entry is void. */
+  | { type: "request_started"; purpose: "reply" | "summary" }
+  | { type: "text" | "reasoning"; text: string }
+  /** The model is writing a call. `code` is a script so far, and `writing` the nested call that it has got to. */
+  | { type: "draft"; index: number; name: string; code: string | undefined; writing: string | undefined }
+  /** A request has failed, and is made again after the wait. */
+  | { type: "retry"; attempt: number; attempts: number; waitMs: number; reason: string }
+  | { type: "entry"; entry: StoredEntry }
+  | { type: "cleared" }
+  | { type: "question"; questionId: string; questions: Question[] }
+  | { type: "question_closed"; questionId: string }
+  /** Of cells, calls, notes and approvals. They also come between turns. */
+  | ConversationEvent
+);
+
+/** `text` is the model's last message, or why the turn has failed. */
+export interface TurnEnd {
+  status: "completed" | "stopped" | "failed";
+  text: string;
+}
+
+/**
+ * A conversation with a model. Its methods throw a ToolcellError whose message is for the person: with the code `busy`
+ * while another process has a turn in it, and where a method needs it to be idle.
+ */
+export interface Chat {
+  readonly head: Readonly<ChatHead>;
+  readonly entries: readonly StoredEntry[];
+  /** Whether a turn is under way, or a message waits for one. */
+  readonly isBusy: boolean;
+  /** How many tokens the next request will have, roughly, and how many the model takes. */
+  readonly context: { tokens: number; window: number };
+  readonly dialect: DialectName;
+  /** Returns the function that ends the listening. */
+  listen(listener: (event: ChatEvent) => void): () => void;
+  /** What the model is declared in that user's next request. */
+  tools(user?: string): Promise<ToolDeclaration[]>;
+  /**
+   * Starts a turn, and resolves at its end. In the sender's own turn, the message ends the model's wait and joins that
+   * turn. In another member's, it waits for a turn of its own.
+   */
+  send(text: string, user?: string): Promise<TurnEnd>;
+  /** Has the model go on after a turn that failed or was stopped, with no new message. */
+  retry(user?: string): Promise<TurnEnd>;
+  /** A list of labels, or of the person's own words, for each question. False if the question is closed. */
+  answer(questionId: string, answers: readonly (readonly string[])[]): boolean;
+  /** Ends the turn, and the cells of all turns. A message that the model has not read stays in the transcript. */
+  stop(): Promise<void>;
+  /** Stops. The model forgets all; the transcript and the stored values stay. */
+  reset(): Promise<void>;
+  /** Stops, and erases the transcript, the stored values and the loaded tools. */
+  clear(): Promise<void>;
+  /** Stops. The conversation leaves the list, and can be restored for a while. */
+  delete(): Promise<void>;
+  restore(): Promise<void>;
+  /** Stops, unless it is the model in use. */
+  setModel(ref: string): Promise<void>;
+  /** Needs an idle conversation. */
+  setSelection(selection: Selection): Promise<void>;
+  /** Replaces what the model has read with a summary. Needs an idle conversation. */
+  compact(user?: string): Promise<TurnEnd>;
+  /** A copy, with its stored values, as it is now or as it was before the user entry at that position. */
+  branch(options?: { before?: number; user?: string }): Promise<Chat>;
+}
+
+export interface Agent {
+  /** It is stored with its first entry. Throws a ToolcellError that says what to set, if the model cannot be used. */
+  create(options: { selection: Selection; model?: string | undefined; user?: string }): Promise<Chat>;
+  /** By its id, or a start that only one id has. A deleted one opens too, and takes no message. */
+  open(id: string): Promise<Chat>;
+  /** The one that was used last comes first. */
+  list(options?: { deleted?: boolean; limit?: number }): Promise<ChatHead[]>;
+  /** Ends the turns, and closes the runtime. */
+  close(): Promise<void>;
+}

@@ -1,0 +1,95 @@
+import type { Tokens } from "../usage.ts";
+
+export const CHAT_APIS = ["openai-responses", "openai-chat", "anthropic-messages"] as const;
+export const CLASSIFIER_APIS = ["system-one", "openai-decisions"] as const;
+export const IMAGE_APIS = ["openrouter-images", "openai-images"] as const;
+
+export type ChatApi = (typeof CHAT_APIS)[number];
+export type Api = ChatApi | (typeof CLASSIFIER_APIS)[number] | (typeof IMAGE_APIS)[number];
+export type ModelType = "chat" | "image" | "classifier";
+
+export interface ProviderOptions {
+  /** For its models that name none. A provider with a well-known name needs neither this nor `baseUrl`. */
+  api?: Api;
+  baseUrl?: string;
+  apiKey?: string;
+  /** The variable that holds the key. */
+  apiKeyEnv?: string;
+  headers?: Record<string, string>;
+  /** Default: `true`. */
+  enabled?: boolean;
+  /** Whether the agent speaks the `exec` dialect with its models. Default: `false`. */
+  codeMode?: boolean;
+  models?: readonly ModelOptions[];
+}
+
+export interface ModelOptions {
+  id: string;
+  name?: string;
+  /** Default: the type that `api` serves. */
+  type?: ModelType;
+  api?: Api;
+  input?: readonly ("text" | "image")[];
+  output?: readonly ("text" | "image")[];
+  contextWindow?: number;
+  maxOutputTokens?: number;
+  /** In US dollars for a million tokens. */
+  cost?: Partial<Tokens>;
+  compat?: { supportsOpenAIGrammarTools?: boolean };
+}
+
+/** What a script may know of a model. It holds no secret. */
+export interface Model {
+  type: ModelType;
+  provider: string;
+  id: string;
+  name: string;
+  api: Api;
+  baseUrl: string;
+  input: readonly ("text" | "image")[];
+  output?: readonly ("text" | "image")[];
+  contextWindow?: number;
+  /** In US dollars for a million tokens. */
+  cost: Tokens;
+}
+
+/** How to reach a provider. It holds secrets, so no part of it may reach a script, a log or a transcript. */
+export interface Connection {
+  baseUrl: string;
+  /** Absent for a server that needs none. */
+  apiKey: string | undefined;
+  headers: Record<string, string>;
+}
+
+/** All that the agent needs to talk to one model. */
+export interface ChatModel extends Model {
+  /** As in `openai/gpt-5.6`. */
+  ref: string;
+  api: ChatApi;
+  contextWindow: number;
+  maxOutputTokens: number | undefined;
+  codeMode: boolean;
+  /** Whether the code tool is declared under a grammar. */
+  grammar: boolean;
+  audio: boolean;
+  connection: Connection;
+}
+
+/** The providers of a config, and the well-known ones whose usual key is in the environment. It makes no request. */
+export interface Providers {
+  /** Every configured model of the type. */
+  models(type: ModelType): Model[];
+  /** Whether it is enabled, and its credentials resolve. */
+  isAvailable(provider: string): boolean;
+  /** Throws a ToolcellError that says what to set, if the provider is not available. */
+  connection(provider: string): Connection;
+  /**
+   * By `provider/id`, where the id need not be listed. With no reference, the first model that can be used. Throws a
+   * ToolcellError that says what to set.
+   */
+  chatModel(ref?: string): ChatModel;
+  /** The names of the variables that hold, or usually hold, a provider's key. */
+  readonly keyVariables: readonly string[];
+  /** The keys and secret headers in use. */
+  readonly secrets: readonly string[];
+}

@@ -1,0 +1,113 @@
+// What the agent keeps of a conversation: a head, and entries that are only ever added. No provider's format is stored,
+// so a conversation can go on with any model.
+import type { JsonObject } from "../catalog/schema/json-schema.ts";
+import type { Selection } from "../catalog/selection.ts";
+import type { CallStatus } from "../cells/journal.ts";
+import type { Content } from "../dialects/dialect.ts";
+import type { Usage } from "../usage.ts";
+
+/** `native` is what a provider needs back, such as signed reasoning. Only the model that made it is sent it. */
+export type Part = { native?: unknown } & (
+  | { type: "text"; text: string }
+  | { type: "reasoning"; text: string }
+  | CallPart
+);
+
+export interface CallPart {
+  type: "call";
+  /** Unique in its conversation. */
+  id: string;
+  name: string;
+  /** A script is `{ code }`, in whichever form it came. Empty where the arguments could not be read. */
+  input: JsonObject;
+  /** Why it must not run, in words for the model. */
+  refusal?: string;
+}
+
+/** A nested or direct call, as people see it. Long arguments are cut. */
+export interface CallRow {
+  id: string;
+  tool: string;
+  args: unknown;
+  status: CallStatus;
+  durationMs: number;
+  error?: string;
+  reused?: true;
+}
+
+export interface Note {
+  cellId: string;
+  /** Of the model's call that started the cell. */
+  callId: string;
+  text: string;
+}
+
+export interface UserEntry {
+  kind: "user";
+  text: string;
+}
+
+export interface AssistantEntry {
+  kind: "assistant";
+  /** As in `openai/gpt-5.6`. */
+  model: string;
+  parts: Part[];
+  usage: Usage;
+}
+
+export interface ResultEntry {
+  kind: "result";
+  callId: string;
+  status: "completed" | "failed" | "running" | "awaiting_approval" | "terminated";
+  /** Exactly what the model reads. */
+  content: Content[];
+  cellId?: string;
+  /** The calls that have ended since the cell's last result, up to a limit. `callCount` counts all of the cell's. */
+  calls: CallRow[];
+  callCount: number;
+  /** Of the models that the script has called. */
+  usage?: Usage;
+}
+
+/** What scripts have passed to `notify`. */
+export interface NotesEntry {
+  kind: "notes";
+  notes: Note[];
+}
+
+export type Entry =
+  | UserEntry
+  | AssistantEntry
+  | ResultEntry
+  | NotesEntry
+  /** A call has started a cell. After a crash, this is how the cell is found. */
+  | { kind: "cell"; callId: string; cellId: string }
+  /** The model reads this in place of all that came before. */
+  | { kind: "summary"; text: string; usage: Usage }
+  /** The model reads nothing that came before. */
+  | { kind: "reset" }
+  /** For people only. */
+  | { kind: "notice"; text: string; isError?: true };
+
+/** `position` rises within a conversation, and is never used again. `user` is whose turn it was. */
+export type StoredEntry = Entry & { position: number; at: number; user?: string | undefined };
+
+export interface ChatHead {
+  /** That of the runtime's conversation. */
+  readonly id: string;
+  /** Who started it. */
+  readonly user: string | undefined;
+  readonly createdAt: number;
+  /** The conversation that it is a branch of. */
+  readonly parent: string | undefined;
+  /** The start of its first message, or empty. */
+  title: string;
+  /** The project's folder at its latest turn. */
+  folder: string;
+  model: string;
+  selection: Selection;
+  /** Of all its requests. A branch starts with none. */
+  usage: Usage;
+  updatedAt: number;
+  deletedAt: number | undefined;
+}

@@ -1,0 +1,42 @@
+/** Tokens of each kind. `input` counts none that were read from or written to the provider's cache. */
+export interface Tokens {
+  input: number;
+  output: number;
+  cacheRead: number;
+  cacheWrite: number;
+}
+
+export interface Usage extends Tokens {
+  totalTokens: number;
+  /** In US dollars. 0 for a model whose prices are not known. */
+  cost: Tokens & { total: number };
+}
+
+const KINDS = ["input", "output", "cacheRead", "cacheWrite"] as const;
+
+export const NO_USAGE: Usage = usageOf({});
+
+/** `prices` are in US dollars for a million tokens. A count that is missing or is no count is 0. */
+export function usageOf(counts: { [Kind in keyof Tokens]?: unknown }, prices: Partial<Tokens> = {}): Usage {
+  const tokens = byKind((kind) => (Number.isSafeInteger(counts[kind]) ? Math.max(0, counts[kind] as number) : 0));
+  return withTotals(
+    tokens,
+    byKind((kind) => (tokens[kind] * (prices[kind] ?? 0)) / 1e6),
+  );
+}
+
+export function addUsage(a: Usage, b: Usage): Usage {
+  return withTotals(
+    byKind((kind) => a[kind] + b[kind]),
+    byKind((kind) => a.cost[kind] + b.cost[kind]),
+  );
+}
+
+function withTotals(tokens: Tokens, cost: Tokens): Usage {
+  const sum = (parts: Tokens): number => KINDS.reduce((total, kind) => total + parts[kind], 0);
+  return { ...tokens, totalTokens: sum(tokens), cost: { ...cost, total: sum(cost) } };
+}
+
+function byKind(value: (kind: keyof Tokens) => number): Tokens {
+  return Object.fromEntries(KINDS.map((kind) => [kind, value(kind)])) as unknown as Tokens;
+}
