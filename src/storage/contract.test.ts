@@ -58,6 +58,23 @@ describe.each([
     await fc.assert(property, { seed: 7, numRuns: 30 });
   });
 
+  test("dropping the loaded tools reaches every member and checkpoint, and no branch", async () => {
+    const { conversations } = await open();
+    const other = { ...OWNER, user: "other" };
+    const loadedIn = (conversation) => conversations.activated({ ...OWNER, conversation });
+    await conversations.activate(OWNER, ["z", "a"]);
+    await conversations.activate(other, ["z"]);
+    await conversations.checkpoint("c", "before");
+    await conversations.fork("c", "sibling", undefined);
+    await conversations.deactivate("c");
+    await conversations.activate(OWNER, ["a"]);
+    await conversations.checkpoint("c", "after");
+    await conversations.fork("c", "early", "before");
+    await conversations.fork("c", "late", "after");
+    expect(await conversations.activated(other)).toEqual([]);
+    expect(await Promise.all(["c", "sibling", "early", "late"].map(loadedIn))).toEqual([["a"], ["z", "a"], [], ["a"]]);
+  });
+
   test("a branch has the members and loaded tools of its parent, and not its later checkpoints", async () => {
     const storage = await open();
     const { conversations } = storage;

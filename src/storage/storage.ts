@@ -49,6 +49,8 @@ export interface ConversationStorage {
   /** The canonical names of the tools that `tool_search` has loaded, in order. */
   activated(owner: Owner): Promise<readonly string[]>;
   activate(owner: Owner, names: readonly string[]): Promise<void>;
+  /** Drops the loaded tools of every member, also from the conversation's own checkpoints. */
+  deactivate(conversation: string): Promise<void>;
   /** Remembers the conversation as it is now, for a later `fork`. Not sync. */
   checkpoint(conversation: string, callId: string): Promise<void>;
   /**

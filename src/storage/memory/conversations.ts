@@ -21,6 +21,8 @@ const NEW_BRANCH: Branch = { version: 0, members: new Map() };
 export class MemoryConversations implements ConversationStorage {
   readonly #branches = new Map<string, Branch>();
   readonly #parents = new Map<string, { conversation: string; version: number }>();
+  /** The last version of a conversation whose loaded tools are dropped. */
+  readonly #deactivatedAt = new Map<string, number>();
   readonly #checkpoints = new LRUCache<string, Branch>({
     max: LIMITS.keptCheckpoints,
     maxSize: LIMITS.keptCheckpointChars,
@@ -52,6 +54,12 @@ export class MemoryConversations implements ConversationStorage {
     this.#update(owner, { activated: [...new Set([...this.#member(owner).activated, ...names])] });
   }
 
+  async deactivate(conversation: string): Promise<void> {
+    const branch = this.#branch(conversation);
+    this.#deactivatedAt.set(conversation, branch.version);
+    this.#branches.set(conversation, { ...withNoneActivated(branch), version: branch.version + 1 });
+  }
+
   async checkpoint(conversation: string, callId: string): Promise<void> {
     this.#checkpoints.set(JSON.stringify([conversation, callId]), this.#branch(conversation));
   }
@@ -63,7 +71,8 @@ export class MemoryConversations implements ConversationStorage {
       const branch =
         after === undefined ? this.#branch(from) : this.#checkpoints.get(JSON.stringify([conversation, after]));
       if (!branch || branch.version > at.version) continue;
-      this.#branches.set(to, branch);
+      const isDropped = branch.version <= (this.#deactivatedAt.get(conversation) ?? -1);
+      this.#branches.set(to, isDropped ? withNoneActivated(branch) : branch);
       this.#parents.set(to, { conversation, version: branch.version });
       return true;
     }
@@ -74,6 +83,7 @@ export class MemoryConversations implements ConversationStorage {
   async retire(conversation: string): Promise<void> {
     this.#branches.delete(conversation);
     this.#parents.delete(conversation);
+    this.#deactivatedAt.delete(conversation);
   }
 
   #branch(conversation: string): Branch {
@@ -89,4 +99,8 @@ export class MemoryConversations implements ConversationStorage {
     const changed = new Map(members).set(owner.user, { ...this.#member(owner), ...change });
     this.#branches.set(owner.conversation, { version: version + 1, members: changed });
   }
+}
+
+function withNoneActivated({ version, members }: Branch): Branch {
+  return { version, members: new Map([...members].map(([user, member]) => [user, { ...member, activated: [] }])) };
 }

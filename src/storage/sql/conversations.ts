@@ -110,6 +110,10 @@ export class SqlConversations implements ConversationStorage {
     });
   }
 
+  async deactivate(conversation: string): Promise<void> {
+    await this.writer.add(true, (sql) => sql.run("delete from activated where conversation = ?", encode(conversation)));
+  }
+
   async checkpoint(conversation: string, callId: string): Promise<void> {
     await this.writer.add(false, (sql) =>
       sql.run(
