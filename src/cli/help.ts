@@ -31,7 +31,7 @@ Options of approvals and replay:
   --database F   A file that toolcell/sqlite wrote (default: toolcell.db in the profile)
   --json         Print one JSON object
 
-The profile is the folder $TOOLCELL_HOME, or ~/.toolcell.
+The profile is the folder $TOOLCELL_HOME, or ~/.toolcell. With --profile NAME, any command uses profiles/NAME in it.
 
 Exit codes: 0 success, 1 the script failed or its rerun differed, 2 bad usage, config or database, 130 Ctrl-C
 

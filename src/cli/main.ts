@@ -6,8 +6,9 @@ import { ToolcellError } from "../errors.ts";
 import { UsageError } from "./errors.ts";
 import { HELP } from "./help.ts";
 import { guardStreams, print, warn } from "./output.ts";
+import { useProfile } from "./profile.ts";
 
-const COMMON = { help: { type: "boolean", short: "h" } } as const;
+const COMMON = { help: { type: "boolean", short: "h" }, profile: { type: "string" } } as const;
 const WITH_CONFIG = { ...COMMON, config: { type: "string" } } as const;
 const GATEWAY = { ...WITH_CONFIG, dialect: { type: "string" } } as const;
 const WITH_DATABASE = { ...COMMON, database: { type: "string" }, json: { type: "boolean" } } as const;
@@ -78,11 +79,28 @@ async function main([command, ...args]: string[]): Promise<number> {
   }
 }
 
+/** Also switches to the profile that the arguments name. */
 function parse<const Options extends NonNullable<ParseArgsConfig["options"]>>(args: string[], options: Options) {
+  const parsed = parseStrictly(args, options);
+  const { profile, help } = parsed.values as { profile?: string; help?: boolean };
+  if (!help) useProfile(profile);
+  return parsed;
+}
+
+function parseStrictly<const Options extends NonNullable<ParseArgsConfig["options"]>>(
+  args: string[],
+  options: Options,
+) {
   try {
     const parsed = parseArgs({ args, options, allowPositionals: true, tokens: true });
     // Keeping only the last of two would drop the policy of the first file, or leave the first answer standing.
-    for (const [name, noun] of Object.entries({ config: "file", database: "file", revoke: "id", add: "user" })) {
+    for (const [name, noun] of Object.entries({
+      config: "file",
+      database: "file",
+      profile: "name",
+      revoke: "id",
+      add: "user",
+    })) {
       const uses = parsed.tokens.filter((token) => token.kind === "option" && token.name === name);
       if (uses.length > 1) throw new Error(`--${name} takes one ${noun}`);
     }

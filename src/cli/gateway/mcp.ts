@@ -2,7 +2,7 @@ import { basename, resolve } from "node:path";
 import { serveOnStdio } from "../../gateway/stdio.ts";
 import { UsageError } from "../errors.ts";
 import { oneLine, warn } from "../output.ts";
-import { profileFile } from "../profile.ts";
+import { profileFile, profileFlag } from "../profile.ts";
 import { cancelOnSignals } from "../signals.ts";
 import { type GatewayFlags, openGateway } from "./open.ts";
 
@@ -25,7 +25,7 @@ export async function mcp([extra]: string[], flags: GatewayFlags): Promise<numbe
 /** The person's terminal has neither the environment that the client gave this process, nor perhaps its command. */
 function howToAnswer(): string {
   const [, program = ""] = process.argv;
-  const database = process.env.TOOLCELL_HOME ? ` --database "${resolve(profileFile("toolcell.db"))}"` : "";
+  const database = process.env.TOOLCELL_HOME ? ` --database "${resolve(profileFile("toolcell.db"))}"` : profileFlag();
   const advice = `run \`toolcell approvals${database}\` in a terminal`;
   return basename(program) === "toolcell" ? advice : `${advice} (\`toolcell\` is \`node "${program}"\`)`;
 }
