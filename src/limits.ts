@@ -90,6 +90,11 @@ export const LIMITS = {
   sentImageChars: 5 * MiB,
   sentImageSide: 8000,
 
+  // Requests to a model
+  modelAttempts: 5,
+  modelRetryMs: 60_000,
+  modelIdleMs: 5 * 60 * 1000,
+
   // The gateway
   windowMs: 50_000,
   listWaitMs: 5000,

@@ -7,6 +7,9 @@ export const IMAGE_APIS = ["openrouter-images", "openai-images"] as const;
 export type ChatApi = (typeof CHAT_APIS)[number];
 export type Api = ChatApi | (typeof CLASSIFIER_APIS)[number] | (typeof IMAGE_APIS)[number];
 export type ModelType = "chat" | "image" | "classifier";
+export type Vendor =
+  "openai" | "anthropic" | "xai" | "meta" | "chatgpt" | "openrouter" | "typesafe" | "ollama" | "lmstudio" | "llamacpp";
+export type Effort = "none" | "minimal" | "low" | "medium" | "high" | "xhigh" | "max";
 
 export interface ProviderOptions {
   /** For its models that name none. A provider with a well-known name needs neither this nor `baseUrl`. */
@@ -18,6 +21,8 @@ export interface ProviderOptions {
   headers?: Record<string, string>;
   /** Default: `true`. */
   enabled?: boolean;
+  /** Why it cannot be used, where the host knows a reason, such as a variable that is not set. */
+  unusable?: string;
   /** Whether the agent speaks the `exec` dialect with its models. Default: `false`. */
   codeMode?: boolean;
   models?: readonly ModelOptions[];
@@ -33,6 +38,8 @@ export interface ModelOptions {
   output?: readonly ("text" | "image")[];
   contextWindow?: number;
   maxOutputTokens?: number;
+  /** Default: the provider's own. */
+  reasoningEffort?: Effort;
   /** In US dollars for a million tokens. */
   cost?: Partial<Tokens>;
   compat?: { supportsOpenAIGrammarTools?: boolean };
@@ -58,6 +65,8 @@ export interface Connection {
   baseUrl: string;
   /** Absent for a server that needs none. */
   apiKey: string | undefined;
+  /** The variable that the key came from. */
+  keyVariable?: string;
   headers: Record<string, string>;
 }
 
@@ -65,9 +74,12 @@ export interface Connection {
 export interface ChatModel extends Model {
   /** As in `openai/gpt-5.6`. */
   ref: string;
+  /** The well-known provider that it is, by name or by address. */
+  vendor: Vendor | undefined;
   api: ChatApi;
   contextWindow: number;
   maxOutputTokens: number | undefined;
+  reasoningEffort: Effort | undefined;
   codeMode: boolean;
   /** Whether the code tool is declared under a grammar. */
   grammar: boolean;

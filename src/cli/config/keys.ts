@@ -1,11 +1,19 @@
 import { distance } from "fastest-levenshtein";
 import type { Field } from "./field.ts";
+import type { Format } from "./file.ts";
 
 export const SETTING_KEYS = ["openapi", "policy", "codemode", "exec", "keep_hours", "durable", "learn_types"];
 /** A profile may have these too. Other clients' files name a model as well, so they alone prove nothing. */
 export const PROFILE_KEYS = ["$schema", "model", "providers"];
 /** Every key that is read at the top of a file. */
 export const TOP_KEYS = ["mcpServers", "servers", "mcp_servers", "mcp", "mcp.servers", "inputs", ...SETTING_KEYS];
+
+/** Whether the file has nothing but Toolcell's keys, so that its `model` and `providers` are meant for Toolcell. */
+export function isOwnFile(root: Field, format: Format): boolean {
+  const isOwn = (key: string): boolean =>
+    PROFILE_KEYS.includes(key) || TOP_KEYS.includes(key) || /^([/#_.]|x-)/.test(key);
+  return format !== "toml" && root.members().every(({ key }) => isOwn(key));
+}
 
 /** For a map that is Toolcell's alone. */
 export function refuseOtherKeys(map: Field, known: readonly string[]): void {

@@ -6,9 +6,10 @@ import type { ApiPlan } from "../../sources/openapi/plan.ts";
 import { profileFile } from "../profile.ts";
 import { readApis } from "./apis.ts";
 import { readFile, realName } from "./file.ts";
-import { refuseMisspeltKeys, SETTING_KEYS } from "./keys.ts";
+import { isOwnFile, refuseMisspeltKeys, SETTING_KEYS } from "./keys.ts";
 import { entriesOf, layoutOf } from "./layout.ts";
 import { notesOf } from "./notes.ts";
+import { type ModelSettings, readModelSettings } from "./providers.ts";
 import { ITSELF, isOwnUrl, lineageOf, PARENTS } from "./self.ts";
 import { readServers, type Skipped } from "./servers.ts";
 import { readPolicy, readSettings, type Settings } from "./settings.ts";
@@ -19,7 +20,7 @@ export interface PolicyFile {
   rules: PolicyRule[];
 }
 
-export interface Config {
+export interface Config extends ModelSettings {
   /** Where the config is, or where it would be. */
   file: string;
   /** The project whose own servers are in use, in a file that has several. */
@@ -49,7 +50,8 @@ export async function loadConfig(named: string | undefined, env: NodeJS.ProcessE
   const layout = layoutOf(file, root, format, env);
   const servers = readServers(layout, env);
   const apis = readApis(file, root.get("openapi"), layout, env);
-  const profile = realName(file) === realName(profileName) ? undefined : await readProfile(profileName);
+  const isProfile = realName(file) === realName(profileName);
+  const profile = isProfile ? undefined : await readProfile(profileName, env);
   // Claude Code tells its servers their project in this way.
   const inherited = { CLAUDE_PROJECT_DIR: env.CLAUDE_PROJECT_DIR, [PARENTS]: lineage };
   return {
@@ -62,6 +64,9 @@ export async function loadConfig(named: string | undefined, env: NodeJS.ProcessE
     policy: { file, rules: [...readPolicy(root), ...servers.prompts] },
     profilePolicy: profile && { file: profileName, rules: profile.rules },
     settings: readSettings(root, profile?.settings),
+    ...(isProfile || isOwnFile(root, format)
+      ? readModelSettings(root, layout, env, profile?.models)
+      : (profile?.models ?? { model: undefined, providers: {} })),
     notes: notesOf(layout, servers, new Set([...servers.wanted, ...apis.wanted]), env),
   };
 }
@@ -81,12 +86,19 @@ export function withoutOwnUrl(config: Config, port: number): Config {
 }
 
 /** A profile that cannot be read stops the command, since its rules may be what denies a tool. */
-async function readProfile(file: string): Promise<{ rules: PolicyRule[]; settings: Settings } | undefined> {
+async function readProfile(
+  file: string,
+  env: NodeJS.ProcessEnv,
+): Promise<{ rules: PolicyRule[]; settings: Settings; models: ModelSettings } | undefined> {
   if (!existsSync(file)) return undefined;
   const { root } = await readFile(file);
   refuseMisspeltKeys(root, SETTING_KEYS);
   entriesOf([root.get("mcpServers"), root.get("openapi")]);
-  return { rules: readPolicy(root), settings: readSettings(root) };
+  return {
+    rules: readPolicy(root),
+    settings: readSettings(root),
+    models: readModelSettings(root, { workspace: undefined, inputs: [] }, env),
+  };
 }
 
 /** These are added to a finished plan, so that they do not count as secrets. */

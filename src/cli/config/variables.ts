@@ -27,7 +27,7 @@ export class Variables {
   /** The names that VS Code and Cursor give a value themselves. */
   readonly #predefined: ReadonlyMap<string, string>;
 
-  constructor(env: NodeJS.ProcessEnv, { workspace = process.cwd(), inputs }: Layout) {
+  constructor(env: NodeJS.ProcessEnv, { workspace = process.cwd(), inputs }: Pick<Layout, "workspace" | "inputs">) {
     this.#env = env;
     this.#inputs = inputs;
     this.#predefined = new Map([

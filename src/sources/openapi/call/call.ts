@@ -7,6 +7,7 @@ import type { JsonObject } from "../../../catalog/schema/json-schema.ts";
 import type { SourceContext } from "../../../catalog/tool.ts";
 import { messageOf, OutcomeUnknownError } from "../../../errors.ts";
 import { LIMITS } from "../../../limits.ts";
+import { retryAfterMs } from "../../headers.ts";
 import type { Description } from "../description/description.ts";
 import type { Operation } from "../description/operations.ts";
 import { type HttpRequest, NoAnswerError, readBody, redirectOf, send } from "../http.ts";
@@ -93,14 +94,6 @@ async function read(endpoint: Endpoint, first: HttpRequest, context: SourceConte
       await sleep(waitMs, undefined, { signal: context.signal });
     } else return answer;
   }
-}
-
-/** A date is measured from the server's own clock, which may differ from the host's. */
-export function retryAfterMs({ "retry-after": after = "", date = "" }: IncomingHttpHeaders): number | undefined {
-  if (/^\d+(\.\d+)?$/.test(after)) return Number(after) * 1000;
-  // The oldest of HTTP's three formats leaves out the zone, which is always GMT.
-  const until = /\d:\d\d:\d/.test(after) ? Date.parse(after.replace(/( \d{4})$/, "$1 GMT")) : Number.NaN;
-  return Number.isNaN(until) ? undefined : Math.max(0, until - (Date.parse(date) || Date.now()));
 }
 
 async function exchange({ operation, secrecy }: Endpoint, request: HttpRequest, cancel: AbortSignal): Promise<Answer> {

@@ -1,0 +1,68 @@
+// Invariant: a provider's usual key goes to its own address, or to the one in its own variable, and nowhere else.
+import { isHeaderValue, withoutScheme } from "../sources/headers.ts";
+import { KNOWN, vendorOf, withoutSlash } from "./known.ts";
+import { urlProblem } from "./options.ts";
+import type { Connection, ProviderOptions } from "./types.ts";
+
+const ACCOUNT_HEADER = "chatgpt-account-id";
+const SECRET_HEADER = /auth|key|token|secret|password|credential|cookie|account/i;
+
+export interface Access {
+  connection: Connection;
+  /** Why it cannot be used, and what to do. */
+  problem: string | undefined;
+}
+
+export function accessOf(name: string, provider: ProviderOptions, env: NodeJS.ProcessEnv): Access {
+  const vendor = vendorOf(name);
+  const known = vendor && KNOWN[vendor];
+  const fromEnv = (known?.baseUrlEnv && env[known.baseUrlEnv]?.trim()) || undefined;
+  const baseUrl = withoutSlash(provider.baseUrl ?? fromEnv ?? known?.baseUrl ?? "");
+  const isOwnAddress = known && [known.baseUrl, withoutSlash(fromEnv ?? known.baseUrl)].includes(baseUrl);
+  const usual = isOwnAddress && provider.apiKey === undefined ? known.keyEnv : [];
+  const variables = provider.apiKeyEnv ? [provider.apiKeyEnv] : usual;
+  const variable = variables.find((candidate) => keyIn(env, candidate));
+  const apiKey = (variable ? keyIn(env, variable) : provider.apiKey?.trim()) || undefined;
+  const headers = Object.fromEntries(
+    Object.entries(provider.headers ?? {}).map(([header, value]) => [header.toLowerCase(), value]),
+  );
+  const account = vendorOf(name, baseUrl) === "chatgpt" && accountOf(apiKey);
+  if (account) headers[ACCOUNT_HEADER] ??= account;
+  const wrongUrl = provider.baseUrl === undefined && fromEnv && urlProblem(fromEnv);
+  const isSignedByHeader = !provider.apiKeyEnv && (headers.authorization ?? headers["x-api-key"]);
+  // People paste the key itself where its variable's name belongs.
+  const wanted = variables.map((one) => (/^[A-Z\d_]+$|^[a-z_]+$/.test(one) ? one : "the variable in its api_key_env"));
+  const problems = [
+    provider.enabled === false && 'it is switched off. Remove its "enabled: false"',
+    provider.unusable,
+    wrongUrl && `${known?.baseUrlEnv} ${wrongUrl}`,
+    !apiKey && provider.apiKey !== undefined && "its api_key is empty",
+    !apiKey && variables.length > 0 && !isSignedByHeader && `it has no key. Set ${wanted.join(" or ")}`,
+    apiKey && !isHeaderValue(apiKey) && `${variable ?? "its key"} has a line break or a character that no key has`,
+  ];
+  return {
+    // An address that is refused may hold a password, and scripts can read a model's address.
+    connection: { baseUrl: wrongUrl ? "" : baseUrl, apiKey, headers, ...(variable && { keyVariable: variable }) },
+    problem: problems.find((problem): problem is string => Boolean(problem)),
+  };
+}
+
+export function keyIn(env: NodeJS.ProcessEnv, variable: string): string | undefined {
+  return (Object.hasOwn(env, variable) && env[variable]?.trim()) || undefined;
+}
+
+export function secretsOf({ apiKey, headers }: Connection): string[] {
+  const values = Object.entries(headers).flatMap(([name, value]) => (SECRET_HEADER.test(name) ? value : []));
+  return [apiKey ?? "", ...values.map(withoutScheme)].filter((secret) => secret !== "");
+}
+
+/** A ChatGPT token is a JWT that names its account. Whether any other token will do is for the server to say. */
+function accountOf(token = ""): string | undefined {
+  try {
+    const claims = JSON.parse(Buffer.from(token.split(".")[1] ?? "", "base64url").toString());
+    const account: unknown = claims["https://api.openai.com/auth"].chatgpt_account_id;
+    return isHeaderValue(account) ? account : undefined;
+  } catch {
+    return undefined;
+  }
+}

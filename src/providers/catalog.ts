@@ -1,0 +1,173 @@
+import { shown } from "../dialects/text.ts";
+import { ToolcellError } from "../errors.ts";
+import { type Access, accessOf, keyIn, secretsOf } from "./access.ts";
+import { AMBIGUOUS_VARIABLE, isGpt5OrLater, KNOWN, vendorOf } from "./known.ts";
+import { apiOf, checkProviders, typeOf } from "./options.ts";
+import type {
+  Api,
+  ChatApi,
+  ChatModel,
+  Connection,
+  Model,
+  ModelOptions,
+  ModelType,
+  ProviderOptions,
+  Providers,
+  Vendor,
+} from "./types.ts";
+
+const DEFAULT_WINDOW = 128_000;
+/** A shorter key, such as `ollama`, is a placeholder that other variables may equal by chance. */
+const SHORTEST_KEY = 8;
+const USUAL_VARIABLES = Object.values(KNOWN).flatMap(({ keyEnv }) => keyEnv);
+/** The SDKs read these too. */
+const OTHER_VARIABLES = ["OPENAI_ADMIN_KEY", "ANTHROPIC_AUTH_TOKEN"];
+
+interface Provider extends Access {
+  name: string;
+  options: ProviderOptions;
+  vendor: Vendor | undefined;
+}
+
+export function providerCatalog(
+  options: Record<string, ProviderOptions>,
+  env: NodeJS.ProcessEnv = process.env,
+): Providers {
+  checkProviders(options);
+  const providerOf = (name: string, given: ProviderOptions): Provider => ({
+    name,
+    options: given,
+    vendor: vendorOf(name, given.baseUrl),
+    ...accessOf(name, given, env),
+  });
+  const configured = Object.entries(options).map(([name, given]) => providerOf(name, given));
+  const others = Object.keys(KNOWN)
+    .filter((vendor) => !configured.some(({ name }) => name.toLowerCase() === vendor))
+    .map((vendor) => providerOf(vendor, {}));
+  const all = [...configured, ...others];
+  const inUse = [
+    ...configured,
+    ...others.filter(({ connection: { keyVariable } }) => keyVariable && keyVariable !== AMBIGUOUS_VARIABLE),
+  ];
+  const find = (name: string): Provider | undefined =>
+    all.find((provider) => provider.name === name) ??
+    all.find((provider) => provider.name.toLowerCase() === name.toLowerCase());
+
+  function named(name: string): Provider {
+    const provider = find(name);
+    if (provider) return provider;
+    const names = all.map((known) => known.name).join(", ");
+    throw refusal(
+      `There is no provider ${shown(name)}. Add it under "providers" in config.yaml, or use one of ${names}.`,
+    );
+  }
+
+  function chatModel(ref?: string): ChatModel {
+    if (ref === undefined) return firstChatModel(inUse);
+    const [name = "", ...rest] = ref.trim().split("/");
+    if (rest.length > 0 || find(name)) return chatModelOf(named(name), rest.join("/") || undefined);
+    const owners = inUse.filter((provider) => listed(provider, "chat").some(({ id }) => id === name));
+    if (owners[0] && owners.length === 1) return chatModelOf(owners[0], name);
+    const example = `${(owners[0] ?? inUse[0])?.name ?? "openai"}/${name || "MODEL"}`;
+    throw refusal(`The model ${shown(ref)} needs its provider in front, as in ${shown(example)}.`);
+  }
+
+  const keys = USUAL_VARIABLES.flatMap((variable) => keyIn(env, variable) ?? []);
+  const secrets = new Set([...keys, ...all.flatMap(({ connection }) => secretsOf(connection))]);
+  const holders = Object.keys(env).filter((variable) => {
+    const value = keyIn(env, variable) ?? "";
+    return value.length >= SHORTEST_KEY && secrets.has(value);
+  });
+  const declared = configured.flatMap((provider) => provider.options.apiKeyEnv ?? []);
+  return {
+    models: (type) => inUse.flatMap((provider) => listed(provider, type).map((model) => modelOf(provider, model))),
+    isAvailable: (name) => inUse.some((provider) => provider === find(name) && !provider.problem),
+    connection: (name) => connectionOf(named(name)),
+    chatModel,
+    keyVariables: [...new Set([...USUAL_VARIABLES, ...OTHER_VARIABLES, ...declared, ...holders])],
+    secrets: [...secrets],
+  };
+}
+
+/** A provider that lists no chat model has its usual one. */
+function listed({ name, options, vendor }: Provider, type: ModelType): ModelOptions[] {
+  const models = (options.models ?? []).filter((model) => typeOf(apiOf(name, options, model) as Api) === type);
+  const usual = vendor && KNOWN[vendor].model;
+  const isForChat = type === "chat" && typeOf(apiOf(name, options) as Api) === "chat";
+  return models.length === 0 && usual && isForChat ? [{ id: usual }] : models;
+}
+
+function modelOf({ name, options, vendor, connection }: Provider, model: ModelOptions): Model {
+  const api = apiOf(name, options, model) as Api;
+  const type = typeOf(api);
+  const usualWindow = (vendor && KNOWN[vendor].contextWindow?.(model.id)) ?? DEFAULT_WINDOW;
+  const contextWindow = model.contextWindow ?? (type === "chat" ? usualWindow : undefined);
+  const output = model.output ?? (type === "image" ? ["image" as const] : undefined);
+  const { input = 0, output: written = 0, cacheRead = 0, cacheWrite = 0 } = model.cost ?? {};
+  return {
+    type,
+    provider: name,
+    id: model.id,
+    name: model.name ?? model.id,
+    api,
+    baseUrl: connection.baseUrl,
+    input: model.input ?? (api === "system-one" ? ["text"] : ["text", "image"]),
+    ...(output && { output }),
+    ...(contextWindow && { contextWindow }),
+    cost: { input, output: written, cacheRead, cacheWrite },
+  };
+}
+
+function connectionOf({ name, connection, problem }: Provider): Connection {
+  if (problem) throw refusal(`The provider ${name} cannot be used: ${problem}.`);
+  return connection;
+}
+
+function firstChatModel(providers: readonly Provider[]): ChatModel {
+  const candidates = providers.filter((provider) => {
+    const { name, options } = provider;
+    const isForChat = !options.models?.length && typeOf(apiOf(name, options) as Api) === "chat";
+    return options.enabled !== false && (isForChat || listed(provider, "chat").length > 0);
+  });
+  const chosen = candidates.find(({ problem }) => !problem) ?? candidates[0];
+  if (chosen) return chatModelOf(chosen, undefined);
+  const variables = Object.values(KNOWN).flatMap(({ keyEnv, model }) => (model && keyEnv[0]) || []);
+  throw refusal(
+    `No model provider is set up. Set one of ${variables.join(", ")}. For a local server, name its model, as in --model ollama/qwen3. Any other server goes under "providers" in config.yaml.`,
+  );
+}
+
+function chatModelOf(provider: Provider, wanted: string | undefined): ChatModel {
+  const { name, options, vendor } = provider;
+  const connection = connectionOf(provider);
+  const models = listed(provider, "chat");
+  const id = wanted ?? models[0]?.id;
+  if (id === undefined) {
+    throw refusal(
+      `The provider ${name} lists no chat model. Name one with --model ${name}/MODEL, or as "model" in config.yaml.`,
+    );
+  }
+  const ref = `${name}/${id}`;
+  const given = models.find((one) => one.id === id) ?? options.models?.find((one) => one.id === id) ?? { id };
+  const model = modelOf(provider, given);
+  if (model.type !== "chat") throw refusal(`${ref} is no chat model: its type is ${model.type}. Name another.`);
+  const isResponses = model.api === "openai-responses";
+  const hasGrammar = (vendor === "openai" || vendor === "chatgpt") && isGpt5OrLater(id);
+  return {
+    ...model,
+    ref,
+    vendor,
+    api: model.api as ChatApi,
+    contextWindow: model.contextWindow as number,
+    maxOutputTokens: given.maxOutputTokens,
+    reasoningEffort: given.reasoningEffort,
+    codeMode: options.codeMode ?? false,
+    grammar: isResponses && (given.compat?.supportsOpenAIGrammarTools ?? hasGrammar),
+    audio: isResponses && vendor === "chatgpt",
+    connection,
+  };
+}
+
+function refusal(message: string): ToolcellError {
+  return new ToolcellError("invalid_option", message);
+}

@@ -1,0 +1,32 @@
+// The SDKs fill in keys, organisations and headers from the environment, whichever server they are pointed at. Those of
+// one provider must not reach another, so each is set here.
+import type OpenAI from "openai";
+import type { Connection } from "./types.ts";
+
+/** For a client that sends what the connection has, once, and to its address only. */
+export function clientOptions({ baseUrl, apiKey, headers }: Connection, sdk: "OPENAI" | "ANTHROPIC") {
+  const lines = process.env[`${sdk}_CUSTOM_HEADERS`]?.split("\n") ?? [];
+  const ambient = lines.filter((line) => line.includes(":")).map((line) => [line.split(":")[0]?.trim(), null]);
+  const key = sdk === "OPENAI" ? ["authorization", apiKey ? `Bearer ${apiKey}` : null] : ["x-api-key", apiKey ?? null];
+  return {
+    baseURL: baseUrl,
+    // Without one, an SDK looks for other credentials. The header above replaces it.
+    apiKey: "unused",
+    defaultHeaders: Object.fromEntries([...ambient, key, ...Object.entries(headers)]) as Record<string, string | null>,
+    maxRetries: 0,
+    logLevel: "off",
+    fetchOptions: { redirect: "manual" },
+  } as const;
+}
+
+/** Loads the SDK. */
+export async function openAiClient(connection: Connection, fetch?: typeof globalThis.fetch): Promise<OpenAI> {
+  const { OpenAI } = await import("openai");
+  return new OpenAI({
+    ...clientOptions(connection, "OPENAI"),
+    adminAPIKey: null,
+    organization: null,
+    project: null,
+    fetch,
+  });
+}

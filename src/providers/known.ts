@@ -1,0 +1,99 @@
+// The providers that need no more than a name. Without a `model`, the first whose key is set is used.
+import type { Api, ModelType, Vendor } from "./types.ts";
+
+export interface Known {
+  baseUrl: string;
+  /** The variable that its own SDK reads an address from. */
+  baseUrlEnv?: string;
+  /** Empty for a server that needs no key. */
+  keyEnv: readonly string[];
+  /** The first is that of a model which names neither a type nor an API. */
+  apis: Partial<Record<ModelType, Api>>;
+  model?: string;
+  /** Of a model that the config gives none. */
+  contextWindow?(id: string): number | undefined;
+}
+
+const RESPONSES = { chat: "openai-responses" } as const;
+const CHAT = { chat: "openai-chat" } as const;
+
+export function isGpt5OrLater(id: string): boolean {
+  return Number(/^gpt-(\d)(?!\d)/i.exec(id)?.[1]) >= 5;
+}
+
+function openAiWindow(id: string): number | undefined {
+  if (id.startsWith("gpt-4.1")) return 1_000_000;
+  if (/^o\d/.test(id)) return 200_000;
+  // What is left for the input of 400,000. Models that take more charge more from there on.
+  return isGpt5OrLater(id) && !id.includes("-chat") ? 272_000 : undefined;
+}
+
+function local(port: number): Known {
+  return { baseUrl: `http://127.0.0.1:${port}/v1`, keyEnv: [], apis: CHAT, contextWindow: () => 32_768 };
+}
+
+export const KNOWN: Record<Vendor, Known> = {
+  openai: {
+    baseUrl: "https://api.openai.com/v1",
+    baseUrlEnv: "OPENAI_BASE_URL",
+    keyEnv: ["OPENAI_API_KEY"],
+    apis: { ...RESPONSES, classifier: "openai-decisions", image: "openai-images" },
+    model: "gpt-5.6",
+    contextWindow: openAiWindow,
+  },
+  anthropic: {
+    baseUrl: "https://api.anthropic.com",
+    baseUrlEnv: "ANTHROPIC_BASE_URL",
+    keyEnv: ["ANTHROPIC_API_KEY"],
+    apis: { chat: "anthropic-messages" },
+    model: "claude-sonnet-5-5",
+    contextWindow: (id) => (/^claude-[a-z]+-(4-[6-9]|[5-9])\b/.test(id) ? 1_000_000 : 200_000),
+  },
+  xai: {
+    baseUrl: "https://api.x.ai/v1",
+    keyEnv: ["XAI_API_KEY"],
+    apis: RESPONSES,
+    model: "grok-4.7",
+    contextWindow: (id) => (/^grok-4\.[3-9]/.test(id) ? 500_000 : undefined),
+  },
+  meta: {
+    baseUrl: "https://api.meta.ai/v1",
+    keyEnv: ["META_API_KEY", "MODEL_API_KEY"],
+    apis: RESPONSES,
+    model: "muse-spark-1.3",
+    contextWindow: () => 1_000_000,
+  },
+  chatgpt: {
+    baseUrl: "https://chatgpt.com/backend-api/codex",
+    keyEnv: ["CHATGPT_ACCESS_TOKEN"],
+    apis: RESPONSES,
+    model: "gpt-5.6-sol",
+    contextWindow: openAiWindow,
+  },
+  openrouter: {
+    baseUrl: "https://openrouter.ai/api/v1",
+    keyEnv: ["OPENROUTER_API_KEY"],
+    apis: { ...CHAT, classifier: "system-one", image: "openrouter-images" },
+    model: "openrouter/auto",
+  },
+  typesafe: { baseUrl: "https://api.typesafe.ai/v1", keyEnv: ["TYPESAFE_API_KEY"], apis: { classifier: "system-one" } },
+  ollama: local(11434),
+  lmstudio: local(1234),
+  llamacpp: local(8080),
+};
+
+/** Its name says nothing of whose key it holds, so it counts only where the config names the provider. */
+export const AMBIGUOUS_VARIABLE = "MODEL_API_KEY";
+
+/** By its name, or else by its address, as for a second account. */
+export function vendorOf(name: string, baseUrl?: string): Vendor | undefined {
+  const vendors = Object.keys(KNOWN) as Vendor[];
+  return (
+    vendors.find((vendor) => vendor === name.toLowerCase()) ??
+    vendors.find((vendor) => KNOWN[vendor].keyEnv.length > 0 && KNOWN[vendor].baseUrl === withoutSlash(baseUrl ?? ""))
+  );
+}
+
+export function withoutSlash(url: string): string {
+  return url.replace(/(?<!\/)\/+$/, "");
+}

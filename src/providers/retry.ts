@@ -1,0 +1,46 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { count } from "../dialects/text.ts";
+import { LIMITS } from "../limits.ts";
+import { ProviderFailure } from "./failure.ts";
+
+const FIRST_WAIT_MS = 500;
+
+export interface RetryOptions {
+  signal: AbortSignal;
+  /** In all, with the first. */
+  attempts?: number;
+  /** Called before the wait. `attempt` is the number of the one that has failed, from 1. */
+  onRetry?(retry: { attempt: number; attempts: number; waitMs: number; reason: string }): void;
+}
+
+/** Repeats an attempt that finds the provider busy or unavailable. Once the signal aborts, it throws the signal's reason. */
+export async function withRetries<T>(run: () => Promise<T>, options: RetryOptions): Promise<T> {
+  const { signal, attempts = LIMITS.modelAttempts, onRetry } = options;
+  for (let attempt = 1; ; attempt++) {
+    signal.throwIfAborted();
+    try {
+      return await run();
+    } catch (error) {
+      signal.throwIfAborted();
+      if (!(error instanceof ProviderFailure) || (error.kind !== "busy" && error.kind !== "unavailable")) throw error;
+      const { kind, message, retryAfterMs } = error;
+      if (retryAfterMs !== undefined && retryAfterMs > LIMITS.modelRetryMs) {
+        throw new ProviderFailure(kind, `${message} It asks for a wait of ${spell(retryAfterMs)}.`, retryAfterMs);
+      }
+      if (attempt >= attempts) {
+        throw attempt > 1
+          ? new ProviderFailure(kind, `${message} Gave up after ${attempt} attempts.`, retryAfterMs)
+          : error;
+      }
+      // The jitter keeps clients that failed together from coming back together.
+      const waitMs = Math.ceil(retryAfterMs ?? FIRST_WAIT_MS * 2 ** (attempt - 1) * (1 - Math.random() / 4));
+      onRetry?.({ attempt, attempts, waitMs, reason: message });
+      await sleep(waitMs, undefined, { signal }).catch(() => signal.throwIfAborted());
+    }
+  }
+}
+
+function spell(ms: number): string {
+  if (ms <= 120_000) return count(Math.ceil(ms / 1000), "second");
+  return ms <= 7_200_000 ? count(Math.ceil(ms / 60_000), "minute") : count(Math.ceil(ms / 3_600_000), "hour");
+}
