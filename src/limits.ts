@@ -76,6 +76,7 @@ export const LIMITS = {
   issuerMs: 20_000,
   loginMs: 10 * 60 * 1000,
   configBytes: 8 * MiB,
+  toolRules: 1000,
   nestedGateways: 4,
 
   // OpenAPI
@@ -119,6 +120,7 @@ export const LIMITS = {
   keptOutputChars: 128 * MiB,
   keptCheckpoints: 10_000,
   keptCheckpointChars: 256 * MiB,
+  keptSelections: 32,
   keptTypes: 10_000,
   keptListeners: 10_000,
 } as const;

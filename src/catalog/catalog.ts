@@ -2,6 +2,8 @@ import { CatalogTool } from "./entry.ts";
 import { distinctNames, identifierOf, wireNameOf } from "./names.ts";
 import { resourceTools } from "./resources.ts";
 import { SearchIndex } from "./search/search-index.ts";
+import type { Selection } from "./selection.ts";
+import { Selector } from "./selector.ts";
 import type { ToolGroup } from "./source.ts";
 import type { SourceTool } from "./tool.ts";
 
@@ -15,6 +17,10 @@ export interface Namespace {
 
 /** The tools at one moment. It never changes, so a cell that holds one sees the same tools to its end. */
 export class Catalog {
+  /** Also those that are hidden or denied. A tool that the selection leaves out counts as hidden. */
+  readonly all: readonly CatalogTool[];
+  /** Those that the selection admits. */
+  readonly groups: readonly ToolGroup[];
   /** The tools that a model may learn of: not those that are hidden, nor those that the policy denies. */
   readonly offered: readonly CatalogTool[];
   /** The offered tools that scripts can call. */
@@ -23,6 +29,8 @@ export class Catalog {
   readonly namespaces: readonly Namespace[];
   /** The servers that are still connecting, and whose tools are not known from an earlier start. */
   readonly unlisted: readonly ToolGroup[];
+  /** Whether a server, an API or a saved script offers a tool that is not declared by itself. */
+  readonly hasDiscovered: boolean;
   readonly #byName = new Map<string, CatalogTool>();
   readonly #byWireName = new Map<string, CatalogTool>();
   #index: SearchIndex<CatalogTool> | undefined;
@@ -30,18 +38,30 @@ export class Catalog {
 
   constructor(
     own: readonly SourceTool[],
-    readonly groups: readonly ToolGroup[] = [],
+    groups: readonly ToolGroup[] = [],
     isDenied: (tool: CatalogTool, alias?: string) => boolean = () => false,
+    readonly selection?: Selection,
   ) {
-    this.unlisted = groups.filter(({ state, tools }) => state.kind === "connecting" && tools.length === 0);
-    const shared = resourceTools(groups, (tool, alias) =>
-      isDenied(new CatalogTool(tool, tool.name, tool.name), alias),
+    const selector = selection && new Selector(selection);
+    this.groups = selector ? groups.filter((group) => selector.admits(group)) : groups;
+    this.unlisted = this.groups.filter(({ state, tools }) => state.kind === "connecting" && tools.length === 0);
+    const shared = resourceTools(
+      groups,
+      (tool, alias, group) =>
+        isDenied(new CatalogTool(tool, tool.name, tool.name), alias) ||
+        selector?.reaches(tool.name, group, alias) === false,
     ).filter(({ name }) => !own.some((tool) => tool.name === name));
     const sources = withoutRepeats([...own, ...groups.flatMap(({ tools }) => tools), ...shared]);
     // Hidden tools take part in naming, so that the name of one can never run another.
     const identifiers = distinctNames(sources, identifierOf);
     const wireNames = distinctNames(sources, wireNameOf, 64);
-    const all = sources.map((tool, i) => new CatalogTool(tool, identifiers[i] as string, wireNames[i] as string));
+    const spared = new Set([...shared, ...groups.filter((group) => selector?.spares(group)).flatMap(prefixedTools)]);
+    const all = sources.map((tool, i) => {
+      const names = { name: tool.name, identifier: identifiers[i] as string, wireName: wireNames[i] as string };
+      const exposure = selector?.exposureOf(names, tool.exposure ?? "direct", spared.has(tool));
+      return new CatalogTool(tool, names.identifier, names.wireName, exposure);
+    });
+    this.all = all;
     const ambiguous: string[] = [];
     for (const tool of all) {
       if (this.#byName.has(tool.name)) ambiguous.push(tool.name);
@@ -56,7 +76,9 @@ export class Catalog {
       (tool) => tool.exposure !== "hidden" && (shared.includes(tool.source) || !isDenied(tool)),
     );
     this.callable = this.offered.filter((tool) => tool.scriptable);
-    this.namespaces = namespacesOf(this.callable, groups);
+    this.namespaces = namespacesOf(this.callable, this.groups);
+    const discovered = new Set([...shared, ...groups.flatMap(prefixedTools)]);
+    this.hasDiscovered = this.callable.some((tool) => tool.exposure !== "direct" && discovered.has(tool.source));
   }
 
   /** By identifier or canonical name. A tool that the policy denies is found, so that its call can say why it fails. */
@@ -93,6 +115,11 @@ export class Catalog {
     });
     return this.#index.search(query, limit, accept);
   }
+}
+
+/** Those of a server, an API or the saved scripts. A group whose tools have bare names adds to the host's own. */
+function prefixedTools({ namespace, tools }: ToolGroup): SourceTool[] {
+  return tools.filter(({ name }) => name.startsWith(`${namespace}__`));
 }
 
 /** A server may list a tool twice. */

@@ -9,7 +9,6 @@ export class CatalogTool implements ToolInfo {
   readonly name: string;
   readonly description: string;
   readonly namespace: string | undefined;
-  readonly exposure: Exposure;
   readonly resultKind: ResultKind;
   #input: { schema: JsonSchema | undefined } | undefined;
   #output: { schema: JsonSchema | undefined } | undefined;
@@ -17,16 +16,16 @@ export class CatalogTool implements ToolInfo {
   #doc: string | undefined;
   #hit: string | undefined;
 
-  /** `wireName` is the tool's name in a model's request. */
+  /** `wireName` is the tool's name in a model's request. A selection may give it another `exposure` than its own. */
   constructor(
     readonly source: SourceTool,
     readonly identifier: string,
     readonly wireName: string,
+    readonly exposure: Exposure = source.exposure ?? "direct",
   ) {
     this.name = source.name;
     this.description = source.description ?? "";
     this.namespace = source.namespace;
-    this.exposure = source.exposure ?? "direct";
     this.resultKind = source.resultKind ?? "json";
   }
 

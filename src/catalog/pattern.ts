@@ -12,3 +12,13 @@ export function matches(pattern: string, name: string): boolean {
   }
   return name.slice(position).endsWith(last);
 }
+
+export function isPattern(rule: string): boolean {
+  return rule.includes("*");
+}
+
+/** Whether any name that starts with `prefix` fits the pattern. */
+export function mayStartWith(pattern: string, prefix: string): boolean {
+  const [start = ""] = pattern.split("*");
+  return start.startsWith(prefix) || (start !== pattern && prefix.startsWith(start));
+}

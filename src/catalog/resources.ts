@@ -42,10 +42,10 @@ const DEFINITIONS: readonly Definition[] = [
   },
 ];
 
-/** Each tool reaches only the servers for which the policy does not deny it, and is left out if there is none. */
+/** Each tool reaches only the servers for which it is not denied, and is left out if there is none. */
 export function resourceTools(
   groups: readonly ToolGroup[],
-  isDenied: (tool: SourceTool, alias: string) => boolean,
+  isDenied: (tool: SourceTool, alias: string, group: ToolGroup) => boolean,
 ): SourceTool[] {
   return DEFINITIONS.flatMap(({ run, ...definition }) => {
     const servers = new Map<string, { alias: string; request: ResourceRequest }>();
@@ -60,10 +60,11 @@ export function resourceTools(
       },
       execute: (args, context) => run(servers, spelledOut(args as Args, groups), context),
     };
-    for (const { name, namespace, resources } of groups) {
+    for (const group of groups) {
+      const { name, namespace, resources } = group;
       const request = resources?.[definition.name];
       const alias = `${namespace}__${definition.name}`;
-      if (request && !isDenied(tool, alias)) servers.set(name, { alias, request });
+      if (request && !isDenied(tool, alias, group)) servers.set(name, { alias, request });
     }
     return servers.size > 0 ? [tool] : [];
   });

@@ -1,6 +1,7 @@
 // All that enters a script, in order. With its start, this is enough to run the script again to the same effect.
 // Entries are stored as JSON, so a change to their shape is a change of the storage format.
 import { crc32 } from "node:zlib";
+import type { Selection } from "../catalog/selection.ts";
 import type { Clock, Effect, Input, Outcome, Question, Request, Script, Tick } from "../sandbox/protocol.ts";
 import type { Snapshot } from "./store.ts";
 
@@ -22,6 +23,8 @@ export interface CellStart {
   inputs: string | undefined;
   store: Snapshot;
   resume?: Resume | undefined;
+  /** The tools that the cell is bound to, also in a process that rebuilds it. */
+  selection?: Selection | undefined;
 }
 
 /** How the call with the request `id` stands. `running` is the intent to send a write, and is stored before it is sent. */

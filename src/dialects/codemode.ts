@@ -1,5 +1,6 @@
 import type { Catalog } from "../catalog/catalog.ts";
 import type { CatalogTool } from "../catalog/entry.ts";
+import type { Switch } from "../catalog/selection.ts";
 import { messageOf } from "../errors.ts";
 import type { Output } from "../sandbox/protocol.ts";
 import { CODE_SCHEMA, declareDirect, describeCatalog, EXAMPLE, scriptFormOf } from "./describe.ts";
@@ -7,7 +8,7 @@ import type { Dialect, Layout, SaveFile, Settings, ToolDeclaration } from "./dia
 import { readCode } from "./input.ts";
 import { readOptions } from "./options.ts";
 import { toContent } from "./text.ts";
-import { isLoadable, TOOL_SEARCH } from "./tool-search.ts";
+import { declareSearch, isLoadable, TOOL_SEARCH } from "./tool-search.ts";
 import { CHARACTERS, truncate, UNITS_PER_TOKEN } from "./truncate.ts";
 
 const PREFIX = "// @options:";
@@ -32,7 +33,8 @@ export const codemode: Dialect = {
   optionsPrefix: PREFIX,
   script: { filename: "codemode.js", strict: false, background: false, storeNeverDeletes: false, mediaCap: "output" },
   cell: { stallFails: true, keepsStoreOnThrow: false },
-  ownTools: ["codemode", TOOL_SEARCH.name],
+  ownTools: ["codemode", TOOL_SEARCH],
+  ownToolsIn,
   declare,
   parse(input) {
     const code = readCode(input, "codemode");
@@ -42,20 +44,39 @@ export const codemode: Dialect = {
   layOut,
 };
 
+function ownToolsIn(catalog: Catalog, { mode }: Settings): string[] {
+  const { selection, hasDiscovered } = catalog;
+  const isActive = (state: Switch, isNeeded: boolean): boolean => state === "on" || (state === "auto" && isNeeded);
+  const hasScripts = !selection || isActive(selection.codemode, hasDiscovered);
+  const hasSearch = selection
+    ? isActive(selection.toolSearch, hasDiscovered && !hasScripts)
+    : mode === "on" && catalog.callable.some(isLoadable);
+  return [...(hasScripts ? ["codemode"] : []), ...(hasSearch ? [TOOL_SEARCH] : [])];
+}
+
+/** The mode `only` hides nothing from a conversation that has no scripts. */
+export function isScriptsOnly(catalog: Catalog, settings: Settings): boolean {
+  return settings.mode === "only" && ownToolsIn(catalog, settings).includes("codemode");
+}
+
 function declare(catalog: Catalog, settings: Settings, activated: readonly string[]): ToolDeclaration[] {
-  const both = settings.mode === "on";
-  const hasFreeName = (tool: CatalogTool): boolean => !codemode.ownTools.includes(tool.wireName);
-  const isDeclared = ({ exposure }: CatalogTool): boolean =>
-    exposure === "model-only" || (both && exposure === "direct");
-  const declared = catalog.offered.filter((tool) => isDeclared(tool) && hasFreeName(tool));
-  const loadable = new Map(both ? catalog.callable.filter(isLoadable).map((tool) => [tool.name, tool]) : []);
+  const own = ownToolsIn(catalog, settings);
+  const [hasScripts, hasSearch] = [own.includes("codemode"), own.includes(TOOL_SEARCH)];
+  const isHidden = (tool: CatalogTool): boolean => hasScripts && settings.mode === "only" && tool.scriptable;
+  const canDeclare = (tool: CatalogTool): boolean => !isHidden(tool) && !codemode.ownTools.includes(tool.wireName);
+  // With neither scripts nor search, a deferred tool could not be reached.
+  const declared = catalog.offered.filter((tool) => (own.length === 0 || !isLoadable(tool)) && canDeclare(tool));
+  const loadable = new Map(hasSearch ? catalog.callable.filter(isLoadable).map((tool) => [tool.name, tool]) : []);
   // Loaded tools come last, in the order of loading, so that the start of the request stays cached.
-  const loaded = activated.flatMap((name) => loadable.get(name) ?? []).filter(hasFreeName);
-  const description = `${DESCRIPTION}\n\n${describeCatalog(catalog, declared, settings.inlineBudget)}`;
+  const loaded = activated.flatMap((name) => loadable.get(name) ?? []);
+  const direct = [...declared, ...loaded.filter(canDeclare)];
+  const search = hasSearch ? [declareSearch(catalog, !hasScripts ? "none" : settings.mode)] : [];
+  if (!hasScripts) return [...search, ...direct.map((tool) => declareDirect(tool))];
+  const tools = describeCatalog(catalog, declared, settings.inlineBudget, loaded.filter(isHidden));
   return [
-    { name: "codemode", description, inputSchema: CODE_SCHEMA },
-    ...(loadable.size > 0 ? [TOOL_SEARCH] : []),
-    ...[...declared, ...loaded].map((tool) => declareDirect(tool, scriptFormOf(tool, "codemode"))),
+    { name: "codemode", description: `${DESCRIPTION}\n\n${tools}`, inputSchema: CODE_SCHEMA },
+    ...search,
+    ...direct.map((tool) => declareDirect(tool, scriptFormOf(tool, "codemode"))),
   ];
 }
 

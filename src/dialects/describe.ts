@@ -30,10 +30,17 @@ text(pages.flatMap((page) => page.rows).filter((row) => row.open).length);`;
 
 const DISCOVERY = `Find the others, and read a tool's declaration before its first call: \`text(await searchTools("words", { limit, namespace }))\` gives the best { name, description } with declarations. There are also \`await describeTool(name)\`, \`await describeNamespace(name)\` and the array \`ALL_TOOLS\`.`;
 
-/** What a script can call. `declared` are in the request as tools of their own. */
-export function describeCatalog(catalog: Catalog, declared: readonly CatalogTool[], budgetTokens: number): string {
+/** What a script can call. `declared` are in the request as tools of their own. `loaded` are described though deferred. */
+export function describeCatalog(
+  catalog: Catalog,
+  declared: readonly CatalogTool[],
+  budgetTokens: number,
+  loaded: readonly CatalogTool[] = [],
+): string {
   const beside = new Set(declared.filter((tool) => tool.scriptable));
-  const candidates = catalog.callable.filter((tool) => tool.exposure !== "deferred" && !beside.has(tool));
+  const candidates = catalog.callable.filter(
+    (tool) => (tool.exposure !== "deferred" || loaded.includes(tool)) && !beside.has(tool),
+  );
   const inlined = chooseInlined(candidates, budgetTokens * UNITS_PER_TOKEN);
   const others = catalog.callable.length - beside.size - inlined.length;
   const code = [
@@ -84,7 +91,7 @@ function groupByNamespace(tools: readonly CatalogTool[]): Map<string | undefined
   return groups;
 }
 
-function describeNamespaces(namespaces: readonly Namespace[]): string {
+export function describeNamespaces(namespaces: readonly Namespace[]): string {
   const largest = new Set(namespaces.toSorted((a, b) => b.tools.length - a.tools.length).slice(0, LISTED_NAMESPACES));
   const entries = namespaces
     .filter((namespace) => largest.has(namespace))

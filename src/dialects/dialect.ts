@@ -64,6 +64,8 @@ export interface Dialect {
   cell: CellRules;
   /** The names of the dialect's own tools. */
   ownTools: readonly string[];
+  /** Those of them that a conversation with this catalog has. */
+  ownToolsIn(catalog: Catalog, settings: Settings): readonly string[];
   /** The tools of a model request. `activated` has the canonical names that `tool_search` has loaded, in order. */
   declare(catalog: Catalog, settings: Settings, activated: readonly string[]): ToolDeclaration[];
   /** Throws a Refusal. */

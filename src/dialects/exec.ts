@@ -54,12 +54,14 @@ export const exec: Dialect = {
   script: { filename: "exec_main.mjs", strict: true, background: true, storeNeverDeletes: true, mediaCap: "unread" },
   cell: { stallFails: false, keepsStoreOnThrow: true },
   ownTools: ["exec", "wait"],
+  ownToolsIn: () => exec.ownTools,
   declare(catalog, settings) {
     const both = settings.directBesideExec && settings.mode === "on";
     const declared = catalog.offered.filter(
       (tool) => (!tool.scriptable || (both && tool.exposure === "direct")) && !exec.ownTools.includes(tool.wireName),
     );
-    const tools = describeCatalog(catalog, declared, settings.inlineBudget);
+    // Whoever selects tools also says which of them are deferred, so all others are described.
+    const tools = describeCatalog(catalog, declared, catalog.selection ? Infinity : settings.inlineBudget);
     return [
       { name: "exec", description: `${description(settings)}\n\n${tools}`, inputSchema: CODE_SCHEMA },
       declareWait(settings),

@@ -33,6 +33,8 @@ export interface CellFacts {
 
 export interface View {
   dialect: Dialect;
+  /** False if the model cannot send a script, and so is told of nothing that takes one. */
+  hasScripts?: boolean;
   maxTokens: number;
   wallMs: number;
   maxWindowMs?: number | undefined;
@@ -46,11 +48,13 @@ export function statusOf({ kind }: Outcome): "completed" | "failed" | "terminate
 export async function renderObservation(
   { outputs, outcome }: Observation,
   cell: CellFacts,
-  { dialect, maxTokens, wallMs, maxWindowMs, save }: View,
+  { dialect, hasScripts = true, maxTokens, wallMs, maxWindowMs, save }: View,
 ): Promise<{ status: Status; content: Content[] }> {
   const asking = outcome ? 0 : cell.calls.filter(({ status }) => status === "awaiting_approval").length;
   const status = outcome ? statusOf(outcome) : asking > 0 ? "awaiting_approval" : "running";
-  const after = outcome ? describeEnd(outcome, cell, dialect) : [describeWait(cell.id, asking, maxWindowMs)];
+  const after = outcome
+    ? describeEnd(outcome, cell, hasScripts ? dialect : undefined)
+    : [describeWait(cell.id, asking, maxWindowMs)];
   if (
     status === "completed" &&
     outputs.length > 0 &&
@@ -60,7 +64,8 @@ export async function renderObservation(
   }
   after.push(...cell.remarks.splice(0));
   const { content, truncated } = await dialect.layOut(withoutRepeatedSignatures(outputs, cell.calls), maxTokens, save);
-  if (truncated) after.push(`Note: a later script gets the whole output as text with await loadOutput("${cell.id}").`);
+  if (truncated && hasScripts)
+    after.push(`Note: a later script gets the whole output as text with await loadOutput("${cell.id}").`);
   content.unshift(header(outcome ? `Script ${status}` : `Script running with cell ID ${cell.id}`, wallMs));
   if (after.length > 0) content.push(textBlock(after.join("\n")));
   return { status, content };
@@ -82,7 +87,7 @@ function describeWait(cellId: string, asking: number, maxWindowMs: number | unde
   return `Note: a person is being asked to approve ${count(asking, "call")}. Do not terminate the cell or run the script again; call ${wait}.`;
 }
 
-function describeEnd(outcome: Outcome, cell: CellFacts, dialect: Dialect): string[] {
+function describeEnd(outcome: Outcome, cell: CellFacts, dialect: Dialect | undefined): string[] {
   const { resumed } = cell;
   // A saved script's call is done once it is loaded, which says nothing of how it went. Its own calls do.
   const calls = cell.calls.filter(({ tool, status }) => !(tool.source.runsInCell && status === "done"));
@@ -99,9 +104,9 @@ function describeEnd(outcome: Outcome, cell: CellFacts, dialect: Dialect): strin
   const lines: string[] = [];
   if (outcome.kind === "aborted") lines.push(`Script error:\n${outcome.reason}`);
   if (outcome.kind === "threw") {
-    const hint = cell.hint(outcome);
+    const hint = dialect && cell.hint(outcome);
     lines.push(`Script error:\n${describeFaults(outcome.faults, cell.source)}${hint ? `\nHint: ${hint}` : ""}`);
   }
   if (calls.length > 0) lines.push(summarizeCalls(calls));
-  return [...lines, ...resume, ...offerResume(cell.id, calls, resumed, dialect)];
+  return [...lines, ...resume, ...(dialect ? offerResume(cell.id, calls, resumed, dialect) : [])];
 }

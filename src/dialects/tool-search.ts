@@ -1,24 +1,36 @@
+import type { Catalog } from "../catalog/catalog.ts";
 import type { CatalogTool } from "../catalog/entry.ts";
 import { LIMITS } from "../limits.ts";
-import { Refusal, type ToolDeclaration } from "./dialect.ts";
+import { describeNamespaces } from "./describe.ts";
+import { Refusal, type Settings, type ToolDeclaration } from "./dialect.ts";
 import { readInteger } from "./input.ts";
 import { count, oneLine, shown } from "./text.ts";
 
 const DEFAULT_LIMIT = 8;
 
-export const TOOL_SEARCH: ToolDeclaration = {
-  name: "tool_search",
-  description:
-    "Finds tools that are not declared to you, and declares them from your next request on. A script needs no such step: it can find and call any of them.",
-  inputSchema: {
-    type: "object",
-    properties: {
-      query: { type: "string", description: "A few words on what the tool does." },
-      limit: { type: "integer", description: `Default: ${DEFAULT_LIMIT}.` },
+export const TOOL_SEARCH = "tool_search";
+
+const DECLARES = "Finds tools that are not declared to you, and declares them from your next request on.";
+const DESCRIBES = "Finds further tools for scripts, and describes them in codemode from your next request on.";
+const OPTIONAL = "A script needs no such step: it can find and call any of them.";
+
+/** `mode` is that of the conversation's scripts. With none, nothing else tells the model what there is to find. */
+export function declareSearch({ namespaces }: Catalog, mode: Settings["mode"] | "none"): ToolDeclaration {
+  const searched = namespaces.filter(({ tools }) => tools.length === 0 || tools.some(isLoadable));
+  const more = mode !== "none" ? OPTIONAL : searched.length > 0 && describeNamespaces(searched);
+  return {
+    name: TOOL_SEARCH,
+    description: [mode === "only" ? DESCRIBES : DECLARES, more].filter(Boolean).join(" "),
+    inputSchema: {
+      type: "object",
+      properties: {
+        query: { type: "string", description: "A few words on what the tool does." },
+        limit: { type: "integer", description: `Default: ${DEFAULT_LIMIT}.` },
+      },
+      required: ["query"],
     },
-    required: ["query"],
-  },
-};
+  };
+}
 
 export function isLoadable({ exposure }: CatalogTool): boolean {
   return exposure === "codemode" || exposure === "deferred";
@@ -35,10 +47,16 @@ export function readSearch(query: unknown, limit: unknown): { query: string; lim
   return { query, limit: readInteger(limit, "limit", [1, LIMITS.searchResults]) ?? DEFAULT_LIMIT };
 }
 
-export function describeLoaded(tools: readonly CatalogTool[]): string {
+export function describeLoaded(tools: readonly CatalogTool[], forScripts: boolean): string {
   if (tools.length === 0) return "No further tool matches. Tools that are already declared to you are not searched.";
-  const lines = tools.map(({ wireName, description }) => `- ${wireName}: ${oneLine(firstLineOf(description), 160)}`);
-  return `Loaded ${count(tools.length, "tool")}, which you can call from your next request on:\n${lines.join("\n")}`;
+  const lines = tools.map(
+    ({ identifier, wireName, description }) =>
+      `- ${forScripts ? `tools.${identifier}` : wireName}: ${oneLine(firstLineOf(description), 160)}`,
+  );
+  const use = forScripts
+    ? "for scripts. `await describeTool(name)` gives any declaration that codemode has no room for"
+    : "which you can call from your next request on";
+  return `Loaded ${count(tools.length, "tool")}, ${use}:\n${lines.join("\n")}`;
 }
 
 function firstLineOf(text: string): string {

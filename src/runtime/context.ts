@@ -43,3 +43,8 @@ export interface Context {
   readonly dialect: Dialect;
   readonly audio: boolean;
 }
+
+/** Whether the model can send scripts. Without that, a cell can still be that of a saved script. */
+export function hasScripts({ services, toolbox, dialect }: Context): boolean {
+  return !toolbox.selection || dialect.ownToolsIn(toolbox.catalog, services.settings).includes(dialect.name);
+}

@@ -1,7 +1,8 @@
 import { randomUUID } from "node:crypto";
 import type { Catalog } from "../catalog/catalog.ts";
+import type { Selection } from "../catalog/selection.ts";
 import { newCellId } from "../cells/ids.ts";
-import { codemode } from "../dialects/codemode.ts";
+import { codemode, isScriptsOnly } from "../dialects/codemode.ts";
 import { Refusal } from "../dialects/dialect.ts";
 import { exec } from "../dialects/exec.ts";
 import { isUnderWay } from "../dialects/result.ts";
@@ -12,7 +13,7 @@ import type { Membership } from "../storage/storage.ts";
 import type { Context, Services } from "./context.ts";
 import { callDirect } from "./direct.ts";
 import { searchLoadable } from "./discovery.ts";
-import { checkCallOptions, checkConversationOptions, checkForkOptions } from "./options.ts";
+import { checkCallOptions, checkForkOptions } from "./options.ts";
 import { Run } from "./run.ts";
 import type {
   CallOptions,
@@ -25,16 +26,23 @@ import type {
 import { wait } from "./wait.ts";
 import { watch } from "./watch.ts";
 
+const CANCELLED = "The call was cancelled before it started.";
 const NEW_MEMBERSHIP: Membership = { dialect: "codemode", project: undefined, audio: false };
 
-export async function openConversation(services: Services, options: ConversationOptions): Promise<Conversation> {
+/**
+ * `runtime.conversation`, for Toolcell's own entry points, whose options need no check. With `options.selection` the
+ * conversation has only those tools. A fork keeps it, but it is not stored: give it again on each opening.
+ */
+export async function openConversation(
+  services: Services,
+  options: ConversationOptions & { selection?: Selection | undefined },
+): Promise<Conversation> {
   services.checkOpen();
-  checkConversationOptions(options);
   const { conversations } = services.storage;
   const owner = { conversation: options.id ?? randomUUID(), user: options.user };
   const last = (options.id !== undefined && (await conversations.membership(owner))) || NEW_MEMBERSHIP;
   const { dialect = last.dialect, project = last.project, audio = last.audio } = options;
-  const toolbox = await services.scopes.toolboxFor(owner.user, project);
+  const toolbox = (await services.scopes.toolboxFor(owner.user, project)).narrowed(options.selection);
   if (dialect !== last.dialect || project !== last.project || audio !== last.audio) {
     // If this is lost, the conversation reopens with the options that it is given.
     conversations.join(owner, { dialect, project, audio }).catch(() => {});
@@ -134,7 +142,7 @@ class Handle implements Conversation {
   }
 
   async fork(options: { after?: string } = {}): Promise<Conversation> {
-    const { services, owner, project, dialect, audio } = this.#context;
+    const { services, toolbox, owner, project, dialect, audio } = this.#context;
     services.checkOpen();
     checkForkOptions(options);
     const id = randomUUID();
@@ -144,16 +152,40 @@ class Handle implements Conversation {
         `No call with the callId ${shown(options.after)} is kept for this conversation.`,
       );
     }
-    return openConversation(services, { id, user: owner.user, project, dialect: dialect.name, audio });
+    return openConversation(services, {
+      id,
+      user: owner.user,
+      project,
+      dialect: dialect.name,
+      audio,
+      selection: toolbox.selection,
+    });
   }
 
   #route(name: string, input: unknown, options: CallOptions): Promise<CallResult> {
-    const { dialect } = this.#context;
+    const { services, toolbox, dialect } = this.#context;
     const isOwn = dialect.ownTools.includes(name);
     if (isOwn && name === "wait") return wait(this.#context, input, options.signal);
-    if (options.signal?.aborted) throw new Refusal("The call was cancelled before it started.");
+    if (options.signal?.aborted) throw new Refusal(CANCELLED);
     if (!isOwn) return callDirect(this.#context, name, input, options, (script) => this.#run(script, options));
-    return name === dialect.name ? this.#run(input, options) : this.#toolSearch(input);
+    const own = (): Promise<CallResult> =>
+      name === dialect.name ? this.#run(input, options) : this.#toolSearch(input);
+    if (!toolbox.selection || dialect.ownToolsIn(toolbox.catalog, services.settings).includes(name)) return own();
+    return this.#awaitOwn(name, options).then(own);
+  }
+
+  /** A server that is still connecting may yet activate the tool. Throws a Refusal if none does. */
+  async #awaitOwn(name: string, { signal }: CallOptions): Promise<void> {
+    const { services, session, toolbox, dialect } = this.#context;
+    const { stoppedAt } = session;
+    const ownTools = dialect.ownToolsIn(await toolbox.listed(), services.settings);
+    if (!ownTools.includes(name)) {
+      throw new Refusal(
+        `This conversation does not have ${name}, so nothing ran. Call the tools that are declared to you.`,
+      );
+    }
+    if (signal?.aborted || session.stoppedAt !== stoppedAt) throw new Refusal(CANCELLED);
+    services.checkOpen();
   }
 
   #run(input: unknown, { signal, callId }: CallOptions): Promise<CallResult> {
@@ -169,7 +201,7 @@ class Handle implements Conversation {
 
   async #toolSearch(input: unknown): Promise<CallResult> {
     const { services, toolbox, owner } = this.#context;
-    if (services.settings.mode === "only") {
+    if (services.settings.mode === "only" && !toolbox.selection) {
       throw new Refusal("Tools are called from scripts only. In codemode, find them with await searchTools(query).");
     }
     const catalog = await toolbox.listed();
@@ -179,7 +211,8 @@ class Handle implements Conversation {
       owner,
       hits.map(({ name }) => name),
     );
-    return { status: "completed", content: [textBlock(describeLoaded(hits))], calls: [] };
+    const text = describeLoaded(hits, isScriptsOnly(catalog, services.settings));
+    return { status: "completed", content: [textBlock(text)], calls: [] };
   }
 }
 

@@ -6,17 +6,17 @@ import { nearNames } from "../catalog/search/near-names.ts";
 import type { McpResult } from "../catalog/tool.ts";
 import { newCellId } from "../cells/ids.ts";
 import type { CallStatus } from "../cells/journal.ts";
-import { type Content, Refusal } from "../dialects/dialect.ts";
+import { type Content, type DialectName, Refusal } from "../dialects/dialect.ts";
 import { whyDown } from "../dialects/hints.ts";
 import { shown, textBlock, toContent } from "../dialects/text.ts";
-import { isLoadable } from "../dialects/tool-search.ts";
+import { isLoadable, TOOL_SEARCH } from "../dialects/tool-search.ts";
 import { messageOf } from "../errors.ts";
 import { toJson } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import { checkMedia } from "../sandbox/media.ts";
 import type { Output } from "../sandbox/protocol.ts";
 import { Call, type Caller, IN_FLIGHT, type Settlement } from "./call.ts";
-import type { Context } from "./context.ts";
+import { type Context, hasScripts } from "./context.ts";
 import type { CallOptions, CallResult } from "./types.ts";
 
 /** `runCell` is for a saved script, which needs a cell to run in. */
@@ -49,7 +49,8 @@ export async function callDirect(
     if (tool.source.runsInCell) {
       const code = `return await tools.${tool.identifier}(inputs)`;
       const result = await runCell({ code, inputs: JSON.parse(args) });
-      const note = `Note: calling this tool again starts it anew. The script to resume with ${context.dialect.name} is: ${code}`;
+      const resume = hasScripts(context) ? ` The script to resume with ${context.dialect.name} is: ${code}` : "";
+      const note = `Note: calling this tool again starts it anew.${resume}`;
       if (result.status === "failed" && result.calls.length > 1) result.content.push(textBlock(note));
       return result;
     }
@@ -112,17 +113,26 @@ function encodeArguments(input: unknown): string {
 async function findTool({ services, toolbox, owner, dialect }: Context, name: string): Promise<CatalogTool> {
   const catalog = await toolbox.serving((known) => ({ names: known.findDirect(name) ? [] : [name], all: false }));
   const tool = catalog.findDirect(name);
-  if (!tool) throw new Refusal(whyUnknown(name, catalog, dialect.ownTools));
-  if (!isLoadable(tool) || (await services.storage.conversations.activated(owner)).includes(tool.name)) return tool;
-  const load = dialect.name === "codemode" && services.settings.mode === "on" ? ", or load it with tool_search" : "";
+  if (tool && !isLoadable(tool)) return tool;
+  const ownTools = dialect.ownToolsIn(catalog, services.settings);
+  if (!tool) throw new Refusal(whyUnknown(name, catalog, ownTools, dialect.name));
+  if (ownTools.length === 0 || (await services.storage.conversations.activated(owner)).includes(tool.name)) return tool;
+  if (!ownTools.includes(dialect.name))
+    throw new Refusal(`${tool.name} is not loaded. Load it with ${TOOL_SEARCH} first.`);
+  const load =
+    ownTools.includes(TOOL_SEARCH) && services.settings.mode === "on" ? `, or load it with ${TOOL_SEARCH}` : "";
   throw new Refusal(
     `${tool.name} can only be called from a script. In ${dialect.name}, use await tools.${tool.identifier}(args)${load}.`,
   );
 }
 
-function whyUnknown(name: string, catalog: Catalog, ownTools: readonly string[]): string {
+function whyUnknown(name: string, catalog: Catalog, ownTools: readonly string[], dialect: DialectName): string {
   const near = nearNames(name, [...ownTools, ...catalog.offered.map(({ wireName }) => wireName)]);
-  const advice = near.length > 0 ? `Did you mean ${near.join(" or ")}?` : `To run a script, call ${ownTools[0]}.`;
+  const search = ownTools.includes(TOOL_SEARCH) ? `, or find others with ${TOOL_SEARCH}` : "";
+  const way = ownTools.includes(dialect)
+    ? `To run a script, call ${dialect}.`
+    : `Call the tools that are declared to you${search}.`;
+  const advice = near.length > 0 ? `Did you mean ${near.join(" or ")}?` : way;
   return `There is no tool ${shown(name)}. ${whyDown(name, catalog) ?? advice}`;
 }
 

@@ -75,7 +75,7 @@ export class Keeper {
     if (record?.status === "open") {
       const { owner, project, journal, read, createdAt } = record;
       const { source, audio } = journal.start.script;
-      const toolbox = await services.scopes.toolboxFor(owner.user, project);
+      const toolbox = (await services.scopes.toolboxFor(owner.user, project)).narrowed(journal.start.selection);
       if (this.#closed) return;
       const session = services.sessions.of(owner);
       const run = new Run({ services, session, toolbox, owner, project, audio, dialect: exec }, id, source, read);

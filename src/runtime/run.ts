@@ -90,6 +90,7 @@ export class Run implements World, CellFacts, Work {
         inputs: inputs ?? earlier?.inputs,
         store: earlier?.store ?? (await services.storage.conversations.values(owner)),
         resume,
+        selection: this.context.toolbox.selection,
       };
       await this.#begin({
         id,

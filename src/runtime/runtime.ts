@@ -10,7 +10,7 @@ import { approvalDesk } from "./approvals/desk.ts";
 import type { Services } from "./context.ts";
 import { openConversation } from "./conversation.ts";
 import { Keeper } from "./keeper.ts";
-import { checkRuntimeOptions } from "./options.ts";
+import { checkConversationOptions, checkRuntimeOptions } from "./options.ts";
 import { ResultTypes } from "./result-types.ts";
 import { Scopes } from "./scopes.ts";
 import { Sessions } from "./session.ts";
@@ -67,7 +67,11 @@ export async function openRuntime(
   await keeper.start();
 
   const runtime: Runtime = {
-    conversation: (conversation = {}) => openConversation(services, conversation),
+    async conversation(conversation = {}) {
+      services.checkOpen();
+      checkConversationOptions(conversation);
+      return openConversation(services, conversation);
+    },
     approvals: approvalDesk(storage.approvals, approvals.queue.poll),
     async sources() {
       const { groups } = await scopes.common.settled();

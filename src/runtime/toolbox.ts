@@ -1,5 +1,8 @@
+import { LRUCache } from "lru-cache";
 import { Catalog } from "../catalog/catalog.ts";
+import type { Selection } from "../catalog/selection.ts";
 import { claims, type ToolGroup } from "../catalog/source.ts";
+import { LIMITS } from "../limits.ts";
 import { Policy } from "./policy.ts";
 import type { Shelf } from "./shelf.ts";
 
@@ -14,10 +17,24 @@ export interface Lack {
 export class Toolbox {
   readonly policy: Policy;
   #built: { revision: number; catalog: Catalog } | undefined;
+  #selected: LRUCache<string, Toolbox> | undefined;
 
   /** The most specific shelf is last. Its tool or server takes the place of an earlier one with the same name. */
-  constructor(private readonly shelves: readonly Shelf[]) {
+  constructor(
+    private readonly shelves: readonly Shelf[],
+    readonly selection?: Selection,
+  ) {
     this.policy = new Policy(shelves.map(({ rules }) => rules));
+  }
+
+  /** The same tools and policy, narrowed. Equal selections share a catalog, and with it the search index. */
+  narrowed(selection: Selection | undefined): Toolbox {
+    if (!selection) return this;
+    this.#selected ??= new LRUCache({
+      max: LIMITS.keptSelections,
+      memoMethod: (json) => new Toolbox(this.shelves, JSON.parse(json)),
+    });
+    return this.#selected.memo(JSON.stringify(selection));
   }
 
   get catalog(): Catalog {
@@ -30,6 +47,7 @@ export class Toolbox {
       [...tools.values()],
       [...groups.values()],
       (tool, alias) => this.policy.ruleFor(tool, alias).action === "deny",
+      this.selection,
     );
     this.#built = { revision, catalog };
     return catalog;

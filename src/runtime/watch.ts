@@ -2,6 +2,7 @@
 import type { Observation } from "../cells/cell.ts";
 import { renderObservation } from "../dialects/result.ts";
 import type { ToolcellError } from "../errors.ts";
+import { hasScripts } from "./context.ts";
 import type { Run } from "./run.ts";
 import type { CallResult } from "./types.ts";
 
@@ -22,7 +23,14 @@ export async function watch(run: Run, { windowMs, maxTokens, signal, terminate }
   const calls = run.calls.map((call) => call.record());
   const wallMs = performance.now() - startedAt;
   const { maxWindowMs } = context.services.settings;
-  const view = { dialect: context.dialect, maxTokens, wallMs, maxWindowMs, save: context.services.files.save };
+  const view = {
+    dialect: context.dialect,
+    hasScripts: hasScripts(context),
+    maxTokens,
+    wallMs,
+    maxWindowMs,
+    save: context.services.files.save,
+  };
   // Nobody reads the result of an aborted call, so its remarks are kept for the next.
   const kept = signal?.aborted ? run.remarks.splice(0) : [];
   const { status, content } = await renderObservation(observation, run, view);

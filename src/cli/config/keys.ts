@@ -3,13 +3,22 @@ import type { Field } from "./field.ts";
 import type { Format } from "./file.ts";
 
 export const SETTING_KEYS = ["openapi", "policy", "codemode", "exec", "keep_hours", "durable", "learn_types"];
-/** A profile may have these too. Other clients' files name a model as well, so they alone prove nothing. */
-export const PROFILE_KEYS = ["$schema", "model", "providers"];
+/** A profile may have these too. Other clients' files name a model or tools as well, so they alone prove nothing. */
+export const PROFILE_KEYS = ["$schema", "model", "providers", "tools"];
 /** Every key that is read at the top of a file. */
 export const TOP_KEYS = ["mcpServers", "servers", "mcp_servers", "mcp", "mcp.servers", "inputs", ...SETTING_KEYS];
 
+export const TOOLS_KEYS = ["default", "deferred"];
+
+/** Codex, Gemini CLI and Kiro have a `tools` of their own, none of them in YAML. Ours is told by its keys. */
+export function isOwnTools(tools: Field, format: Format): boolean {
+  const isOwn = ({ key }: Field): boolean => TOOLS_KEYS.some((own) => resembles(key, own));
+  return format === "yaml" || (tools.isMap && tools.members().some(isOwn));
+}
+
 /** Whether the file has nothing but Toolcell's keys, so that its `model` and `providers` are meant for Toolcell. */
 export function isOwnFile(root: Field, format: Format): boolean {
+  if (root.get("tools").given && !isOwnTools(root.get("tools"), format)) return false;
   const isOwn = (key: string): boolean =>
     PROFILE_KEYS.includes(key) || TOP_KEYS.includes(key) || /^([/#_.]|x-)/.test(key);
   return format !== "toml" && root.members().every(({ key }) => isOwn(key));

@@ -75,7 +75,7 @@ function checkTop(root: Field, format: Format, hasServers: boolean): void {
   const isStranger = (key: string) => !PROFILE_KEYS.includes(key) && !TOP_KEYS.some((own) => resembles(key, own));
   // In a file with another program's settings, a key that looks like ours is more likely one of those.
   const isShared = format === "toml" || (format === "json" && keys.some(isStranger));
-  refuseMisspeltKeys(root, isShared ? ["policy"] : OWN_KEYS, TOP_KEYS);
+  refuseMisspeltKeys(root, isShared ? ["policy"] : [...OWN_KEYS, "tools"], TOP_KEYS);
   if (hasServers) return;
 
   const map = format === "toml" ? "mcp_servers" : "mcpServers";

@@ -6,13 +6,14 @@ import type { ApiPlan } from "../../sources/openapi/plan.ts";
 import { profileFile } from "../profile.ts";
 import { readApis } from "./apis.ts";
 import { readFile, realName } from "./file.ts";
-import { isOwnFile, refuseMisspeltKeys, SETTING_KEYS } from "./keys.ts";
+import { isOwnFile, isOwnTools, refuseMisspeltKeys, SETTING_KEYS } from "./keys.ts";
 import { entriesOf, layoutOf } from "./layout.ts";
 import { notesOf } from "./notes.ts";
 import { type ModelSettings, readModelSettings } from "./providers.ts";
 import { ITSELF, isOwnUrl, lineageOf, PARENTS } from "./self.ts";
 import { readServers, type Skipped } from "./servers.ts";
 import { readPolicy, readSettings, type Settings } from "./settings.ts";
+import { readTools, type ToolRules } from "./tools.ts";
 import { withHome } from "./variables.ts";
 
 export interface PolicyFile {
@@ -36,6 +37,7 @@ export interface Config extends ModelSettings {
   profilePolicy: PolicyFile | undefined;
   /** From the file and the profile together. */
   settings: Settings;
+  tools: ToolRules;
   /** What the person should know of the file, and is no mistake. */
   notes: string[];
 }
@@ -64,6 +66,10 @@ export async function loadConfig(named: string | undefined, env: NodeJS.ProcessE
     policy: { file, rules: [...readPolicy(root), ...servers.prompts] },
     profilePolicy: profile && { file: profileName, rules: profile.rules },
     settings: readSettings(root, profile?.settings),
+    tools: readTools(
+      isProfile || isOwnTools(root.get("tools"), format) ? root.get("tools") : undefined,
+      profile?.tools,
+    ),
     ...(isProfile || isOwnFile(root, format)
       ? readModelSettings(root, layout, env, profile?.models)
       : (profile?.models ?? { model: undefined, providers: {} })),
@@ -89,14 +95,15 @@ export function withoutOwnUrl(config: Config, port: number): Config {
 async function readProfile(
   file: string,
   env: NodeJS.ProcessEnv,
-): Promise<{ rules: PolicyRule[]; settings: Settings; models: ModelSettings } | undefined> {
+): Promise<{ rules: PolicyRule[]; settings: Settings; tools: ToolRules; models: ModelSettings } | undefined> {
   if (!existsSync(file)) return undefined;
   const { root } = await readFile(file);
-  refuseMisspeltKeys(root, SETTING_KEYS);
+  refuseMisspeltKeys(root, [...SETTING_KEYS, "tools"]);
   entriesOf([root.get("mcpServers"), root.get("openapi")]);
   return {
     rules: readPolicy(root),
     settings: readSettings(root),
+    tools: readTools(root.get("tools")),
     models: readModelSettings(root, { workspace: undefined, inputs: [] }, env),
   };
 }

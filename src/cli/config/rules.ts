@@ -1,7 +1,7 @@
 import { closest, distance } from "fastest-levenshtein";
 import type { Catalog } from "../../catalog/catalog.ts";
 import { identifierOf } from "../../catalog/names.ts";
-import { matches } from "../../catalog/pattern.ts";
+import { matches, mayStartWith } from "../../catalog/pattern.ts";
 import type { Config } from "./load.ts";
 
 const NEAR = 3;
@@ -25,11 +25,6 @@ export function idleRules(config: Config, catalog: Catalog, { file, rules } = co
     const advice = meant === undefined ? "Names look like mcp__SERVER__TOOL." : `Did you mean "${meant}"?`;
     return `The policy rule for "${tool}" in ${file} matches no tool. ${advice}`;
   });
-}
-
-function mayStartWith(pattern: string, prefix: string): boolean {
-  const [start = ""] = pattern.split("*");
-  return start.startsWith(prefix) || (start !== pattern && prefix.startsWith(start));
 }
 
 function nearest(written: string, names: readonly string[]): string | undefined {

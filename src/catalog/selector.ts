@@ -1,0 +1,81 @@
+// What a Selection makes of each tool and server of a catalog.
+import { identifierOf } from "./names.ts";
+import { isPattern, matches, mayStartWith } from "./pattern.ts";
+import type { Selection } from "./selection.ts";
+import type { ToolGroup } from "./source.ts";
+import type { Exposure } from "./tool.ts";
+
+const DEFAULT_TOOLS = ["read", "bash", "edit", "write", "grep", "list_dir", "AskUserQuestion"];
+const DEFAULT_DEFERRED = ["list_dir"];
+
+interface Names {
+  readonly name: string;
+  readonly identifier: string;
+  readonly wireName: string;
+}
+
+/** People copy a name from wherever they have seen it: a list of tools, a script or a request. */
+export function spellingsOf({ name, identifier, wireName }: Names): string[] {
+  return [name, identifier, wireName];
+}
+
+/** Whether the rule could match a tool of the group, whichever tools that has. */
+export function mayMatchIn(group: ToolGroup, rule: string): boolean {
+  return prefixesOf(group).some((prefix) => mayStartWith(rule, prefix));
+}
+
+export class Selector {
+  readonly #selects: Matcher;
+  readonly #names: Matcher;
+  readonly #excludes: Matcher;
+  readonly #defers: Matcher;
+
+  constructor(private readonly selection: Selection) {
+    const { only, named, exclude, deferred } = selection;
+    this.#selects = matcherOf([...(only ?? DEFAULT_TOOLS), ...named]);
+    this.#names = matcherOf(named);
+    this.#excludes = matcherOf(exclude);
+    this.#defers = matcherOf([...DEFAULT_DEFERRED, ...deferred]);
+  }
+
+  /** `stays`: the tool is in unless it is excluded. One that is out counts as hidden. */
+  exposureOf(tool: Names, given: Exposure, stays: boolean): Exposure {
+    const names = spellingsOf(tool);
+    if (this.#excludes(names) || !(stays || this.#selects(names))) return "hidden";
+    if (given === "hidden" || given === "model-only") return given;
+    if (this.#names(names)) return "direct";
+    return this.#defers(names) ? "deferred" : given;
+  }
+
+  /** The tools of all servers stay until a plain rule starts with `mcp__`, and so for the other kinds of group. */
+  spares({ namespace }: ToolGroup): boolean {
+    const kind = `${namespace.split("__", 1)[0]}__`;
+    return !this.selection.only?.some((rule) => rule.startsWith(kind));
+  }
+
+  /** Whether the tool `name`, which all servers share, may reach this one. `alias` is its name within the server. */
+  reaches(name: string, group: ToolGroup, alias: string): boolean {
+    const aliases = [alias, identifierOf(alias)];
+    return !this.#excludes(aliases) && (this.spares(group) || this.#selects([name, ...aliases]));
+  }
+
+  /** Whether the group can matter at all. One that cannot is neither mentioned nor waited for. */
+  admits(group: ToolGroup): boolean {
+    const { only, named, exclude } = this.selection;
+    const coversAll = (rule: string): boolean =>
+      rule.endsWith("*") && prefixesOf(group).some((prefix) => matches(rule, prefix));
+    if (exclude.some(coversAll)) return false;
+    return this.spares(group) || [...(only ?? []), ...named].some((rule) => mayMatchIn(group, rule));
+  }
+}
+
+type Matcher = (spellings: readonly string[]) => boolean;
+
+function matcherOf(rules: readonly string[]): Matcher {
+  const [exact, patterns] = [new Set(rules), rules.filter(isPattern)];
+  return (spellings) => spellings.some((name) => exact.has(name) || patterns.some((rule) => matches(rule, name)));
+}
+
+function prefixesOf({ namespace }: ToolGroup): string[] {
+  return [`${namespace}__`, `${identifierOf(namespace)}__`];
+}
