@@ -29,7 +29,7 @@ export default defineConfig([
       "ai-sdk": "src/adapters/ai-sdk/index.ts",
       openai: "src/adapters/openai/index.ts",
       anthropic: "src/adapters/anthropic/index.ts",
-      cli: "src/cli/main.ts",
+      cli: "src/cli/bin.ts",
     },
     dts: true,
   },

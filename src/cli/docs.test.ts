@@ -40,14 +40,16 @@ test("the example of replay is what the command prints", async () => {
     .split("\nSteps")[0]
     .match(/(?<=^ {2}\d \| ).*/gm)
     .join("\n");
-  const { toolcell } = checkout({ "config.yaml": { mcpServers: { files: reference("filesystem", ".") } } });
-  const { cellId } = JSON.parse((await toolcell(["run", "--yes", "--json"], script)).stdout);
+  const { inProcess } = checkout({ "config.yaml": { mcpServers: { files: reference("filesystem", ".") } } });
+  const { cellId } = JSON.parse((await inProcess(["run", "--yes", "--json"], script)).stdout);
   const steady = (text) => text.slice(text.indexOf("Script")).replace(/\d+ ms/, "");
-  expect(steady((await toolcell(["replay", cellId])).stdout)).toBe(steady(shown));
+  expect(steady((await inProcess(["replay", cellId])).stdout)).toBe(steady(shown));
 });
 
 test("the example config starts its server and applies its rule", async () => {
-  const { stdout, stderr } = await checkout({ "config.yaml": blocks("docs/config.md", "yaml")[0] }).toolcell(["tools"]);
+  const { stdout, stderr } = await checkout({ "config.yaml": blocks("docs/config.md", "yaml")[0] }).inProcess([
+    "tools",
+  ]);
   expect(stderr).toBe("");
   expect(stdout.match(/^mcp__files__(read_text|write)_file/gm)).toEqual(["mcp__files__read_text_file"]);
 });

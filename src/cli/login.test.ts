@@ -7,13 +7,13 @@ import { PATIENCE } from "../../test/fixtures/servers.ts";
 
 test("only login opens a browser, and afterwards a script reaches the server", async () => {
   const { server } = await guarded();
-  const { folder, start, toolcell } = workspace(
+  const { folder, start, inProcess } = workspace(
     { "config.yaml": { mcpServers: { docs: { url: server.url } } }, browser: '#!/bin/sh\nprintf %s "$1" > opened' },
     { BROWSER: "./browser" },
   );
   chmodSync(join(folder, "browser"), 0o755);
   const opened = join(folder, "opened");
-  const run = () => toolcell(["run"], "return (await tools.mcp__docs__read()).text");
+  const run = () => inProcess(["run"], "return (await tools.mcp__docs__read()).text");
 
   expect(await run()).toMatchObject({ code: 1, stdout: expect.stringContaining("run `toolcell login docs`") });
   expect(existsSync(opened)).toBe(false);
@@ -31,6 +31,6 @@ test.each([
   [["files"], /Only a server with a url/],
 ])("login %s is a mistake", async (names, message) => {
   const mcpServers = { docs: { url: "http://127.0.0.1/mcp" }, files: { command: "files" } };
-  const { toolcell } = workspace({ "config.yaml": { mcpServers } });
-  expect(await toolcell(["login", ...names])).toMatchObject({ code: 2, stderr: expect.stringMatching(message) });
+  const { inProcess } = workspace({ "config.yaml": { mcpServers } });
+  expect(await inProcess(["login", ...names])).toMatchObject({ code: 2, stderr: expect.stringMatching(message) });
 });

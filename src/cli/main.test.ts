@@ -43,9 +43,11 @@ test.each([
   [["tools", "--types", "read"], "takes no query"],
   [["tools", "x".repeat(LIMITS.queryChars + 1)], `at most ${LIMITS.queryChars} characters`],
 ])("bad usage exits with 2 and names its cause (%#)", async (args, message) => {
-  const result = await workspace({ "s.js": "return 1", "blank.js": " \n", "bad.json": '{\n"mcpServers" {}}' }).toolcell(
-    args,
-  );
+  const result = await workspace({
+    "s.js": "return 1",
+    "blank.js": " \n",
+    "bad.json": '{\n"mcpServers" {}}',
+  }).inProcess(args);
   expect(result).toEqual({ code: 2, stdout: "", stderr: expect.stringContaining(message) });
 });
 

@@ -1,11 +1,10 @@
-#!/usr/bin/env node
 // Commands are imported when they run, so that --help and --version load nothing else.
 import { type ParseArgsConfig, parseArgs } from "node:util";
 import manifest from "../../package.json" with { type: "json" };
 import { ToolcellError } from "../errors.ts";
 import { UsageError } from "./errors.ts";
 import { HELP } from "./help.ts";
-import { guardStreams, print, warn } from "./output.ts";
+import { print, warn } from "./output.ts";
 import { useProfile } from "./profile.ts";
 
 const COMMON = { help: { type: "boolean", short: "h" }, profile: { type: "string" } } as const;
@@ -115,15 +114,11 @@ function show(text: string): number {
   return 0;
 }
 
-guardStreams();
-main(process.argv.slice(2)).then(
-  // The process ends by itself, once a slow reader has taken all of the output.
-  (code) => {
-    process.exitCode ||= code;
-  },
-  (error) => {
+/** Runs a command line, and returns its exit code. */
+export function toolcell(args: string[]): Promise<number> {
+  return main(args).catch((error) => {
     if (!(error instanceof UsageError || error instanceof ToolcellError)) throw error;
     warn(error.message);
-    process.exitCode = 2;
-  },
-);
+    return 2;
+  });
+}

@@ -5,8 +5,8 @@ import { bodyOf, workspace } from "../../test/fixtures/cli.ts";
 import { blocks } from "../../test/fixtures/docs.ts";
 
 test("a cell that worked becomes a tool, with the types of its inputs and not their values", async () => {
-  const { folder, toolcell, shell } = workspace();
-  const run = async (code, ...args) => JSON.parse((await toolcell(["run", "--json", ...args], code)).stdout);
+  const { folder, inProcess, shell } = workspace();
+  const run = async (code, ...args) => JSON.parse((await inProcess(["run", "--json", ...args], code)).stdout);
   const [good, bad] = await Promise.all([
     run('// @options: {"timeout_ms": 50000}\n```js\nreturn inputs.word.length\n```', "--input", "word=private"),
     run("oops"),
@@ -19,10 +19,10 @@ test("a cell that worked becomes a tool, with the types of its inputs and not th
 
   const [called, listed, ...refused] = await Promise.all([
     run('return tools.script__downtime({ word: "four" })'),
-    toolcell(["tools", "minutes"]),
-    toolcell(["save", good.cellId, "downtime", "--description", "Again"]),
-    toolcell(["save", bad.cellId, "other", "--description", "Fails"]),
-    toolcell(["save", good.cellId, "../up", "--description", "Escapes"]),
+    inProcess(["tools", "minutes"]),
+    inProcess(["save", good.cellId, "downtime", "--description", "Again"]),
+    inProcess(["save", bad.cellId, "other", "--description", "Fails"]),
+    inProcess(["save", good.cellId, "../up", "--description", "Escapes"]),
   ]);
   expect(called.content[1].text).toBe("4");
   expect(listed).toMatchObject({
@@ -34,9 +34,9 @@ test("a cell that worked becomes a tool, with the types of its inputs and not th
 });
 
 test("the page's script runs from the project's folder", async () => {
-  const { folder, toolcell } = workspace();
+  const { folder, inProcess } = workspace();
   mkdirSync(join(folder, ".toolcell/scripts"), { recursive: true });
   writeFileSync(join(folder, ".toolcell/scripts/downtime.js"), blocks("docs/scripts.md", "jsx")[0]);
-  const { stdout } = await toolcell(["run"], "return tools.script__downtime({ minutes: [30, 12] })");
+  const { stdout } = await inProcess(["run"], "return tools.script__downtime({ minutes: [30, 12] })");
   expect(bodyOf(stdout)).toBe("42");
 });

@@ -23,15 +23,15 @@ test("the list has a row for each tool that a script can call, and names a serve
 });
 
 test("a query gives the best tools first, with their signatures", async () => {
-  const { toolcell } = profile({ mcpServers: { files: reference("filesystem", ".") } });
-  const [hit, miss] = await Promise.all([toolcell(["tools", "renaming", "files"]), toolcell(["tools", "zebra"])]);
+  const { inProcess } = profile({ mcpServers: { files: reference("filesystem", ".") } });
+  const [hit, miss] = await Promise.all([inProcess(["tools", "renaming", "files"]), inProcess(["tools", "zebra"])]);
   expect(hit.stdout).toMatch(/^tools\.mcp__files__move_file\(args: \{ source: string; destination: string \}\)/);
   expect(miss).toEqual({ code: 0, stdout: "", stderr: expect.stringContaining('No tool matches "zebra"') });
 });
 
 test("with no servers, it says where they would be", async () => {
-  const { toolcell, folder } = workspace();
-  expect((await toolcell(["tools"])).stderr).toContain(`no MCP servers in ${join(folder, "config.yaml")}`);
+  const { inProcess, folder } = workspace();
+  expect((await inProcess(["tools"])).stderr).toContain(`no MCP servers in ${join(folder, "config.yaml")}`);
 });
 
 test("with --types, tsc accepts a script that runs, and finds the mistakes in another", async () => {
@@ -42,7 +42,7 @@ test("with --types, tsc accepts a script that runs, and finds the mistakes in an
     odd: fixture("odd"),
   };
   const compilerOptions = { strict: true, noEmit: true, checkJs: true, types: [], target: "es2023", module: "es2022" };
-  const { folder, toolcell } = profile(
+  const { folder, inProcess } = profile(
     { mcpServers },
     {
       "tsconfig.json": { compilerOptions: { ...compilerOptions, moduleDetection: "force", skipDefaultLibCheck: true } },
@@ -58,11 +58,11 @@ test("with --types, tsc accepts a script that runs, and finds the mistakes in an
         (await tools.mcp__memory__read_graph()).data.entitys;`,
     },
   );
-  writeFileSync(join(folder, "tools.d.ts"), (await toolcell(["tools", "--types"])).stdout);
+  writeFileSync(join(folder, "tools.d.ts"), (await inProcess(["tools", "--types"])).stdout);
 
   const tsc = launch(process.execPath, [join(ROOT, "node_modules/typescript/bin/tsc")], { cwd: folder });
   const places = (await tsc.ended).stdout.match(/^\S+\(\d+/gm);
 
   expect(places).toEqual(["bad.js(1", "bad.js(2", "bad.js(3"]);
-  expect(await toolcell(["run", "good.ts", "--input", "path=bad.js"])).toMatchObject({ code: 0 });
+  expect(await inProcess(["run", "good.ts", "--input", "path=bad.js"])).toMatchObject({ code: 0 });
 });

@@ -32,8 +32,8 @@ async function standing(approved) {
 }
 
 test("with no database, nothing waits, and none is made", async () => {
-  const { toolcell, folder } = workspace();
-  const [text, json] = await Promise.all([toolcell(["approvals"]), toolcell(["approvals", "--json"])]);
+  const { inProcess, folder } = workspace();
+  const [text, json] = await Promise.all([inProcess(["approvals"]), inProcess(["approvals", "--json"])]);
   expect(text).toEqual({ code: 0, stdout: "No call waits for approval.\n", stderr: "" });
   expect(JSON.parse(json.stdout)).toEqual({ pending: [], standing: [] });
   expect(readdirSync(folder)).toEqual([]);
@@ -58,11 +58,11 @@ test("piped, the queue is listed with its arguments whole and as text, and no in
 });
 
 test("a standing answer is listed, and can be revoked once", async () => {
-  const { toolcell, desk, id } = await standing(true);
-  expect((await toolcell(["approvals"])).stdout).toContain(`${id}  always allow pay (user ada)\n`);
-  expect(await toolcell(["approvals", "--revoke", id])).toMatchObject({ code: 0 });
+  const { inProcess, desk, id } = await standing(true);
+  expect((await inProcess(["approvals"])).stdout).toContain(`${id}  always allow pay (user ada)\n`);
+  expect(await inProcess(["approvals", "--revoke", id])).toMatchObject({ code: 0 });
   expect(await desk.standing()).toEqual([]);
-  const again = await toolcell(["approvals", "--revoke", id]);
+  const again = await inProcess(["approvals", "--revoke", id]);
   expect(again).toMatchObject({ code: 2, stderr: expect.stringContaining(`no standing answer "${id}"`) });
 });
 
@@ -116,8 +116,8 @@ describe.skipIf(NO_TERMINAL)("on a terminal (needs `script` from util-linux)", (
   });
 
   test("only there can a denial be revoked", async () => {
-    const { toolcell, terminal, desk, id } = await standing(false);
-    expect(await toolcell(["approvals", "--revoke", id])).toMatchObject({ code: 2 });
+    const { inProcess, terminal, desk, id } = await standing(false);
+    expect(await inProcess(["approvals", "--revoke", id])).toMatchObject({ code: 2 });
     expect(await desk.standing()).toHaveLength(1);
     await terminal(`toolcell approvals --revoke ${id}`).ended;
     expect(await desk.standing()).toEqual([]);

@@ -22,7 +22,7 @@ test.each([[["tools"]], [["run"]]])("%s warns of the rules that match no tool, a
     "mcp__dead__*",
   ];
   const policy = [...deny.map((tool) => ({ tool, action: "deny" })), { tool: "mcp__s__add_note", action: "allow" }];
-  const { code, stderr } = await workspace({ "config.yaml": { mcpServers, policy } }).toolcell(
+  const { code, stderr } = await workspace({ "config.yaml": { mcpServers, policy } }).inProcess(
     args,
     "return ALL_TOOLS.length",
   );
@@ -37,6 +37,6 @@ test.each([[["tools"]], [["run"]]])("%s warns of the rules that match no tool, a
 
 test("a run that ends before a server has connected warns only of rules that cannot be about that server", async () => {
   const policy = ["mcp__mute__a", "*_a", "mcp__*", "bash"].map((tool) => ({ tool, action: "deny" }));
-  const { toolcell } = workspace({ "config.yaml": { mcpServers: { mute: fixture("mute") }, policy } });
-  expect(warningsOf((await toolcell(["run"], "return 1")).stderr).map(([tool]) => tool)).toEqual(["bash"]);
+  const { inProcess } = workspace({ "config.yaml": { mcpServers: { mute: fixture("mute") }, policy } });
+  expect(warningsOf((await inProcess(["run"], "return 1")).stderr).map(([tool]) => tool)).toEqual(["bash"]);
 });

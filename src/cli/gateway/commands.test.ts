@@ -156,5 +156,5 @@ test.each([
   [["serve", "--port", "65536"], "--port must be a number"],
   [["tokens", "--add", "a b"], "with no spaces"],
 ])("bad usage exits with 2 and names its cause (%#)", async (args, message) => {
-  expect(await workspace().toolcell(args)).toEqual({ code: 2, stdout: "", stderr: expect.stringContaining(message) });
+  expect(await workspace().inProcess(args)).toEqual({ code: 2, stdout: "", stderr: expect.stringContaining(message) });
 });

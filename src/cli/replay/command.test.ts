@@ -15,15 +15,15 @@ missing();`;
 async function ran(script, ...flags) {
   const watch = processWatch();
   const space = workspace({ "config.yaml": { mcpServers: { s: { ...fixture(), env: watch.env } } } });
-  const { cellId, content } = JSON.parse((await space.toolcell(["run", "--yes", "--json", ...flags], script)).stdout);
+  const { cellId, content } = JSON.parse((await space.inProcess(["run", "--yes", "--json", ...flags], script)).stdout);
   const file = join(space.folder, "toolcell.db");
   const edit = (statement) => new Sqlite(file).exec(statement).close();
   return { ...space, ...watch, cellId, content, file, edit };
 }
 
 test("a cell is shown step by step, and its rerun matches without a server", async () => {
-  const { toolcell, cellId, content, started } = await ran(SCRIPT, "--dialect", "exec", "--input", "n=7");
-  const [text, json] = await Promise.all([toolcell(["replay", cellId]), toolcell(["replay", cellId, "--json"])]);
+  const { inProcess, cellId, content, started } = await ran(SCRIPT, "--dialect", "exec", "--input", "n=7");
+  const [text, json] = await Promise.all([inProcess(["replay", cellId]), inProcess(["replay", cellId, "--json"])]);
   const printed = content[1].text;
 
   expect(text).toMatchObject({ code: 0, stderr: "" });
@@ -61,9 +61,9 @@ test.each([
   ["output", "before", "after!", "it printed something else"],
   ["error", "missing", "lacking", "it failed with another error"],
 ])("a rerun with another %s exits with 1, and the recorded steps are shown", async (_, from, to, difference) => {
-  const { toolcell, cellId, edit } = await ran('await tools.mcp__s__echo({ n: 1 }); text("before"); missing()');
+  const { inProcess, cellId, edit } = await ran('await tools.mcp__s__echo({ n: 1 }); text("before"); missing()');
   edit(`update journals set json = replace(json, '${from}', '${to}') where position = -1`);
-  const { code, stdout } = await toolcell(["replay", cellId]);
+  const { code, stdout } = await inProcess(["replay", cellId]);
   expect(code).toBe(1);
   expect(stdout).toContain(`The rerun did not match: ${difference}`);
   expect(stdout).toMatch(/1 {2}call mcp__s__echo {"n":1}\n.*\n {2}2 {2}output before\n/);
@@ -94,25 +94,25 @@ test("a run that was killed is shown as far as its journal goes, with the write 
 
 test("no escape of a script's reaches the screen", async () => {
   const evil = "\x1b]0;title\x07\x9b2J\u202e";
-  const { toolcell, cellId } = await ran(
+  const { inProcess, cellId } = await ran(
     `/*${evil}*/ text((await tools.mcp__s__say({ text: "${evil}" })).text); throw "${evil}"`,
   );
-  for (const { stdout } of await Promise.all([toolcell(["replay"]), toolcell(["replay", cellId])])) {
+  for (const { stdout } of await Promise.all([inProcess(["replay"]), inProcess(["replay", cellId])])) {
     expect(stdout).toContain("\\u001b]0;title");
     expect(stdout).toMatch(/^[ -~\n…]*$/);
   }
 });
 
 test("without a cell, the recent ones are listed, newest first", async () => {
-  const { toolcell, cellId, file } = await ran('// @options: {"timeout_ms": 60000}\nreturn 1');
-  await toolcell(["run"], "missing()");
-  const { stdout } = await workspace().toolcell(["replay", "--database", file]);
+  const { inProcess, cellId, file } = await ran('// @options: {"timeout_ms": 60000}\nreturn 1');
+  await inProcess(["run"], "missing()");
+  const { stdout } = await workspace().inProcess(["replay", "--database", file]);
   expect(stdout).toMatch(new RegExp(`^\\w+ .* failed +missing\\(\\)\n${cellId} .* completed +return 1\n$`));
 });
 
 test.each([[{}], [{ "toolcell.db": "" }]])("no database is made only to say that it is empty (%j)", async (files) => {
-  const { toolcell, folder } = workspace(files);
-  const [list, one] = await Promise.all([toolcell(["replay"]), toolcell(["replay", "c1"])]);
+  const { inProcess, folder } = workspace(files);
+  const [list, one] = await Promise.all([inProcess(["replay"]), inProcess(["replay", "c1"])]);
   expect(list).toMatchObject({ code: 0, stdout: expect.stringMatching(/^No cell is kept/) });
   expect(one).toMatchObject({ code: 2, stderr: expect.stringContaining('There is no cell "c1"') });
   expect(readdirSync(folder).map((name) => readFileSync(join(folder, name), "utf8"))).toEqual(Object.values(files));
@@ -123,10 +123,10 @@ test.each([
   ["pragma application_id = 1", "is not a Toolcell database"],
   ["update journals set json = '{'", "database"],
 ])("after %s, the database is refused in one line, and left as it is", async (statement, message) => {
-  const { toolcell, cellId, edit, file } = await ran("return 1");
+  const { inProcess, cellId, edit, file } = await ran("return 1");
   edit(statement);
   const before = readFileSync(file);
-  const { code, stdout, stderr } = await toolcell(["replay", cellId]);
+  const { code, stdout, stderr } = await inProcess(["replay", cellId]);
   expect([code, stdout]).toEqual([2, ""]);
   expect(stderr).toMatch(new RegExp(`^toolcell: .*${message}.*\n$`));
   expect(readFileSync(file).equals(before)).toBe(true);

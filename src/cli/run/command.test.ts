@@ -28,12 +28,12 @@ test("a script that fails exits with 1, and shows its output and its line", asyn
 test("inputs arrive unchanged", async () => {
   const value = 'a=b `${X:-/opt}` "ü"\n';
   const args = ["run", "--input", `k=${value}`, "--input", "empty=", "--input=n=7"];
-  const { stdout } = await workspace().toolcell(args, "return inputs");
+  const { stdout } = await workspace().inProcess(args, "return inputs");
   expect(JSON.parse(bodyOf(stdout))).toEqual({ k: value, empty: "", n: "7" });
 });
 
 test("--json prints the whole result as one object", async () => {
-  const { code, stdout } = await withServer().toolcell(
+  const { code, stdout } = await withServer().inProcess(
     [...RUN, "--json"],
     "await tools.mcp__s__echo({ n: 1 }); null.x",
   );
@@ -48,7 +48,7 @@ test("--json prints the whole result as one object", async () => {
 
 test("without --config the profile is read, also with a BOM, CRLF and comments in it and in the script", async () => {
   const saved = (...lines) => `\ufeff${lines.join("\r\n")}\r\n`;
-  const { toolcell } = workspace({
+  const { inProcess } = workspace({
     "config.yaml": saved("# mine", "mcpServers:", `  s: ${JSON.stringify(fixture())} # the fixture`),
     "s.ts": saved(
       '// @options: {"timeout_ms": 60000}',
@@ -56,7 +56,7 @@ test("without --config the profile is read, also with a BOM, CRLF and comments i
       "return (await tools.mcp__s__echo({ n })).text",
     ),
   });
-  expect(bodyOf((await toolcell(["run", "s.ts"])).stdout)).toBe('{"n":3}');
+  expect(bodyOf((await inProcess(["run", "s.ts"])).stdout)).toBe('{"n":3}');
 });
 
 test("a reader that leaves early is no failure", async () => {
@@ -74,8 +74,8 @@ test("a large result reaches a pipe whole", async () => {
 test("escapes from a tool are spelt out in text, and kept as data in JSON", async () => {
   const text = "\x1b[31mred\x1b[0m \x1b]0;title\x07 \x9b2J \u202e \rover";
   const script = `return (await tools.mcp__s__say({ text: ${JSON.stringify(text)} })).text`;
-  const { toolcell } = withServer();
-  const [plain, json] = await Promise.all([toolcell(RUN, script), toolcell([...RUN, "--json"], script)]);
+  const { inProcess } = withServer();
+  const [plain, json] = await Promise.all([inProcess(RUN, script), inProcess([...RUN, "--json"], script)]);
   expect(bodyOf(plain.stdout)).toBe("red \\u001b]0;title\\u0007 \\u009b2J \\u202e \\u000dover");
   expect(json.stdout).toMatch(/^[ -~]*\n$/);
   expect(JSON.parse(json.stdout).content[1].text).toBe(text);
@@ -96,18 +96,18 @@ text("finished");`;
   });
 
   test("--json holds the output of every observation", async () => {
-    const { status, content } = JSON.parse((await workspace().toolcell([...EXEC, "--json"], script)).stdout);
+    const { status, content } = JSON.parse((await workspace().inProcess([...EXEC, "--json"], script)).stdout);
     expect(status).toBe("completed");
     expect(content.map(({ text }) => text)).toEqual(expect.arrayContaining(["one", "finished"]));
   });
 
   test("a note is shown once", async () => {
-    const { stdout, stderr } = await workspace().toolcell(EXEC, 'notify("soon"); text("done")');
+    const { stdout, stderr } = await workspace().inProcess(EXEC, 'notify("soon"); text("done")');
     expect([bodyOf(stdout), stderr]).toEqual(["done", "note: soon\n"]);
   });
 
   test("a failure after a yield exits with 1", async () => {
-    const result = await workspace().toolcell(EXEC, 'await yield_control(); throw new Error("late")');
+    const result = await workspace().inProcess(EXEC, 'await yield_control(); throw new Error("late")');
     expect(result).toMatchObject({ code: 1, stdout: expect.stringContaining("Error: late") });
   });
 });
@@ -118,7 +118,7 @@ return [tries.map(({ status }) => status), (await tools.mcp__s__written()).data.
   const [DENIED, ALLOWED] = ['[["rejected","rejected"],0]', '[["fulfilled","fulfilled"],2]'];
 
   test("a call is denied, and one line names the flag and the rule that would allow it", async () => {
-    const { stdout, stderr } = await withServer().toolcell(RUN, script);
+    const { stdout, stderr } = await withServer().inProcess(RUN, script);
     expect(bodyOf(stdout)).toBe(DENIED);
     expect(stderr).toMatch(/^toolcell: Denied mcp__s__write\. .*--yes.* in c\.json\.\n$/);
     expect(JSON.parse(/\{.*\}/.exec(stderr)[0])).toEqual({ tool: "mcp__s__write", action: "allow" });
@@ -129,7 +129,7 @@ return [tries.map(({ status }) => status), (await tools.mcp__s__written()).data.
     ["a rule allows it", [], [{ tool: "mcp__s__writ*", action: "allow" }], ALLOWED],
     ["--yes does not override a deny rule", ["--yes"], [{ tool: "*__write", action: "deny" }], DENIED],
   ])("%s", async (_name, flags, policy, expected) => {
-    const { stdout, stderr } = await withServer({ policy }).toolcell([...RUN, ...flags], script);
+    const { stdout, stderr } = await withServer({ policy }).inProcess([...RUN, ...flags], script);
     expect([bodyOf(stdout), stderr]).toEqual([expected, ""]);
   });
 });

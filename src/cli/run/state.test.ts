@@ -13,8 +13,8 @@ test.each([
   ["codemode", "// @options:"],
   ["exec", "// @exec:"],
 ])("a later run resumes a failed one with its inputs, and repeats no write (%s)", async (dialect, prefix) => {
-  const { toolcell } = workspace({ "config.yaml": CONFIG });
-  const run = (script, ...flags) => toolcell(["run", "--yes", "--dialect", dialect, ...flags], script);
+  const { inProcess } = workspace({ "config.yaml": CONFIG });
+  const run = (script, ...flags) => inProcess(["run", "--yes", "--dialect", dialect, ...flags], script);
   const first = await run("await tools.mcp__s__write({ n: inputs.n }); missing()", "--input", "n=1");
   const [line, id] = new RegExp(`^${prefix} {"resume": "(\\w+)"}$`, "m").exec(first.stdout);
   expect(first).toMatchObject({ code: 1, stderr: `toolcell: To see this run step by step: toolcell replay ${id}\n` });
@@ -28,9 +28,9 @@ test.each([
 });
 
 test("runs share their store and cells if they have the same config file, however it is named", async () => {
-  const { toolcell, folder } = workspace({ "a.json": CONFIG, "b.json": CONFIG });
+  const { inProcess, folder } = workspace({ "a.json": CONFIG, "b.json": CONFIG });
   const run = async (config, script) =>
-    JSON.parse((await toolcell(["run", "--json", "--config", config], script)).stdout);
+    JSON.parse((await inProcess(["run", "--json", "--config", config], script)).stdout);
   const { cellId } = await run("a.json", COUNT);
   const [same, other] = await Promise.all([
     run(join(folder, "a.json"), `return [load("n"), await loadOutput("${cellId}")]`),
@@ -38,7 +38,7 @@ test("runs share their store and cells if they have the same config file, howeve
   ]);
   expect([same.content[1].text, other.content[1].text]).toEqual(['[1,"1"]', "1"]);
 
-  const stranger = await toolcell(["run", "--config", "b.json"], `// @options: {"resume": "${cellId}"}\nreturn 1`);
+  const stranger = await inProcess(["run", "--config", "b.json"], `// @options: {"resume": "${cellId}"}\nreturn 1`);
   expect(stranger).toEqual({ code: 1, stdout: expect.stringContaining("was not found"), stderr: "" });
 });
 
@@ -59,7 +59,7 @@ test.each(["codemode", "exec"])("Ctrl-C ends one run, and not another beside it 
 
 test("a new profile is its owner's alone", async () => {
   const home = join(scratch(), "new");
-  await workspace({}, { TOOLCELL_HOME: home }).toolcell(["run"], "return 1");
+  await workspace({}, { TOOLCELL_HOME: home }).inProcess(["run"], "return 1");
   expect([home, join(home, "toolcell.db")].map((path) => statSync(path).mode & 0o777)).toEqual([0o700, 0o600]);
 });
 
@@ -79,9 +79,9 @@ test("a damaged database stops the run, and stays as it is", async () => {
 });
 
 test("a run cleans up by the profile's keep_hours, whichever config file it has", async () => {
-  const { toolcell, folder } = workspace({ "config.yaml": "keep_hours: 72", "c.json": { mcpServers: {} } });
+  const { inProcess, folder } = workspace({ "config.yaml": "keep_hours: 72", "c.json": { mcpServers: {} } });
   const run = async () =>
-    JSON.parse((await toolcell(["run", "--json", "--config", "c.json"], "return 1")).stdout).cellId;
+    JSON.parse((await inProcess(["run", "--json", "--config", "c.json"], "return 1")).stdout).cellId;
   const [young, old] = [await run(), await run()];
   const database = new Sqlite(join(folder, "toolcell.db"));
   const age = database.prepare("update cells set created_at = @time, touched_at = @time where id = @id");
@@ -90,7 +90,7 @@ test("a run cleans up by the profile's keep_hours, whichever config file it has"
   database.close();
 
   await run();
-  const [kept, swept] = await Promise.all([young, old].map((id) => toolcell(["replay", id])));
+  const [kept, swept] = await Promise.all([young, old].map((id) => inProcess(["replay", id])));
   expect(kept.code).toBe(0);
   expect(swept).toEqual({ code: 2, stdout: "", stderr: expect.stringContaining("may have been cleaned up") });
 });

@@ -65,20 +65,20 @@ describe.skipIf(NO_TERMINAL)("on a terminal (needs `script` from util-linux)", (
   });
 
   test("an answer for this run ends with it", async () => {
-    const { answer, ended, toolcell } = onTerminal(IN_TURN);
+    const { answer, ended, inProcess } = onTerminal(IN_TURN);
     await answer("r\n");
     expect((await ended).stdout).toContain("2 calls: 2 done");
-    expect((await toolcell(["run", "s.js"])).stderr).toContain("Denied");
+    expect((await inProcess(["run", "s.js"])).stderr).toContain("Denied");
   });
 
   test("always holds for later runs with the same config file, until it is revoked", async () => {
-    const { answer, ended, toolcell } = onTerminal(IN_TURN);
+    const { answer, ended, inProcess } = onTerminal(IN_TURN);
     await answer("always\n");
     expect((await ended).stdout).toContain("2 calls: 2 done");
-    const isDenied = async (...flags) => (await toolcell(["run", "s.js", ...flags])).stdout.includes("denied");
+    const isDenied = async (...flags) => (await inProcess(["run", "s.js", ...flags])).stdout.includes("denied");
     expect(await Promise.all([isDenied(), isDenied("--config", "other.yaml")])).toEqual([false, true]);
-    const { standing } = JSON.parse((await toolcell(["approvals", "--json"])).stdout);
-    await toolcell(["approvals", "--revoke", standing[0].id]);
+    const { standing } = JSON.parse((await inProcess(["approvals", "--json"])).stdout);
+    await inProcess(["approvals", "--revoke", standing[0].id]);
     expect(await isDenied()).toBe(true);
   });
 
