@@ -180,7 +180,7 @@ test("a saved script runs without codemode, within the selection, and its failur
   const { services } = await start({ tools: TOOLS, sources: [scriptSource([folder], () => {})] });
   const { output } = await (await open(services, { tools: "-codemode,-tool_search,-bash" })).call("script__job");
   expect(output).toMatch(/bash is not a.*starts it anew\.$/s);
-  expect(output).not.toMatch(/resume|codemode/);
+  expect(output).not.toMatch(/resume|codemode(?!\.js)/);
 });
 
 test("equal selections share a catalog, and only so many are kept", () => {

@@ -12,11 +12,13 @@ export function runSaved({ name, source, inputs }: SavedScript, failure: Error):
   return new $Promise((resolve, reject) => {
     const texts: unknown[] = [];
     let isOver = false;
+    /** The last name that it took from `tools`, if that was no tool. */
+    let missed: string | undefined;
     const end = (value: unknown, threw = false): void => {
       if (isOver) return;
       isOver = true;
       if (threw || value !== undefined) for (let i = 0; i < texts.length; i++) print(texts[i]);
-      if (threw) reject(located(name, value, failure));
+      if (threw) reject(located(name, value, failure, missed));
       else resolve(value !== undefined ? value : texts.length > 1 ? texts : texts[0]);
     };
     const text = (...values: unknown[]): void => {
@@ -28,7 +30,11 @@ export function runSaved({ name, source, inputs }: SavedScript, failure: Error):
       throw EXIT;
     };
     const tools = new $Proxy(scope.tools as Record<string | symbol, unknown>, {
-      get: (all, key) => (isOver ? exit() : all[key]),
+      get(all, key) {
+        const tool = isOver ? exit() : all[key];
+        missed = tool === undefined && typeof key === "string" ? key : undefined;
+        return tool;
+      },
     });
     const own: Record<string | symbol, unknown> = { __proto__: null, inputs, text, exit, tools };
     const global = new $Proxy(scope as typeof own, { get: (all, key) => (key in own ? own : all)[key] });
@@ -39,13 +45,12 @@ export function runSaved({ name, source, inputs }: SavedScript, failure: Error):
   });
 }
 
-function located(name: string, thrown: unknown, failure: Error): Error {
+function located(name: string, thrown: unknown, failure: Error, missed: string | undefined): Error {
   const line = /<input>:(\d+)/.exec(stackOf(thrown))?.[1];
-  define(
-    failure,
-    "message",
-    `The saved script ${name} failed${line ? ` at its line ${line}` : ""}: ${headlineOf(thrown)}`,
-  );
+  const headline = headlineOf(thrown);
+  const why =
+    missed !== undefined && headline === "TypeError: not a function" ? ` (tools.${missed} is not a tool)` : "";
+  define(failure, "message", `The saved script ${name} failed${line ? ` at its line ${line}` : ""}: ${headline}${why}`);
   for (const key of isError(thrown) ? ["code", "tool"] : []) {
     if (key in (thrown as object)) define(failure, key, (thrown as Record<string, unknown>)[key]);
   }
