@@ -32,6 +32,7 @@ describe("rules", () => {
     [{ tools: "script__none" }, DISCOVERED.slice(0, 3)],
     [{ defaults: ["read"], tools: "+mcp__docs__find" }, ["read", ...DISCOVERED]],
     [{ defaults: ["mcp__db__query"], tools: "-mcp__db__query" }, ["script__tidy"]],
+    [{ defaults: ["-mcp__db__drop_table"], tools: "+mcp__db__drop-table" }, [...DEFAULT, ...DISCOVERED]],
     [{ defaults: ["-bash"], tools: "bash" }, ["bash", ...DISCOVERED]],
     [
       { tools: "read,bash", exclude: "b*,mcp__db__drop_table,script__*" },
@@ -69,7 +70,7 @@ describe("rules", () => {
 
   test("a rule that matches nothing gets a warning, unless its server may yet have such a tool", () => {
     const catalog = catalogOf(undefined, [...GROUPS, group("mcp__slow", [], { state: { kind: "connecting" } })]);
-    const tools = "+codemod,+secret,+exec,+mcp__slow__x,-bash,+tool_search";
+    const tools = "+codemod,+exec,+secret,+mcp__slow__x,-bash,+tool_search";
     expect(unmatchedRules(select({ tools, exclude: "query,zebra*", deferred: ["secret"] }), catalog)).toEqual([
       'The tool rule "codemod" matches no tool. Did you mean "codemode"?',
       `The tool rule "exec" matches no tool. exec and wait come with a provider's code_mode.`,

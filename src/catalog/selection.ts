@@ -5,7 +5,7 @@ import type { Catalog } from "./catalog.ts";
 import { isPattern, matches } from "./pattern.ts";
 import { clip } from "./schema/json-schema.ts";
 import { nearNames } from "./search/near-names.ts";
-import { mayMatchIn, spellingsOf } from "./selector.ts";
+import { mayMatchIn, selectingRules, spellingsOf } from "./selector.ts";
 
 /** `auto`: the conversation has the tool only while other tools need it. */
 export type Switch = "on" | "off" | "auto";
@@ -14,8 +14,8 @@ export type Switch = "on" | "off" | "auto";
 export interface Selection {
   /** The names and `*` patterns that replace the built-in default, if any do. */
   readonly only: readonly string[] | null;
-  /** Exact names that are selected, and not deferred. */
-  readonly named: readonly string[];
+  /** Exact names, each after + or -. A tool has several spellings, and the last edit of any of them decides. */
+  readonly edits: readonly string[];
   /** Names and patterns that are out whatever else holds. */
   readonly exclude: readonly string[];
   /** Names and patterns to defer. */
@@ -36,6 +36,8 @@ export interface Rules {
 }
 
 const OWN_TOOLS = ["codemode", "tool_search"];
+/** Finding near names goes through the whole catalog. */
+const ADVISED_RULES = 10;
 
 /**
  * Throws a ToolcellError that names the fix for a bad rule.
@@ -44,30 +46,26 @@ const OWN_TOOLS = ["codemode", "tool_search"];
  */
 export function select({ defaults, tools, exclude = "", deferred = [] }: Rules = {}): Selection {
   let only: readonly string[] | null = null;
-  // The last edit of each name: whether it is in.
-  const edits = new Map<string, boolean>();
+  let edits: string[] = [];
   const lists = [
     defaults && checked("tools.default", defaults, selectingProblem),
     tools !== undefined && checked("--tools", rulesIn(tools), selectingProblem),
   ];
   for (const rules of lists) {
     if (!rules) continue;
-    if (!rules.some(isEdit)) {
-      only = rules;
-      edits.clear();
-    }
-    for (const rule of rules) if (!isPattern(rule)) edits.set(isEdit(rule) ? rule.slice(1) : rule, rule[0] !== "-");
+    if (rules.some(isEdit)) edits.push(...rules);
+    else [only, edits] = [rules, []];
   }
   const excluded = checked("--exclude-tools", rulesIn(exclude), listingProblem);
   const switchOf = (name: string): Switch => {
-    if (edits.get(name) === false || excluded.some((rule) => matches(rule, name))) return "off";
-    return edits.get(name) || only?.some((rule) => matches(rule, name)) ? "on" : "auto";
+    const sign = edits.findLast((edit) => edit.slice(1) === name)?.[0];
+    if (sign === "-" || excluded.some((rule) => matches(rule, name))) return "off";
+    return sign === "+" || only?.some((rule) => matches(rule, name)) ? "on" : "auto";
   };
-  const edited = (isIn: boolean): string[] => [...edits.keys()].filter((name) => edits.get(name) === isIn);
   return {
     only: only && tidy(only),
-    named: tidy(edited(true)),
-    exclude: tidy([...edited(false), ...excluded]),
+    edits: edits.filter((edit) => !OWN_TOOLS.includes(edit.slice(1))),
+    exclude: tidy(excluded),
     deferred: tidy(checked("tools.deferred", deferred, listingProblem)),
     codemode: switchOf("codemode"),
     toolSearch: switchOf("tool_search"),
@@ -83,17 +81,22 @@ export function withCodemode(selection: Selection, isOn: boolean): Selection {
  * A warning for each rule that matches no tool of a catalog that no selection has narrowed. A rule is given the benefit
  * of the doubt if it could be about a server that has failed or has not connected yet.
  */
-export function unmatchedRules({ only, named, exclude, deferred }: Selection, catalog: Catalog): string[] {
-  const known = [...OWN_TOOLS, ...catalog.all.flatMap(spellingsOf)];
-  const offered = [...OWN_TOOLS, ...catalog.offered.flatMap(spellingsOf)];
-  const selecting = new Set([...(only ?? []), ...named]);
+export function unmatchedRules(selection: Selection, catalog: Catalog): string[] {
+  const { edits, exclude, deferred } = selection;
+  const known = new Set([...OWN_TOOLS, ...catalog.all.flatMap(spellingsOf)]);
+  const offered = new Set([...OWN_TOOLS, ...catalog.offered.flatMap(spellingsOf)]);
+  const selecting = new Set(selectingRules(selection));
   const unknown = catalog.groups.filter(({ state }) => state.kind !== "ready");
-  return [...new Set([...selecting, ...exclude, ...deferred])].flatMap((rule) => {
-    const isAmong = (names: readonly string[]): boolean => names.some((name) => matches(rule, name));
+  const rules = new Set([...selecting, ...edits.map((edit) => edit.slice(1)), ...exclude, ...deferred]);
+  let advised = 0;
+  return [...rules].flatMap((rule) => {
+    const isAmong = (names: ReadonlySet<string>): boolean =>
+      isPattern(rule) ? [...names].some((name) => matches(rule, name)) : names.has(rule);
     if (isAmong(selecting.has(rule) ? offered : known) || unknown.some((group) => mayMatchIn(group, rule))) return [];
     if (isAmong(known)) return `The tool rule ${quoted(rule)} matches only tools that are hidden or denied.`;
     const warning = `The tool rule ${quoted(rule)} matches no tool.`;
     if (rule === "exec" || rule === "wait") return `${warning} exec and wait come with a provider's code_mode.`;
+    if (++advised > ADVISED_RULES) return warning;
     const near = nearNames(rule, [...OWN_TOOLS, ...catalog.offered.map(({ name }) => name)]);
     return near.length > 0 ? `${warning} Did you mean ${near.map(quoted).join(" or ")}?` : warning;
   });
@@ -138,7 +141,7 @@ function isEdit(rule: string): boolean {
   return rule[0] === "+" || rule[0] === "-";
 }
 
-/** Selections that differ only in the order of their rules are equal, and so share a catalog. */
+/** Lists that differ only in their order make equal selections, which share a catalog. */
 function tidy(rules: readonly string[]): string[] {
   return [...new Set(rules)].filter((rule) => !OWN_TOOLS.includes(rule)).sort();
 }

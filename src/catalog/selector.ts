@@ -19,6 +19,11 @@ export function spellingsOf({ name, identifier, wireName }: Names): string[] {
   return [name, identifier, wireName];
 }
 
+/** The names and patterns that bring tools in. */
+export function selectingRules({ only, edits }: Selection): string[] {
+  return [...(only ?? []), ...edits.flatMap((edit) => (edit[0] === "+" ? edit.slice(1) : []))];
+}
+
 /** Whether the rule could match a tool of the group, whichever tools that has. */
 export function mayMatchIn(group: ToolGroup, rule: string): boolean {
   return prefixesOf(group).some((prefix) => mayStartWith(rule, prefix));
@@ -26,14 +31,15 @@ export function mayMatchIn(group: ToolGroup, rule: string): boolean {
 
 export class Selector {
   readonly #selects: Matcher;
-  readonly #names: Matcher;
+  /** Of each name, the place of its last edit. */
+  readonly #edited: Map<string, number>;
   readonly #excludes: Matcher;
   readonly #defers: Matcher;
 
   constructor(private readonly selection: Selection) {
-    const { only, named, exclude, deferred } = selection;
-    this.#selects = matcherOf([...(only ?? DEFAULT_TOOLS), ...named]);
-    this.#names = matcherOf(named);
+    const { only, edits, exclude, deferred } = selection;
+    this.#selects = matcherOf(only ?? DEFAULT_TOOLS);
+    this.#edited = new Map(edits.map((edit, index) => [edit.slice(1), index]));
     this.#excludes = matcherOf(exclude);
     this.#defers = matcherOf([...DEFAULT_DEFERRED, ...deferred]);
   }
@@ -41,9 +47,9 @@ export class Selector {
   /** `stays`: the tool is in unless it is excluded. One that is out counts as hidden. */
   exposureOf(tool: Names, given: Exposure, stays: boolean): Exposure {
     const names = spellingsOf(tool);
-    if (this.#excludes(names) || !(stays || this.#selects(names))) return "hidden";
+    if (!this.#has(names, stays)) return "hidden";
     if (given === "hidden" || given === "model-only") return given;
-    if (this.#names(names)) return "direct";
+    if (this.#lastEdit(names) === "+" || this.selection.only?.some((rule) => names.includes(rule))) return "direct";
     return this.#defers(names) ? "deferred" : given;
   }
 
@@ -56,16 +62,24 @@ export class Selector {
   /** Whether the tool `name`, which all servers share, may reach this one. `alias` is its name within the server. */
   reaches(name: string, group: ToolGroup, alias: string): boolean {
     const aliases = [alias, identifierOf(alias)];
-    return !this.#excludes(aliases) && (this.spares(group) || this.#selects([name, ...aliases]));
+    return this.#has([name, ...aliases], this.spares(group));
   }
 
   /** Whether the group can matter at all. One that cannot is neither mentioned nor waited for. */
   admits(group: ToolGroup): boolean {
-    const { only, named, exclude } = this.selection;
     const coversAll = (rule: string): boolean =>
       rule.endsWith("*") && prefixesOf(group).some((prefix) => matches(rule, prefix));
-    if (exclude.some(coversAll)) return false;
-    return this.spares(group) || [...(only ?? []), ...named].some((rule) => mayMatchIn(group, rule));
+    if (this.selection.exclude.some(coversAll)) return false;
+    return this.spares(group) || selectingRules(this.selection).some((rule) => mayMatchIn(group, rule));
+  }
+
+  #has(names: readonly string[], stays: boolean): boolean {
+    const sign = this.#lastEdit(names);
+    return !this.#excludes(names) && (sign ? sign === "+" : stays || this.#selects(names));
+  }
+
+  #lastEdit(names: readonly string[]): string | undefined {
+    return this.selection.edits[Math.max(...names.map((name) => this.#edited.get(name) ?? -1))]?.[0];
   }
 }
 
