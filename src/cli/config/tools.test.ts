@@ -24,6 +24,7 @@ test.each([
     "config.yaml:2: tools.defaults is not a setting. The keys here are default, deferred.",
   ],
   ["tools:\n  - - bash", "config.yaml:2: tools[0] must be a rule, as text."],
+  ["tools:\n  default: { bash: true }", "config.yaml:2: tools.default must be a list of rules"],
   ["tools: false", "config.yaml:1: tools must be a list of rules"],
   ["tool: [read]", 'config.yaml:1: tool is not a setting. Did you mean "tools"?'],
   [`tools: ${"a,".repeat(LIMITS.toolRules + 1)}`, `tools has more than ${LIMITS.toolRules} rules`],

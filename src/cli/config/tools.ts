@@ -21,6 +21,8 @@ export function readTools(tools: Field | undefined, profile?: ToolRules): ToolRu
 
 function readRules(list: Field | undefined, problemOf: RuleCheck): string[] | undefined {
   if (!list) return undefined;
+  const isSwitch = typeof list.value === "string" && /^(?:true|false|yes|no|on|off)$/i.test(list.value);
+  if (isSwitch) list.fail("must be a list of rules, as in [+codemode]");
   const rules = (Array.isArray(list.value) ? list.items() : [list]).flatMap((field) => {
     if (typeof field.value !== "string")
       field.fail(`must be ${field === list ? "a list of rules" : "a rule"}, as text`);
