@@ -109,6 +109,13 @@ function parseStrictly<const Options extends NonNullable<ParseArgsConfig["option
   }
 }
 
+/** People also write `toolcell --profile work run`. */
+function withCommandFirst(args: string[]): string[] {
+  const at = args[0] === "--profile" ? 2 : args[0]?.startsWith("--profile=") ? 1 : 0;
+  const command = args[at];
+  return command === undefined || command.startsWith("-") ? args : [command, ...args.toSpliced(at, 1)];
+}
+
 function show(text: string): number {
   print(text);
   return 0;
@@ -116,7 +123,7 @@ function show(text: string): number {
 
 /** Runs a command line, and returns its exit code. */
 export function toolcell(args: string[]): Promise<number> {
-  return main(args).catch((error) => {
+  return main(withCommandFirst(args)).catch((error) => {
     if (!(error instanceof UsageError || error instanceof ToolcellError)) throw error;
     warn(error.message);
     return 2;

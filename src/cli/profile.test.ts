@@ -1,6 +1,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, expect, test } from "vitest";
+import { workspace } from "../../test/fixtures/cli.ts";
 import { scratch } from "../../test/fixtures/servers.ts";
 import { loadConfig } from "./config/load.ts";
 import { profileFile, profileFlag, useProfile } from "./profile.ts";
@@ -41,4 +42,14 @@ test.each([
   expect(() => useProfile(name, env)).toThrow(
     `${problem} The profiles are: default, work. To make one, create the folder ${folder},`,
   );
+});
+
+test("a command takes the profile before or after its name", async () => {
+  const { inProcess } = workspace({}, home());
+  const none = await inProcess(["tokens", "--profile=work"]);
+  expect(none.stdout).toContain("toolcell tokens --add USER --profile work");
+  await inProcess(["--profile", "work", "tokens", "--add", "ada"]);
+  expect((await inProcess(["--profile=work", "tokens"])).stdout).toContain("ada");
+  expect((await inProcess(["tokens"])).stdout).toContain("There are no tokens.");
+  expect(await inProcess(["run", "--profile", "wrok"])).toMatchObject({ code: 2, stdout: "" });
 });

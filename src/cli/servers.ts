@@ -2,13 +2,14 @@ import { resolve } from "node:path";
 import type { Source, ToolGroup } from "../catalog/source.ts";
 import { API_PREFIX } from "./config/apis.ts";
 import type { Config } from "./config/load.ts";
-import { profileFolder } from "./profile.ts";
+import { profileFlag, profileFolder } from "./profile.ts";
 
 /** The configured servers and APIs. `observe` hears of each change as it happens, so nothing has to wait for a slow one. */
 export async function sourcesOf({ servers, apis }: Config, observe: (group: ToolGroup) => void): Promise<Source[]> {
   const home = resolve(profileFolder());
+  const plans = servers.map((plan) => (plan.kind === "http" ? { ...plan, loginFlags: profileFlag() } : plan));
   const sources = [
-    servers.length > 0 ? (await import("../sources/mcp/source.ts")).serverSource(servers, { home }) : [],
+    servers.length > 0 ? (await import("../sources/mcp/source.ts")).serverSource(plans, { home }) : [],
     apis.length > 0 ? (await import("../sources/openapi/source.ts")).apiSource(apis) : [],
   ];
   return sources.flat().map((source) => ({

@@ -1,4 +1,5 @@
 import type { Config } from "../config/load.ts";
+import { profileFlag } from "../profile.ts";
 
 /** What a person can do about a failure. Only the first clause of a reason is Toolcell's; a server's words may follow. */
 export function fixFor(name: string, reason: string, { file }: Config): string | undefined {
@@ -10,7 +11,7 @@ export function fixFor(name: string, reason: string, { file }: Config): string |
     ],
     [/^command not found/, 'Install the program, or give its full path in "command".'],
     [/^command not executable/, "Allow it to run, with chmod +x."],
-    [/toolcell login/, `toolcell login ${quoted(name)} --config ${quoted(file)}`],
+    [/toolcell login/, `toolcell login ${quoted(name)} --config ${quoted(file)}${profileFlag()}`],
     [/^it exited|^it was ended/, "Run its command in a terminal, to see all that it prints."],
     [/ECONNREFUSED|ENOTFOUND|EAI_AGAIN/, "Check its address, and that it is running."],
     [/^it did not .* within/, 'If it is only slow to start, raise its "startupTimeoutMs".'],

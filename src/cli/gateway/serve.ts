@@ -3,13 +3,13 @@ import { messageOf } from "../../errors.ts";
 import { type RunningServer, startServer } from "../../server/server.ts";
 import { UsageError } from "../errors.ts";
 import { print, warn } from "../output.ts";
+import { profileFlag } from "../profile.ts";
 import { cancelOnSignals } from "../signals.ts";
 import { type GatewayFlags, openGateway } from "./open.ts";
 import { addToken, profileTokens } from "./tokens.ts";
 
 const DEFAULT_PORT = "7411";
 const FIRST_USER = "owner";
-const HOW_TO_ANSWER = "run `toolcell approvals` in a terminal on the machine that runs `toolcell serve`";
 
 export async function serve(
   [extra]: string[],
@@ -22,7 +22,8 @@ export async function serve(
   const port = portOf(flags.port ?? DEFAULT_PORT);
   const tokens = profileTokens();
   const { signal, release } = cancelOnSignals();
-  const gateway = await openGateway(flags, { howToAnswer: HOW_TO_ANSWER, mayBeDurable: true, port });
+  const howToAnswer = `run \`toolcell approvals${profileFlag()}\` in a terminal on the machine that runs \`toolcell serve\``;
+  const gateway = await openGateway(flags, { howToAnswer, mayBeDurable: true, port });
   let server: RunningServer | undefined;
   try {
     server = await startServer({ gateway, tokens, host, port }).catch((error) => {
@@ -36,7 +37,9 @@ export async function serve(
     const advice = first
       ? `Send this header, whose token is for the user "${FIRST_USER}" and is not shown again:\n  Authorization: Bearer ${first}`
       : "Each request needs a bearer token.";
-    print(`The MCP gateway is at ${server.url}/mcp\n${advice}\nFor another token: toolcell tokens --add USER\n`);
+    print(
+      `The MCP gateway is at ${server.url}/mcp\n${advice}\nFor another token: toolcell tokens --add USER${profileFlag()}\n`,
+    );
     if (!signal.aborted) await once(signal, "abort");
     // A signal is how a server is meant to end.
     return 0;

@@ -2,7 +2,7 @@ import { messageOf } from "../../errors.ts";
 import { Tokens } from "../../server/tokens.ts";
 import { UsageError } from "../errors.ts";
 import { literal, localTime, print } from "../output.ts";
-import { profileFile } from "../profile.ts";
+import { profileFile, profileFlag } from "../profile.ts";
 
 const USER = /^[^\s\p{C}]{1,100}$/u;
 
@@ -19,7 +19,7 @@ export function tokens([extra]: string[], { add, revoke }: { add?: string; revok
     print(`Revoked ${revoke}.\n`);
   } else {
     const rows = store.list().map(({ id, user, createdAt }) => `${id}  ${localTime(createdAt)}  ${literal(user)}\n`);
-    print(rows.join("") || "There are no tokens. To make one: toolcell tokens --add USER\n");
+    print(rows.join("") || `There are no tokens. To make one: toolcell tokens --add USER${profileFlag()}\n`);
   }
   return 0;
 }

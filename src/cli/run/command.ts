@@ -6,6 +6,7 @@ import { type Config, loadConfig } from "../config/load.ts";
 import { idleRules } from "../config/rules.ts";
 import { UsageError } from "../errors.ts";
 import { print, printJson, warn } from "../output.ts";
+import { profileFlag } from "../profile.ts";
 import { readText } from "../read.ts";
 import { dialectOf, projectOf, runtimeOptionsOf } from "../runtime.ts";
 import { cancelOnSignals } from "../signals.ts";
@@ -70,7 +71,7 @@ export async function run(files: string[], flags: RunFlags): Promise<number> {
     else print(asText(content));
     if (storage && cellId && status !== "completed" && !flags.json) {
       const kept = await services.storage.cells.head(cellId).catch(() => undefined);
-      if (kept) warn(`To see this run step by step: toolcell replay ${cellId}`);
+      if (kept) warn(`To see this run step by step: toolcell replay ${cellId}${profileFlag()}`);
     }
     return signal.reason ?? (result.status === "completed" ? 0 : 1);
   } finally {

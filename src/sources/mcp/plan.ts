@@ -46,7 +46,8 @@ export interface McpOptions {
 export type Secrets = Readonly<Record<string, string | undefined>>;
 
 export type StdioPlan = { kind: "stdio"; name: string; server: StdioServer; secrets: Secrets };
-export type HttpPlan = { kind: "http"; name: string; server: HttpServer; secrets: Secrets };
+/** `loginFlags` go after `toolcell login NAME` in the advice to log in. */
+export type HttpPlan = { kind: "http"; name: string; server: HttpServer; secrets: Secrets; loginFlags?: string };
 export type ServerPlan = StdioPlan | HttpPlan | { kind: "unusable"; name: string; reason: string };
 
 /** The longest delay that a timer takes. */

@@ -26,7 +26,7 @@ export class Tokens {
 
   constructor(plan: HttpPlan, home: string | undefined, redactor: Redactor) {
     const name = /^\w[\w.-]*$/.test(plan.name) ? plan.name : `'${plan.name.replaceAll("'", "'\\''")}'`;
-    this.advice = `run \`toolcell login ${name}\`${home ? "" : ", and give mcp() the profile's folder as `home`"}`;
+    this.advice = `run \`toolcell login ${name}${plan.loginFlags ?? ""}\`${home ? "" : ", and give mcp() the profile's folder as `home`"}`;
     this.#file = home ? new CredentialFile(home, plan) : undefined;
     this.#clientSecret = plan.server.oauth?.clientSecret;
     this.#redactor = redactor;
