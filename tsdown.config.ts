@@ -25,6 +25,7 @@ export default defineConfig([
       mcp: "src/sources/mcp/index.ts",
       scripts: "src/sources/scripts/index.ts",
       openapi: "src/sources/openapi/index.ts",
+      models: "src/providers/models/index.ts",
       sqlite: "src/storage/sqlite/index.ts",
       "ai-sdk": "src/adapters/ai-sdk/index.ts",
       openai: "src/adapters/openai/index.ts",

@@ -22,6 +22,7 @@ export type {
   ToolDeclaration,
 } from "./runtime/types.ts";
 export type { PendingApproval, StandingAnswer } from "./storage/storage.ts";
+export type { Usage } from "./usage.ts";
 
 /**
  * Starts a runtime. It resolves once a worker thread is warm; servers go on connecting in the background.

@@ -27,6 +27,8 @@ export const LIMITS = {
   resultChars: 32 * MiB,
   concurrentCalls: 256,
   callsPerCell: 200_000,
+  concurrentModelCalls: 4,
+  modelCallMs: 5 * 60 * 1000,
 
   // Stored values
   storeValueChars: 256 * KiB,

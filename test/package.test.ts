@@ -69,6 +69,7 @@ const FILES = {
   "host.ts": `import { type CallResult, createRuntime } from "toolcell";
     import { type McpServer, mcp } from "toolcell/mcp";
     import { anthropicTools } from "toolcell/anthropic";
+    import { models } from "toolcell/models";
     import { chatTools } from "toolcell/openai";
     import { openapi } from "toolcell/openapi";
     import { scripts } from "toolcell/scripts";
@@ -76,7 +77,7 @@ const FILES = {
     const server: McpServer = ${JSON.stringify(fixture())};
     const shop = { spec: ${JSON.stringify(join(ROOT, "examples/shop.yaml"))}, baseUrl: "http://127.0.0.1" };
     const sources = [mcp({ s: server }), openapi({ shop }), scripts("saved")];
-    const runtime = await createRuntime({ sources, storage: await sqlite("host.db") });
+    const runtime = await createRuntime({ sources, models: models({}), storage: await sqlite("host.db") });
     for (const { status, error } of await runtime.sources()) if (status !== "ready") throw new Error(error);
     const conversation = await runtime.conversation({ dialect: "exec" });
     const result: CallResult = await conversation.call("exec", ${JSON.stringify(SCRIPT)});

@@ -3,6 +3,7 @@
 import { crc32 } from "node:zlib";
 import type { Selection } from "../catalog/selection.ts";
 import type { Clock, Effect, Input, Outcome, Question, Request, Script, Tick } from "../sandbox/protocol.ts";
+import { addUsage, NO_USAGE, type Usage } from "../usage.ts";
 import type { Snapshot } from "./store.ts";
 
 /** `cancelled`: never sent. `unknown`: sent, and no answer came, so it may have taken effect. */
@@ -56,6 +57,9 @@ export type Entry =
   | StatusEntry
   /** The result of a write that came when the script could no longer take it. */
   | { kind: "late"; input: Input }
+  /** What a call of a model has used, and that a result has told the host of all such use so far. */
+  | { kind: "spent"; usage: Usage }
+  | { kind: "reported" }
   /** `forced`: ended from outside, so that a replay has to be stopped too. Of two, the later one holds. */
   | { kind: "end"; outcome: Outcome; forced: boolean };
 
@@ -78,6 +82,8 @@ export class Journal {
   readonly entries: Entry[] = [];
   /** About the size of the journal as JSON. */
   chars: number;
+  /** What models have used since the last report. */
+  unreported: Usage | undefined;
 
   constructor(
     readonly start: CellStart,
@@ -97,6 +103,8 @@ export class Journal {
   add(entry: Entry): void {
     this.entries.push(entry);
     this.chars += charsOf(entry);
+    if (entry.kind === "spent") this.unreported = addUsage(this.unreported ?? NO_USAGE, entry.usage);
+    else if (entry.kind === "reported") this.unreported = undefined;
   }
 
   /** A rebuilt script reports its past readings again. Those are here already. */

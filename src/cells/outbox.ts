@@ -11,6 +11,7 @@ export interface OutputTail {
 export class Outbox {
   count = 0;
   taken: number;
+  hasImages = false;
   #sent: number;
   readonly #unsent: Output[] = [];
   #unreadMediaBytes = 0;
@@ -28,6 +29,7 @@ export class Outbox {
 
   add(output: Output): void {
     if ("text" in output) this.#texts.push(output.text);
+    this.hasImages ||= output.kind === "image";
     if (++this.count <= this.#sent) return;
     this.#unsent.push(output);
     if ("data" in output) this.#unreadMediaBytes += Buffer.byteLength(output.data, "base64");

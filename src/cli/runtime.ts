@@ -1,5 +1,7 @@
 // What every command that runs scripts makes of a config.
 import type { ToolGroup } from "../catalog/source.ts";
+import { providerCatalog } from "../providers/catalog.ts";
+import { modelsOf } from "../providers/models/models.ts";
 import type { DialectName, RuntimeOptions } from "../runtime/types.ts";
 import { realName } from "./config/file.ts";
 import type { Config } from "./config/load.ts";
@@ -14,6 +16,7 @@ export async function runtimeOptionsOf(config: Config, observe: (group: ToolGrou
   return {
     ...config.settings,
     ...policyOptionsOf(config),
+    models: modelsOf(providerCatalog(config.providers)),
     storage: await profileStorage(),
     sources: [...(await sourcesOf(config, observe)), savedScripts(config)],
   };

@@ -1,5 +1,6 @@
 // What the model is told of a script's calls. The text is bounded, however many there were.
 import type { CallStatus } from "../cells/journal.ts";
+import { isModelCall } from "../sandbox/protocol.ts";
 import { count, listOf, oneLine } from "./text.ts";
 
 export interface CallFacts {
@@ -13,7 +14,7 @@ export interface CallFacts {
   readonly error: string | undefined;
   /** Whether a resumed script got an earlier result in its place. */
   readonly reused: boolean;
-  /** Why the script may not know how it went: it resolved with `isError`, or the script ended first. */
+  /** Why the script may not know how it went: it resolved with an error inside, or the script ended first. */
   readonly unseen: "isError" | "abandoned" | undefined;
 }
 
@@ -36,7 +37,7 @@ export function summarizeCalls(calls: readonly CallFacts[]): string {
   if (groups.length > MAX_LINES) {
     lines.push(`- ${count(groups.slice(MAX_LINES).flatMap(({ group }) => group).length, "more call")}`);
   }
-  const writes = calls.filter(isWrite);
+  const writes = calls.filter((call) => isWrite(call) && !isModelCall(call.tool.identifier));
   if (writes.some(({ status }) => status === "done")) lines.push("Finished calls are not undone.");
   if (writes.some(({ status }) => status === "unknown")) {
     lines.push("A call whose outcome is unknown may have taken effect. Check before you repeat it.");
@@ -47,10 +48,12 @@ export function summarizeCalls(calls: readonly CallFacts[]): string {
 /** For a script that succeeded: the calls that it may wrongly take to have worked. */
 export function noteCalls(calls: readonly CallFacts[]): string[] {
   const notes: string[] = [];
-  const errors = calls.filter(({ unseen }) => unseen === "isError");
-  if (errors.length > 0) {
+  const failed = calls.filter(({ unseen }) => unseen === "isError");
+  for (const sign of ["isError", "errorMessage"]) {
+    const errors = failed.filter(({ tool }) => isModelCall(tool.identifier) === (sign === "errorMessage"));
+    if (errors.length === 0) continue;
     const groups = byTool(errors).map((group) => `${nameOf(group)} (${oneLine(group[0].error ?? "", EXAMPLE_CHARS)})`);
-    notes.push(`Note: ${count(errors.length, "call")} resolved with isError: ${listOf(groups, 3)}.`);
+    notes.push(`Note: ${count(errors.length, "call")} resolved with ${sign}: ${listOf(groups, 3)}.`);
   }
   const abandoned = calls.filter(({ unseen }) => unseen === "abandoned");
   if (abandoned.length > 0) {

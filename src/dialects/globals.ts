@@ -1,3 +1,5 @@
+import { MODELS_TYPES } from "./models.ts";
+
 /** The script's own globals in TypeScript, for an editor. Those that browsers also have come with its DOM library. */
 export const SCRIPT_GLOBALS = `/** Appends a value to the output. Objects are printed as JSON. */
 declare function text(value: unknown): void;
@@ -24,4 +26,4 @@ declare function audio(value: string | { audio_url: string } | { type: string; d
 declare function notify(value: unknown): void;
 /** In exec: returns the output so far to the model, and runs on. */
 declare function yield_control(): void;
-`;
+${MODELS_TYPES}`;

@@ -11,7 +11,7 @@ import { describeShape, type Received } from "./shape.ts";
 import { oneLine } from "./text.ts";
 
 const GLOBALS = ["searchTools", "describeTool", "describeNamespace", "loadOutput", "ALL_TOOLS", "inputs"];
-const OUTPUT_GLOBALS = ["text", "image", "store", "load", "exit"];
+const OUTPUT_GLOBALS = ["text", "image", "store", "load", "exit", "models"];
 /** What models call the globals elsewhere, without case or punctuation. */
 const ALIASES: Readonly<Record<string, string>> = {
   toolsearch: "searchTools",
@@ -33,6 +33,10 @@ const MISSING: readonly (readonly [names: string, hint: string, withoutTimers?: 
   ["Buffer", BYTES],
   ["window document global self", "There is no browser. The global object is globalThis."],
   ["resume", "To resume a cell, put its id under the key resume in the options line."],
+  [
+    "classify generateImages getModelsOfType getAvailableOfType getModelOfType",
+    "It is a member of the global `models`.",
+  ],
   ["print", "Print with text(value)."],
   ["True False None len range", "The script is JavaScript, not Python."],
   ["tool functions codemode mcp callTool", `${MEMBERS}: await tools.NAME(args).`],
@@ -70,6 +74,8 @@ export function hintFor(
   }
   const overfed = catalog?.find(/^TypeError: tools\.(.+) takes one argument/.exec(headline)?.[1] ?? "");
   if (overfed) return `Its signature is ${signatureOf(overfed)}`;
+  if (/^ReferenceError: models is not initialized/.test(headline))
+    return "Your variable hides the global `models`. Give it another name.";
   if (/^TypeError: BigInt/.test(headline)) return "JSON has no BigInt. Convert it with String(n) or Number(n).";
   if (/^InvalidCharacterError: /.test(headline)) return BYTES;
   if (/^TypeError: circular/.test(headline)) return "JSON has no cycles. Pick the fields that you need.";

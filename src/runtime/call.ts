@@ -134,7 +134,7 @@ export class Call implements CallFacts {
       );
     }
     // Whatever goes wrong from here on, the tool has done its work.
-    const isError = this.#isError(value);
+    const isError = this.#failureIn(value) !== undefined;
     try {
       if (services.hooks.after && !tool.source.runsInCell) value = await this.#after(value);
     } catch (error) {
@@ -146,14 +146,14 @@ export class Call implements CallFacts {
         isError,
       );
     }
-    if (this.isOpen && this.#isError(value)) {
-      const texts = (value as McpResult).content.flatMap((block) => (block?.type === "text" ? block.text : []));
-      this.error = clip(texts.join("\n"), LIMITS.errorChars);
+    const failure = this.#failureIn(value);
+    if (this.isOpen && failure !== undefined) {
+      this.error = clip(failure, LIMITS.errorChars);
       this.unseen = "isError";
     }
     if (!this.isOpen && !this.isWrite) return;
     const settlement = this.#encode(value);
-    const isTelling = settlement.ok && !isError && !this.#isError(value);
+    const isTelling = settlement.ok && !isError && failure === undefined;
     this.settle(settlement, isError);
     if (isTelling && settlement.json) services.types?.learn(owner.user, tool, this.sentArgs, settlement.json);
   }
@@ -199,7 +199,7 @@ export class Call implements CallFacts {
     const { tool } = this;
     this.fail(
       "invalid_arguments",
-      `Invalid arguments for ${tool.identifier}${how}:\n${list}\nSignature: ${signatureOf(tool)}`,
+      `Invalid arguments for ${tool.identifier}${how}:\n${list}\nSignature: ${tool.source.signature ?? signatureOf(tool)}`,
     );
   }
 
@@ -249,8 +249,11 @@ export class Call implements CallFacts {
     if (!approved) this.fail("denied", `The call of ${this.tool.name} was denied${reason ? `: ${reason}` : "."}`);
   }
 
-  #isError(value: unknown): boolean {
-    return this.tool.resultKind === "mcp" && (value as McpResult).isError === true;
+  #failureIn(value: unknown): string | undefined {
+    if (this.tool.resultKind !== "mcp") return this.tool.source.failureIn?.(value);
+    const { isError, content } = value as McpResult;
+    if (isError !== true) return undefined;
+    return content.flatMap((block) => (block?.type === "text" ? block.text : [])).join("\n");
   }
 
   #encode(value: unknown): Settlement {

@@ -11,7 +11,7 @@ import type { Toolbox } from "./toolbox.ts";
 import type { Hooks, RuntimeOptions } from "./types.ts";
 
 /** What all conversations of a runtime share. */
-export interface Services extends Pick<RuntimeOptions, "rank" | "elicit"> {
+export interface Services extends Pick<RuntimeOptions, "rank" | "elicit" | "models"> {
   readonly settings: Settings;
   readonly pool: Pool;
   readonly scopes: Scopes;

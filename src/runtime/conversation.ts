@@ -13,6 +13,7 @@ import type { Membership } from "../storage/storage.ts";
 import type { Context, Services } from "./context.ts";
 import { callDirect } from "./direct.ts";
 import { searchLoadable } from "./discovery.ts";
+import { withModelsRemark } from "./models.ts";
 import { checkCallOptions, checkForkOptions } from "./options.ts";
 import { Run } from "./run.ts";
 import type {
@@ -79,7 +80,7 @@ class Handle implements Conversation {
     const activated = JSON.stringify(names);
     const known = declared.get(catalog) ?? new Map();
     if (known.get(dialect.name)?.activated !== activated) {
-      const json = JSON.stringify(dialect.declare(catalog, services.settings, names));
+      const json = JSON.stringify(withModelsRemark(dialect.declare(catalog, services.settings, names), this.#context, catalog));
       declared.set(catalog, known.set(dialect.name, { activated, json }));
     }
     return JSON.parse(known.get(dialect.name).json);

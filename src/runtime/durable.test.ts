@@ -1,8 +1,7 @@
 // Each runtime here stands for a process. test/crash kills real ones.
-import { readdirSync, rmSync } from "node:fs";
 import { describe, expect, test, vi } from "vitest";
 import { gate, start, TOOLS, talk } from "../../test/fixtures/runtime.ts";
-import { databaseFile, outsider } from "../../test/fixtures/storage.ts";
+import { databaseFile, outsider, presumeDead } from "../../test/fixtures/storage.ts";
 import { sqlite } from "../storage/sqlite/index.ts";
 
 const ROOM = { id: "room", user: "a", dialect: "exec" };
@@ -17,11 +16,7 @@ function machine(common = {}) {
     const storage = await sqlite(file);
     return { read, write, ...(await start({ tools, storage, durable: true, ...common, ...options }, ROOM)) };
   };
-  /** Other processes then take those that are running now for dead, though they run on. */
-  const presumeDead = () => {
-    for (const name of readdirSync(`${file}-owners`)) rmSync(`${file}-owners/${name}`);
-  };
-  return { file, boot, presumeDead, sent: () => send.mock.calls.map(([{ n }]) => n) };
+  return { file, boot, presumeDead: () => presumeDead(file), sent: () => send.mock.calls.map(([{ n }]) => n) };
 }
 
 test("a cell goes on in the next process with its variables, timers, store and unread output", async () => {

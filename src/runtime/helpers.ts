@@ -6,6 +6,7 @@ import { messageOf } from "../errors.ts";
 import type { Input, Rejection, Request } from "../sandbox/protocol.ts";
 import type { Context } from "./context.ts";
 import { describeNamespace, describeTool, nameArgument, searchTools } from "./discovery.ts";
+import { listModels, withModelsReference } from "./models.ts";
 import { loadOwn, recoverOutputs } from "./recover.ts";
 
 type HelperRequest = Request & { kind: "helper" };
@@ -27,7 +28,11 @@ async function run(context: Context, catalog: Catalog, { helper, args: json }: H
     (await services.types?.docOf(owner.user, tool)) ?? tool[form];
   if (helper === "searchTools") return searchTools(catalog, services.rank, args, docOf("hit"));
   if (helper === "describeTool") return describeTool(catalog, args, docOf("doc"));
-  if (helper === "describeNamespace") return describeNamespace(catalog, args);
+  if (helper === "describeNamespace") {
+    const namespace = describeNamespace(catalog, args);
+    return services.models && args[0] === "models" ? withModelsReference(namespace) : namespace;
+  }
+  if (helper !== "loadOutput") return listModels(services.models, helper, args);
   const id = nameArgument(helper, args[0]);
   const output = session.find(id)?.output?.() ?? (await services.storage.cells.output(owner, id));
   if (output !== undefined) return output;

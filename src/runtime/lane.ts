@@ -7,8 +7,10 @@ export class Lane {
   #active = 0;
   #refilling = false;
 
+  constructor(private readonly width: number = LIMITS.concurrentCalls) {}
+
   add(task: () => Promise<void>): void {
-    if (this.#active < LIMITS.concurrentCalls && !this.#queue?.size) {
+    if (this.#active < this.width && !this.#queue?.size) {
       this.#start(task);
     } else {
       this.#queue ??= new Queue();
@@ -32,7 +34,7 @@ export class Lane {
     // Tools that answer at once would else keep the event loop from turning until the whole queue is through.
     setImmediate(() => {
       this.#refilling = false;
-      while (this.#active < LIMITS.concurrentCalls && this.#queue?.size) this.#start(this.#queue.shift() as never);
+      while (this.#active < this.width && this.#queue?.size) this.#start(this.#queue.shift() as never);
     });
   };
 }

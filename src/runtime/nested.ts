@@ -8,10 +8,11 @@ import { nestedCallId, type RecordedCall, recordedCalls } from "../cells/recorde
 import type { Dialect } from "../dialects/dialect.ts";
 import type { Received } from "../dialects/shape.ts";
 import { LIMITS } from "../limits.ts";
-import type { Input, Request } from "../sandbox/protocol.ts";
+import { type Input, isModelCall, type Request } from "../sandbox/protocol.ts";
 import { Call, type Caller, IN_FLIGHT, type Settlement } from "./call.ts";
 import type { Context } from "./context.ts";
 import { Lane } from "./lane.ts";
+import { abortedResult, ModelTool } from "./models.ts";
 import { type ListedCall, pastCall } from "./past-call.ts";
 import type { Recorder } from "./recorder.ts";
 import { Gate, type GateHost } from "./resume/gate.ts";
@@ -22,6 +23,7 @@ type CallRequest = Request & { kind: "call" };
 export class NestedCalls implements Caller, GateHost {
   readonly all: ListedCall[] = [];
   readonly lane = new Lane();
+  #modelLane: Lane | undefined;
   readonly gate: Gate | undefined;
   lastResult: Received | undefined;
   /** The script's id of each call that is open, and of each write whose result may yet come late. */
@@ -68,7 +70,7 @@ export class NestedCalls implements Caller, GateHost {
     if (before && wasSent(before)) {
       Object.assign(call, { key: before.key, sentArgs: before.sentArgs });
       if (before.result) call.settle(settlementOf(before.result), before.status === "failed");
-      else call.fail("outcome_unknown", `The call of ${before.tool} ${IN_FLIGHT}`);
+      else this.#giveUp(call);
     } else if (call.tool.exposure === "hidden") {
       call.fail("tool_failed", `${request.tool} is no longer available since the restart. It was not called.`);
     } else if (this.gate && this.#mayReuse(call.tool)) {
@@ -79,7 +81,12 @@ export class NestedCalls implements Caller, GateHost {
   }
 
   send(call: Call): void {
-    this.lane.add(() => call.run());
+    if (call.tool instanceof ModelTool) {
+      this.#modelLane ??= new Lane(LIMITS.concurrentModelCalls);
+      this.#modelLane.add(() => call.run());
+    } else {
+      this.lane.add(() => call.run());
+    }
   }
 
   reuse(call: Call, earlier: RecordedCall): void {
@@ -135,6 +142,7 @@ export class NestedCalls implements Caller, GateHost {
   /** Sends nothing more. The writes in flight that it `spares` get some time to end, so that their outcome is known. */
   #cancel(unsent: readonly Request[], spares: (call: Call) => boolean): Promise<void> | undefined {
     this.lane.clear();
+    this.#modelLane?.clear();
     this.gate?.close();
     for (const request of unsent) if (request.kind === "call" && !this.#unanswered?.has(request.id)) this.#add(request);
     for (const call of [...this.#requests.keys()]) if (!(isWriteInFlight(call) && spares(call))) call.cancel();
@@ -148,6 +156,24 @@ export class NestedCalls implements Caller, GateHost {
         resolve();
       };
     });
+  }
+
+  /** For a write that was in flight when its process ended. A script expects a model's failure as a value. */
+  #giveUp(call: Call): void {
+    const { name } = call.tool;
+    const why = `The call of ${name} ${IN_FLIGHT}`;
+    if (isModelCall(name)) {
+      Object.assign(call, { error: why, unseen: "isError" });
+      call.settle({ ok: true, json: JSON.stringify(abortedResult(name, call.sentArgs, why)) }, true);
+    } else {
+      call.fail("outcome_unknown", why);
+    }
+  }
+
+  #find(name: string): CatalogTool | undefined {
+    if (!isModelCall(name)) return this.catalog.find(name);
+    const { journal } = this.recorder.record;
+    return new ModelTool(name, this.context.services.models, (usage) => journal.add({ kind: "spent", usage }));
   }
 
   /** A saved script is loaded anew, since the fix may be in its file. */
@@ -164,7 +190,7 @@ export class NestedCalls implements Caller, GateHost {
     const before = this.#unanswered?.get(id);
     const index = before?.index ?? this.all.length;
     // The guest makes a function only for a name that the catalog has, but that may have been another process's catalog.
-    const found = this.catalog.find(before?.call.tool ?? name);
+    const found = this.#find(before?.call.tool ?? name);
     const tool = found?.scriptable ? found : missingTool(before?.call.tool ?? name, before?.call.result);
     const call = new Call(nestedCallId(this.cellId, index), tool, args, this);
     this.all[index] = call;

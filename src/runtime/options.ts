@@ -5,6 +5,7 @@ import { EXPOSURES } from "../catalog/tool.ts";
 import type { Settings } from "../dialects/dialect.ts";
 import { shown } from "../dialects/text.ts";
 import { ToolcellError } from "../errors.ts";
+import { isModelCall } from "../sandbox/protocol.ts";
 import {
   ARRAY,
   BOOLEAN,
@@ -41,6 +42,11 @@ const RUNTIME: Record<keyof RuntimeOptions, Rule> = {
   keepMs: DURATION,
   learnTypes: BOOLEAN,
   rank: FUNCTION,
+  models: {
+    expected: 'what models(providers) of "toolcell/models" gives',
+    accepts: (value) => isObject(value) && FUNCTION.accepts(value.run),
+    isSecret: true,
+  },
   codemode: OBJECT,
   exec: OBJECT,
 };
@@ -105,6 +111,9 @@ function checkTools({ tools = [], sources = [], policy = [] }: Scope, prefix: st
     checkFields(tool, `${prefix}tools[${index}]`, TOOL, "invalid_tool");
     const mistake = mistakeIn(tool as unknown as JsonObject);
     if (mistake) throw new ToolcellError("invalid_tool", `The tool ${shown(tool.name)} ${mistake}`);
+    if (isModelCall(tool.name)) {
+      throw new ToolcellError("invalid_tool", `The name ${tool.name} belongs to the global models. Rename the tool.`);
+    }
     if (names.has(tool.name)) throw new ToolcellError("invalid_tool", `Two tools are named ${shown(tool.name)}.`);
     names.add(tool.name);
   }

@@ -7,6 +7,8 @@ export interface Rule {
   expected: string;
   accepts(value: unknown): boolean;
   required?: true;
+  /** A wrong value may hold a key, and is not shown. */
+  isSecret?: true;
 }
 
 const typed = (type: string): Rule => ({ expected: `a ${type}`, accepts: (value) => typeof value === type });
@@ -46,6 +48,7 @@ export function checkFields(
   if (!isObject(value)) throw new ToolcellError(code, `${where} must be an object, not ${shown(value)}.`);
   for (const [key, rule] of Object.entries(rules)) {
     if (value[key] === undefined ? !rule.required : rule.accepts(value[key])) continue;
-    throw new ToolcellError(code, `${where}.${key} must be ${rule.expected}, not ${shown(value[key])}.`);
+    const got = rule.isSecret ? "" : `, not ${shown(value[key])}`;
+    throw new ToolcellError(code, `${where}.${key} must be ${rule.expected}${got}.`);
   }
 }

@@ -7,11 +7,13 @@ import { Outbox } from "../cells/outbox.ts";
 import { recordedCalls } from "../cells/recorded-calls.ts";
 import type { Submission } from "../dialects/dialect.ts";
 import { hintFor } from "../dialects/hints.ts";
+import { NOT_SHOWN } from "../dialects/models.ts";
 import { type CellFacts, statusOf } from "../dialects/result.ts";
 import type { ResumeFacts } from "../dialects/resume.ts";
 import { messageOf } from "../errors.ts";
 import type { Outcome, Request } from "../sandbox/protocol.ts";
 import { type CellRecord, NO_OUTPUTS } from "../storage/storage.ts";
+import type { Usage } from "../usage.ts";
 import type { Context } from "./context.ts";
 import { help } from "./helpers.ts";
 import { Lookup, lackOf, lateServersNote } from "./lookup.ts";
@@ -154,6 +156,17 @@ export class Run implements World, CellFacts, Work {
     await this.recorder.save(true).catch(() => {});
   }
 
+  /** What models have used since the last result. */
+  takeUsage(): Usage | undefined {
+    const { recorder } = this;
+    const usage = recorder?.record.journal.unreported;
+    if (!usage) return undefined;
+    recorder.record.journal.add({ kind: "reported" });
+    recorder.saveSoon();
+    this.context.session.needsFlush ||= recorder.record.durable;
+    return usage;
+  }
+
   /** A result with the outputs up to that count is going out. */
   markSent(count: number, withEnd: boolean): void {
     const read = this.cell.outbox.markSent(count);
@@ -200,6 +213,7 @@ export class Run implements World, CellFacts, Work {
     this.#rebuilt?.();
     this.#deadline?.hold();
     this.#hasUnsent = ending.unsent.length > 0;
+    if (!this.cell.outbox.hasImages && this.#nested?.all.some(hasGeneratedImages)) this.remarks.push(NOT_SHOWN);
     if (session.calls === 0) session.notes.drop(this.id);
     const committed = this.#store(ending).then((outcome) => {
       session.emit(() => ({ type: "cell_ended", cellId: this.id, status: statusOf(outcome) }));
@@ -280,4 +294,8 @@ export class Run implements World, CellFacts, Work {
       return end({ kind: "aborted", reason }, undefined);
     }
   }
+}
+
+function hasGeneratedImages({ tool, status }: ListedCall): boolean {
+  return tool.identifier === "models.generateImages" && status === "done";
 }

@@ -26,6 +26,7 @@ export async function openRuntime(
     approve,
     rank,
     elicit,
+    models,
     hooks = {},
     durable = false,
     keepMs = LIMITS.keepMs,
@@ -39,7 +40,7 @@ export async function openRuntime(
   const { locale, timeZone = "UTC" } = new Intl.DateTimeFormat().resolvedOptions();
   let closing: Promise<void> | undefined;
   const services: Services = {
-    ...{ settings, pool, scopes, approvals, storage, durable, hooks, rank, elicit, locale, timeZone },
+    ...{ settings, pool, scopes, approvals, storage, durable, hooks, rank, elicit, models, locale, timeZone },
     sessions: new Sessions(),
     unsaved: new Set(),
     types: options.learnTypes === false ? undefined : new ResultTypes(storage.types),

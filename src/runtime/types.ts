@@ -3,6 +3,8 @@ import type { Elicitation, ElicitationAnswer, Progress, Tool } from "../catalog/
 import type { CallStatus } from "../cells/journal.ts";
 import type { Content, DialectName, ToolDeclaration } from "../dialects/dialect.ts";
 import type { PendingApproval, StandingAnswer, StorageProvider } from "../storage/storage.ts";
+import type { Usage } from "../usage.ts";
+import type { Models } from "./models.ts";
 
 export type { CallStatus, Content, DialectName, ToolDeclaration };
 
@@ -98,6 +100,8 @@ export interface RuntimeOptions extends Scope {
   learnTypes?: boolean;
   /** Replaces the built-in search ranking, for example with embeddings. */
   rank?: Ranker;
+  /** What scripts find in the global `models`: `models(providers)` of `toolcell/models`. Default: none. */
+  models?: Models;
   codemode?: {
     /** `only` keeps the tools that scripts can call out of the model's request. Default: `on`. */
     mode?: "on" | "only";
@@ -150,6 +154,8 @@ export interface CallResult {
   cellId?: string;
   /** Every call of the cell so far, or the one direct call. For people: the model does not read it. */
   calls: ToolCall[];
+  /** What the script's calls of `models` have used since the cell's last result. */
+  usage?: Usage;
 }
 
 export type ConversationEvent =

@@ -116,7 +116,8 @@ async function render(
     save: services.files.save,
   };
   const { status, content } = await renderObservation(observation, facts, view);
-  return { status, content, cellId: id, calls: calls.map((call) => call.record()) };
+  const usage = hasEnded ? journal.unreported : undefined;
+  return { status, content, cellId: id, calls: calls.map((call) => call.record()), ...(usage && { usage }) };
 }
 
 async function notFound(context: Context, cellId: string): Promise<CallResult> {

@@ -37,7 +37,8 @@ export async function watch(run: Run, { windowMs, maxTokens, signal, terminate }
   run.remarks.unshift(...kept);
   // Saved after the slow commit, as the last thing before the result goes out, so that a crash can hardly part the two.
   run.markSent(taken, observation.outcome !== undefined);
-  return { status, content, cellId: run.id, calls };
+  const usage = observation.outcome || !signal?.aborted ? run.takeUsage() : undefined;
+  return { status, content, cellId: run.id, calls, ...(usage && { usage }) };
 }
 
 async function observe(run: Run, windowMs: number | undefined, signal: AbortSignal | undefined): Promise<Observation> {

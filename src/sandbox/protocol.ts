@@ -66,7 +66,18 @@ export type Turn = { kind: "start"; script: Script; playback?: Playback } | { ki
 export type Output =
   { kind: "text" | "console"; text: string } | { kind: "image" | "audio"; data: string; mimeType: string };
 
-export type Helper = "searchTools" | "describeTool" | "describeNamespace" | "loadOutput";
+export type ModelList = `models.${"getModelsOfType" | "getAvailableOfType" | "getModelOfType"}`;
+
+export type Helper = "searchTools" | "describeTool" | "describeNamespace" | "loadOutput" | ModelList;
+
+/** The functions of the global `models` that go out as calls. No tool can have their names. */
+export const MODEL_CALLS = ["models.classify", "models.generateImages"] as const;
+
+export type ModelCall = (typeof MODEL_CALLS)[number];
+
+export function isModelCall(name: string): name is ModelCall {
+  return MODEL_CALLS.includes(name as ModelCall);
+}
 
 /** Something that the script can await. `args` is JSON. */
 export type Request =

@@ -47,6 +47,7 @@ const OPTIONS: Record<keyof CodeModeOptions, Rule> = {
   keepMs: PASSED_ON,
   learnTypes: PASSED_ON,
   rank: PASSED_ON,
+  models: PASSED_ON,
   exec: PASSED_ON,
 };
 const TOOL_SET_OPTIONS: Record<keyof ToolSetOptions, Rule> = {

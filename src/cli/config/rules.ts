@@ -2,6 +2,7 @@ import { closest, distance } from "fastest-levenshtein";
 import type { Catalog } from "../../catalog/catalog.ts";
 import { identifierOf } from "../../catalog/names.ts";
 import { matches, mayStartWith } from "../../catalog/pattern.ts";
+import { MODEL_CALLS } from "../../sandbox/protocol.ts";
 import type { Config } from "./load.ts";
 
 const NEAR = 3;
@@ -11,7 +12,7 @@ const NEAR = 3;
  * of the doubt if it could be about a server that is disabled, has failed or has not connected yet.
  */
 export function idleRules(config: Config, catalog: Catalog, { file, rules } = config.policy): string[] {
-  const names = [...catalog.groups.flatMap(({ tools }) => tools), ...catalog.offered].map(({ name }) => name);
+  const names = [...catalog.groups.flatMap(({ tools }) => tools), ...catalog.offered].map(({ name }) => name).concat(MODEL_CALLS);
   const unknown = [...config.skipped, ...catalog.groups.filter(({ state }) => state.kind !== "ready")].map(
     ({ namespace }) => `${namespace}__`,
   );

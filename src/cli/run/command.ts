@@ -66,8 +66,8 @@ export async function run(files: string[], flags: RunFlags): Promise<number> {
     });
     checkRules();
     display.finish(result);
-    const { status, content, cellId = null, calls } = result;
-    if (flags.json) printJson({ status, content: [...earlier, content].flat(), cellId, calls });
+    const { status, content, cellId = null, calls, usage } = result;
+    if (flags.json) printJson({ status, content: [...earlier, content].flat(), cellId, calls, usage });
     else print(asText(content));
     if (storage && cellId && status !== "completed" && !flags.json) {
       const kept = await services.storage.cells.head(cellId).catch(() => undefined);

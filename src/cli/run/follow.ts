@@ -1,8 +1,9 @@
 import { isUnderWay } from "../../dialects/result.ts";
 import { LIMITS } from "../../limits.ts";
 import type { CallResult, Content, Conversation, DialectName } from "../../runtime/types.ts";
+import { addUsage, NO_USAGE } from "../../usage.ts";
 
-/** Runs a script to its end and gives its last result. What a model would have read before that goes to `onOutput`. */
+/** Runs a script to its end and gives its last result, with the usage of all. What a model would have read before that goes to `onOutput`. */
 export async function follow(
   conversation: Conversation,
   dialect: DialectName,
@@ -11,6 +12,7 @@ export async function follow(
   onOutput: (content: Content[]) => void,
 ): Promise<CallResult> {
   let result = await conversation.call(dialect, input, { signal });
+  let { usage } = result;
   while (isUnderWay(result)) {
     // The last block tells a model how to wait. The first is the status header, which says nothing new when alone.
     if (result.content.length > 2) onOutput(result.content.slice(0, -1));
@@ -20,6 +22,7 @@ export async function follow(
     result = signal.aborted
       ? await conversation.call("wait", { ...wait, terminate: true })
       : await conversation.call("wait", wait, { signal });
+    if (result.usage) usage = addUsage(usage ?? NO_USAGE, result.usage);
   }
-  return result;
+  return { ...result, usage };
 }

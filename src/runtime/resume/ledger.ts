@@ -2,6 +2,7 @@
 import { isObject } from "../../catalog/schema/json-schema.ts";
 import { type RecordedCall, recordedCalls } from "../../cells/recorded-calls.ts";
 import { Queue } from "../../queue.ts";
+import { isModelCall } from "../../sandbox/protocol.ts";
 import type { CellRecord } from "../../storage/storage.ts";
 
 /** What the record has for one tool and one set of arguments. */
@@ -73,8 +74,9 @@ export class Ledger {
   }
 }
 
-function mayHaveHappened({ intended, status }: RecordedCall): boolean {
-  return intended && (status === "done" || status === "unknown");
+/** A call of a model changes nothing. Its result is worth reusing, but it stands in the way of no other call. */
+function mayHaveHappened({ tool, intended, status }: RecordedCall): boolean {
+  return intended && !isModelCall(tool) && (status === "done" || status === "unknown");
 }
 
 /** The same for arguments that differ only in the order of their keys. */

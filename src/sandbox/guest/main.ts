@@ -3,6 +3,7 @@ import type { Guest } from "../protocol.ts";
 import { console } from "./console.ts";
 import { fail, rejection, succeed } from "./faults.ts";
 import { define, defineLazy, host, parse, scope, sourceOf } from "./intrinsics.ts";
+import { models } from "./models.ts";
 import { audio, image, notify, text } from "./output.ts";
 import { clearTimeout, deliver, setTimeout } from "./pending.ts";
 import { load, setStoreRule, store } from "./store.ts";
@@ -17,6 +18,7 @@ for (const name of ["searchTools", "describeTool", "describeNamespace", "loadOut
 }
 defineLazy(scope, "ALL_TOOLS", allTools);
 defineLazy(scope, "inputs", () => parse(host.inputs() ?? "{}"));
+defineLazy(scope, "models", models);
 installWebGlobals();
 
 const guest: Guest = {

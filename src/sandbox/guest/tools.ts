@@ -20,7 +20,7 @@ import { request } from "./pending.ts";
 
 type ToolFunction = (args?: unknown, ...rest: unknown[]) => Promise<unknown>;
 
-function encodeArguments(callee: string, args: unknown): string {
+export function encodeArguments(callee: string, args: unknown): string {
   const json = encode(args, "data");
   if (json === undefined) throw new $TypeError(`the argument of ${callee} must be JSON, not a ${typeof args}.`);
   if (json.length <= LIMITS.argumentChars) return json;

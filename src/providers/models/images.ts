@@ -1,0 +1,71 @@
+import { type Block, dataUrlOf, type Generation, type Image, imageOf } from "./job.ts";
+import { type Exchange, fieldsOf, itemsOf } from "./reply.ts";
+
+export function openRouterImages({ model, input, size, aspectRatio }: Generation): Exchange {
+  const content = input.map((block) =>
+    block.type === "text" ? block : { type: "image_url", image_url: { url: dataUrlOf(block) } },
+  );
+  const body = {
+    model: model.id,
+    messages: [{ role: "user", content }],
+    stream: false,
+    modalities: model.output?.includes("text") ? ["image", "text"] : ["image"],
+    ...((size ?? aspectRatio) && { image_config: { image_size: size, aspect_ratio: aspectRatio } }),
+  };
+  return {
+    send: (client, signal) => client.post("/chat/completions", { body, signal }),
+    read({ choices }) {
+      const [choice] = itemsOf(choices);
+      const { content: said, refusal, images } = fieldsOf(choice?.message);
+      const texts = typeof said === "string" ? [said] : itemsOf(said).map(({ text }) => text);
+      const pictures = itemsOf(images).flatMap(({ image_url: link }) => {
+        const url = String(fieldsOf(link).url ?? link);
+        const [header, mimeType] = /^data:([^;,]{1,100});base64,/.exec(url) ?? [];
+        return header ? generated(url.slice(header.length), mimeType as string) : [];
+      });
+      return outputOf([...texts, refusal, fieldsOf(choice?.error).message], pictures);
+    },
+  };
+}
+
+export function openAiImages({ model, input, size }: Generation): Exchange {
+  const prompt = input.flatMap((block) => (block.type === "text" ? block.text : [])).join("\n");
+  const files = input
+    .filter((block) => block.type === "image")
+    .map(({ data, mimeType: type }, index) => {
+      return new File([Buffer.from(data, "base64")], `${index + 1}.${type.replace("image/", "")}`, { type });
+    });
+  // DALL·E answers with a link unless it is told otherwise, and the later models refuse to be told.
+  const format = model.id.startsWith("dall-e") && { response_format: "b64_json" as const };
+  const body = { model: model.id, prompt, ...(size && { size }), ...format };
+  return {
+    send: ({ images }, signal) =>
+      files.length === 0
+        ? images.generate(body, { signal })
+        : images.edit({ ...body, image: files.length === 1 ? (files[0] as File) : files }, { signal }),
+    read({ data, output_format: stated }) {
+      const items = itemsOf(data);
+      const mimeType = `image/${typeof stated === "string" ? stated : "png"}`;
+      return outputOf(
+        items.map((item) => item.revised_prompt),
+        items.flatMap(({ b64_json: base64 }) => (typeof base64 === "string" ? generated(base64, mimeType) : [])),
+      );
+    },
+  };
+}
+
+/** An image that `image()` cannot show, for its size or as an SVG, has been paid for and can still go to a tool. */
+function generated(data: string, mimeType: string): Image {
+  try {
+    return imageOf(data);
+  } catch (error) {
+    if (error instanceof RangeError || mimeType === "image/svg+xml") return { type: "image", data, mimeType };
+    throw new Error("gave an image that is broken");
+  }
+}
+
+function outputOf(said: unknown[], images: Image[]): { output: Block[] } {
+  const texts = said.filter((text): text is string => typeof text === "string" && text.trim() !== "");
+  if (images.length === 0) throw new Error(`gave no image${texts.length > 0 ? `, and said: ${texts.join(" ")}` : ""}`);
+  return { output: [...texts.map((text): Block => ({ type: "text", text })), ...images] };
+}

@@ -1,0 +1,16 @@
+import type { Models } from "../../runtime/models.ts";
+import { providerCatalog } from "../catalog.ts";
+import type { ProviderOptions } from "../types.ts";
+import { modelsOf } from "./models.ts";
+
+export type { ModelOptions, ProviderOptions } from "../types.ts";
+
+/**
+ * The models that scripts find in the global `models`, by provider. It makes no request.
+ *
+ * @example
+ * const runtime = await createRuntime({ models: models({ typesafe: { models: [{ id: "jev-latest" }] } }) });
+ */
+export function models(providers: Record<string, ProviderOptions>): Models {
+  return modelsOf(providerCatalog(providers));
+}

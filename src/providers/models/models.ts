@@ -1,0 +1,97 @@
+import type OpenAI from "openai";
+import { isObject } from "../../catalog/schema/json-schema.ts";
+import { messageOf } from "../../errors.ts";
+import { LIMITS } from "../../limits.ts";
+import type { ModelResult, Models } from "../../runtime/models.ts";
+import { openAiClient } from "../client.ts";
+import { failureOf, quoted, type Target } from "../diagnose.ts";
+import { ProviderFailure } from "../failure.ts";
+import { withRetries } from "../retry.ts";
+import type { Providers } from "../types.ts";
+import { openAiDecisions, systemOne } from "./classifiers.ts";
+import { openAiImages, openRouterImages } from "./images.ts";
+import { type Job, readJob } from "./job.ts";
+import { type Exchange, usageIn } from "./reply.ts";
+
+const ATTEMPTS = 3;
+
+export function modelsOf(providers: Providers): Models {
+  return {
+    list: (type, which) =>
+      providers.models(type).filter(({ provider }) => which === "configured" || providers.isAvailable(provider)),
+    check(call, args) {
+      try {
+        return { ok: true, value: readJob(providers, call, args) };
+      } catch (error) {
+        return { ok: false, problems: [messageOf(error)] };
+      }
+    },
+    async run(checked, signal) {
+      const job = checked as Job;
+      const { api, provider, id } = job.model;
+      const nothing = job.kind === "classify" ? { answers: {} } : { output: [] };
+      const result = await perform(providers, job, signal);
+      return { api, provider, model: id, ...nothing, ...result, timestamp: Date.now() };
+    },
+  };
+}
+
+async function perform(providers: Providers, job: Job, cancelled: AbortSignal): Promise<ModelResult> {
+  const { provider, id } = job.model;
+  const overdue = AbortSignal.timeout(LIMITS.modelCallMs);
+  const signal = AbortSignal.any([cancelled, overdue]);
+  let billed = {};
+  try {
+    const exchange = exchangeOf(job);
+    const target = { provider, id, connection: providers.connection(provider) };
+    const client = await openAiClient(target.connection);
+    const reply = await withRetries(() => attempt(job, exchange, client, target, signal), {
+      signal,
+      attempts: ATTEMPTS,
+    });
+    billed = { usage: usageIn(reply, job.model), ...(typeof reply.id === "string" && { responseId: reply.id }) };
+    try {
+      return { ...exchange.read(reply), ...billed, stopReason: "stop" };
+    } catch (error) {
+      throw new Error(`${provider}/${id} ${quoted(messageOf(error), target.connection)}`);
+    }
+  } catch (error) {
+    if (cancelled.aborted) return { ...billed, stopReason: "aborted", errorMessage: "The call was cancelled." };
+    const late = `${provider}/${id} gave no answer in ${LIMITS.modelCallMs / 1000} seconds.`;
+    return { ...billed, stopReason: "error", errorMessage: overdue.aborted ? late : messageOf(error) };
+  }
+}
+
+function exchangeOf(job: Job): Exchange {
+  const { api, provider, id, input } = job.model;
+  const images = job.kind === "classify" ? job.images : job.input.filter(({ type }) => type === "image");
+  if (images.length > 0 && (api === "system-one" || !input.includes("image"))) {
+    throw new Error(`${provider}/${id} takes no images. Leave them out, or use another model.`);
+  }
+  if (job.kind === "classify") return api === "system-one" ? systemOne(job) : openAiDecisions(job);
+  return api === "openai-images" ? openAiImages(job) : openRouterImages(job);
+}
+
+async function attempt(
+  { kind }: Job,
+  exchange: Exchange,
+  client: OpenAI,
+  target: Target,
+  signal: AbortSignal,
+): Promise<Record<string, unknown>> {
+  try {
+    const reply = await exchange.send(client, signal);
+    if (!isObject(reply)) {
+      const advice = `Check the api and base_url (${target.connection.baseUrl}).`;
+      throw new ProviderFailure("refused", `${target.provider} did not answer with a JSON object. ${advice}`);
+    }
+    // OpenRouter sends its status before the model has begun, and a later failure in the body.
+    if (reply.error) throw { error: reply.error };
+    return reply;
+  } catch (thrown) {
+    const failure = failureOf(thrown, target);
+    // An image that was lost on its way has been billed, and a request that outlasted a gateway would do so again.
+    const isFinal = kind === "generate" || (isObject(thrown) && thrown.status === 504);
+    throw failure.kind === "unavailable" && isFinal ? new ProviderFailure("refused", failure.message) : failure;
+  }
+}

@@ -1,0 +1,28 @@
+import type { ModelCall } from "../protocol.ts";
+import { host } from "./intrinsics.ts";
+import { abridgeMedia } from "./media-blocks.ts";
+import { request } from "./pending.ts";
+import { encodeArguments, helper } from "./tools.ts";
+
+function call(name: ModelCall, given: unknown, context: unknown, options: unknown): Promise<unknown> {
+  return request((id) => {
+    // The rest of a model is left behind, so that a resume finds the call again after its prices have changed.
+    const named = given as { provider?: unknown; id?: unknown } | null | undefined;
+    const model = named?.provider === undefined ? given : { provider: named.provider, id: named.id };
+    host.call(id, name, encodeArguments(name, { model, context, options }));
+  });
+}
+
+export function models(): object {
+  return {
+    getModelsOfType: helper("models.getModelsOfType"),
+    getAvailableOfType: helper("models.getAvailableOfType"),
+    getModelOfType: helper("models.getModelOfType"),
+    classify: (model: unknown, context: unknown, options: unknown) => call("models.classify", model, context, options),
+    async generateImages(model: unknown, context: unknown, options: unknown) {
+      const result = await call("models.generateImages", model, context, options);
+      abridgeMedia(result);
+      return result;
+    },
+  };
+}
