@@ -80,7 +80,9 @@ class Handle implements Conversation {
     const activated = JSON.stringify(names);
     const known = declared.get(catalog) ?? new Map();
     if (known.get(dialect.name)?.activated !== activated) {
-      const json = JSON.stringify(withModelsRemark(dialect.declare(catalog, services.settings, names), this.#context, catalog));
+      const json = JSON.stringify(
+        withModelsRemark(dialect.declare(catalog, services.settings, names), this.#context, catalog),
+      );
       declared.set(catalog, known.set(dialect.name, { activated, json }));
     }
     return JSON.parse(known.get(dialect.name).json);

@@ -109,5 +109,7 @@ export function withModelsRemark(tools: ToolDeclaration[], context: Context, cat
   if (usable.length === 0) return tools;
   const canRead = catalog.offered.some(({ name }) => name === "read");
   const line = describeModels(usable, canRead ? createRequire(import.meta.url).resolve("#docs/models.md") : undefined);
-  return tools.map((tool) => (tool.name === dialect.name ? { ...tool, description: `${tool.description}\n${line}` } : tool));
+  return tools.map((tool) =>
+    tool.name === dialect.name ? { ...tool, description: `${tool.description}\n${line}` } : tool,
+  );
 }

@@ -12,7 +12,9 @@ const NEAR = 3;
  * of the doubt if it could be about a server that is disabled, has failed or has not connected yet.
  */
 export function idleRules(config: Config, catalog: Catalog, { file, rules } = config.policy): string[] {
-  const names = [...catalog.groups.flatMap(({ tools }) => tools), ...catalog.offered].map(({ name }) => name).concat(MODEL_CALLS);
+  const names = [...catalog.groups.flatMap(({ tools }) => tools), ...catalog.offered]
+    .map(({ name }) => name)
+    .concat(MODEL_CALLS);
   const unknown = [...config.skipped, ...catalog.groups.filter(({ state }) => state.kind !== "ready")].map(
     ({ namespace }) => `${namespace}__`,
   );
