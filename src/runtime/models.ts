@@ -3,6 +3,7 @@
 import { createRequire } from "node:module";
 import type { Catalog } from "../catalog/catalog.ts";
 import { CatalogTool } from "../catalog/entry.ts";
+import { isObject } from "../catalog/schema/json-schema.ts";
 import type { Validation } from "../catalog/schema/validate.ts";
 import { Refusal, type ToolDeclaration } from "../dialects/dialect.ts";
 import { describeModels, MODELS_TYPES } from "../dialects/models.ts";
@@ -23,7 +24,10 @@ export interface ModelResult {
 /** What `models(providers)` of `toolcell/models` gives. */
 export interface Models {
   /** Scripts get these as they are. */
-  list(type: (typeof TYPES)[number], which: "configured" | "available"): readonly { provider: string; id: string }[];
+  list(
+    type: (typeof TYPES)[number],
+    which: "configured" | "available",
+  ): readonly { provider: string; id: string; api: string }[];
   /** Checks `{ model, context, options }`, and makes no request. */
   check(call: ModelCall, args: unknown): Validation;
   /** Takes the value that `check` gave. Never rejects. */
@@ -51,7 +55,8 @@ export class ModelTool extends CatalogTool {
         signature: `${SIGNATURES[name]}. await describeNamespace("models") has the types.`,
         outputSchema: true,
         isRemote: true,
-        failureIn: (result) => (result as Partial<ModelResult> | null | undefined)?.errorMessage,
+        failureIn: (result) =>
+          isObject(result) && typeof result.errorMessage === "string" ? result.errorMessage : undefined,
         async execute(checked, { signal }) {
           const result = await (models as Models).run(checked, signal);
           if (result.usage) spend(result.usage);
@@ -66,13 +71,15 @@ export class ModelTool extends CatalogTool {
   override validate(args: unknown): Validation {
     return this.models?.check(this.name, args) ?? { ok: false, problems: ["The host has configured no models."] };
   }
-}
 
-/** The result of a call that got no answer. `args` have been checked. */
-export function abortedResult(call: ModelCall, args: string, errorMessage: string): object {
-  const { provider, id } = JSON.parse(args).model;
-  const nothing = call === "models.classify" ? { answers: {} } : { output: [] };
-  return { provider, model: id, ...nothing, stopReason: "aborted", errorMessage, timestamp: Date.now() };
+  /** The result of a call that got no answer. `args` have been checked. */
+  aborted(args: string, errorMessage: string): object {
+    const { provider, id } = JSON.parse(args).model;
+    const all = this.models?.list(TYPE_OF_CALL[this.name], "configured");
+    const api = all?.find((model) => model.provider === provider && model.id === id)?.api;
+    const nothing = this.name === "models.classify" ? { answers: {} } : { output: [] };
+    return { api, provider, model: id, ...nothing, stopReason: "aborted", errorMessage, timestamp: Date.now() };
+  }
 }
 
 export function listModels(models: Models | undefined, helper: ModelList, [given, provider, id]: unknown[]): unknown {

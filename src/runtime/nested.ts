@@ -12,7 +12,7 @@ import { type Input, isModelCall, type Request } from "../sandbox/protocol.ts";
 import { Call, type Caller, IN_FLIGHT, type Settlement } from "./call.ts";
 import type { Context } from "./context.ts";
 import { Lane } from "./lane.ts";
-import { abortedResult, ModelTool } from "./models.ts";
+import { ModelTool } from "./models.ts";
 import { type ListedCall, pastCall } from "./past-call.ts";
 import type { Recorder } from "./recorder.ts";
 import { Gate, type GateHost } from "./resume/gate.ts";
@@ -160,11 +160,10 @@ export class NestedCalls implements Caller, GateHost {
 
   /** For a write that was in flight when its process ended. A script expects a model's failure as a value. */
   #giveUp(call: Call): void {
-    const { name } = call.tool;
-    const why = `The call of ${name} ${IN_FLIGHT}`;
-    if (isModelCall(name)) {
+    const why = `The call of ${call.tool.name} ${IN_FLIGHT}`;
+    if (call.tool instanceof ModelTool) {
       Object.assign(call, { error: why, unseen: "isError" });
-      call.settle({ ok: true, json: JSON.stringify(abortedResult(name, call.sentArgs, why)) }, true);
+      call.settle({ ok: true, json: JSON.stringify(call.tool.aborted(call.sentArgs, why)) }, true);
     } else {
       call.fail("outcome_unknown", why);
     }
