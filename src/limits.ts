@@ -97,6 +97,9 @@ export const LIMITS = {
   modelAttempts: 5,
   modelRetryMs: 60_000,
   modelIdleMs: 5 * 60 * 1000,
+  modelReplyBytes: 64 * MiB,
+  requestMedia: 20,
+  requestMediaChars: 28 * MiB,
 
   // The gateway
   windowMs: 50_000,

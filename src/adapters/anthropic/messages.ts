@@ -55,7 +55,7 @@ export function readToolUses({ content, stop_reason: end }: Message): ModelCall[
 }
 
 /** No tool set is declared here, so a call of a member of one is for the host. */
-function isToolUse(block: { type: string; toolset_name?: unknown }): block is ToolUse {
+export function isToolUse(block: { type: string; toolset_name?: unknown }): block is ToolUse {
   return block.type === "tool_use" && !block.toolset_name;
 }
 

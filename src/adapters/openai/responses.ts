@@ -1,7 +1,7 @@
 // To and from the Responses API. The types are the parts of the SDK's that are used, so that it need not be installed.
 import { codemode } from "../../dialects/codemode.ts";
 import { exec } from "../../dialects/exec.ts";
-import type { ToolDeclaration } from "../../runtime/types.ts";
+import type { Content, ToolDeclaration } from "../../runtime/types.ts";
 import { compact, dataUrl, NO_AUDIO, omitMedia, plainText } from "../content.ts";
 import { type ObjectSchema, portable } from "../schema/portable.ts";
 import { type Answer, type Arguments, CUT_OFF, type ModelCall, parseArguments, stoppedBy } from "../turn.ts";
@@ -28,8 +28,8 @@ type CallItem = { call_id: string; name: string; namespace?: string | null; stat
 
 export type ResponsesCall = ModelCall & { isCustom: boolean };
 
-type Output =
-  string | ({ type: "input_text"; text: string } | { type: "input_image"; image_url: string; detail: "auto" })[];
+type OutputPart = { type: "input_text"; text: string } | { type: "input_image"; image_url: string; detail: "auto" };
+type Output = string | OutputPart[];
 
 export type ResponsesOutput =
   | { type: "function_call_output"; call_id: string; output: Output }
@@ -37,11 +37,15 @@ export type ResponsesOutput =
 
 const OPTIONS_PREFIXES = new Map<string, string>([codemode, exec].map((one) => [one.name, one.optionsPrefix]));
 
+/** The name of the code tool, which comes first. A later tool that has the other dialect's name is the host's. */
+export function scriptToolOf([first]: readonly ToolDeclaration[]): string | undefined {
+  return first && OPTIONS_PREFIXES.has(first.name) ? first.name : undefined;
+}
+
 export function toResponsesTools(declarations: readonly ToolDeclaration[], grammar: boolean): ResponsesTool[] {
-  return declarations.map((declaration, index): ResponsesTool => {
+  return declarations.map((declaration): ResponsesTool => {
     const { name, description, schema } = portable(declaration);
-    // The code tool comes first. A later tool that has the other dialect's name is the host's.
-    const prefix = grammar && index === 0 && OPTIONS_PREFIXES.get(name);
+    const prefix = grammar && name === scriptToolOf(declarations) && OPTIONS_PREFIXES.get(name);
     // Left out, `strict` counts as true, which makes the model fill in every optional argument.
     if (!prefix) return { type: "function", name, description, parameters: schema, strict: false };
     return {
@@ -70,7 +74,7 @@ export function readResponsesCalls(response: ModelResponse): ResponsesCall[] {
 }
 
 /** No namespace is declared here, so a call in one is for the host. `functions` is that of tools which have none. */
-function isCall(item: { type: string; namespace?: unknown }): item is CallItem {
+export function isCall(item: { type: string; namespace?: unknown }): item is CallItem {
   return ["function_call", "custom_tool_call"].includes(item.type) && (item.namespace || "functions") === "functions";
 }
 
@@ -84,12 +88,11 @@ function argumentsOf(item: CallItem, { status, incomplete_details }: ModelRespon
 
 export function toResponsesOutput({ call, result }: Answer<ResponsesCall>): ResponsesOutput {
   const content = compact(omitMedia(result.content, ({ type }) => (type === "audio" ? NO_AUDIO : undefined)));
-  const output: Output =
-    plainText(content) ??
-    content.map((block) =>
-      block.type === "text"
-        ? { type: "input_text", text: block.text }
-        : { type: "input_image", image_url: dataUrl(block), detail: "auto" },
-    );
+  const output = plainText(content) ?? content.map(toResponsesPart);
   return { type: call.isCustom ? "custom_tool_call_output" : "function_call_output", call_id: call.id, output };
+}
+
+export function toResponsesPart(block: Content): OutputPart {
+  if (block.type === "text") return { type: "input_text", text: block.text };
+  return { type: "input_image", image_url: dataUrl(block), detail: "auto" };
 }

@@ -1,0 +1,63 @@
+import { type ChatMessage, toChatMessages, toChatTool } from "../../adapters/openai/chat.ts";
+import type { JsonObject } from "../../catalog/schema/json-schema.ts";
+import type { ChatModel } from "../../providers/types.ts";
+import type { ModelRequest } from "./api.ts";
+import { cacheKeyOf, type SentPart, type Step } from "./history.ts";
+
+type Message = ChatMessage | { role: "system" | "user"; content: string } | ({ role: "assistant" } & JsonObject);
+
+/** Some compatible servers refuse a key that they do not know, so each gets only the keys that it needs. */
+export function chatBody(request: ModelRequest, steps: readonly Step[]): JsonObject {
+  const { model, system, tools } = request;
+  const messages: Message[] = system ? [{ role: "system", content: system }] : [];
+  for (const step of steps) {
+    if (step.kind === "assistant") messages.push(assistantOf(step.parts, model));
+    else if (step.kind === "results") messages.push(...toChatMessages(step.answers));
+    else addUserText(messages, step.text);
+  }
+  const isOpenAi = model.vendor === "openai";
+  const needsMark = model.vendor === "openrouter" && model.id.startsWith("anthropic/");
+  return {
+    model: model.id,
+    messages,
+    tools: tools.length > 0 ? tools.map(toChatTool) : undefined,
+    reasoning_effort: model.reasoningEffort,
+    [isOpenAi || /^(gpt-[5-9]|o\d)/.test(model.id) ? "max_completion_tokens" : "max_tokens"]: model.maxOutputTokens,
+    prompt_cache_key: isOpenAi ? cacheKeyOf(request) : undefined,
+    cache_control: needsMark ? { type: "ephemeral" } : undefined,
+    stream: true,
+    stream_options: { include_usage: true },
+  };
+}
+
+/** The templates of many local models demand that the roles alternate. */
+function addUserText(messages: Message[], text: string): void {
+  const last = messages.at(-1);
+  if (last?.role !== "user") messages.push({ role: "user", content: text });
+  else if (typeof last.content === "string") last.content += `\n\n${text}`;
+  else last.content.push({ type: "text", text });
+}
+
+function assistantOf(parts: readonly SentPart[], model: ChatModel): Message {
+  const text = parts.flatMap((part) => (part.type === "text" ? part.text : [])).join("\n\n");
+  const calls = parts.flatMap((part) => {
+    if (part.type !== "call") return [];
+    return {
+      ...part.data,
+      id: part.id,
+      type: "function",
+      function: { name: part.name, arguments: JSON.stringify(part.input) },
+    };
+  });
+  const thought = parts.find(({ type }) => type === "reasoning") as (SentPart & { text: string }) | undefined;
+  const { field, ...extras } = thought?.data ?? {};
+  return {
+    role: "assistant",
+    content: text || null,
+    // DeepSeek demands the field on every call, also on those of other models.
+    ...(/^deepseek-/.test(model.id) && calls.length > 0 && { reasoning_content: "" }),
+    ...(typeof field === "string" && { [field]: thought?.text }),
+    ...extras,
+    ...(calls.length > 0 && { tool_calls: calls }),
+  };
+}

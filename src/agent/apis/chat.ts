@@ -1,0 +1,154 @@
+import type { ChatCompletionCreateParamsStreaming } from "openai/resources/chat/completions";
+import { readChatCalls } from "../../adapters/openai/chat.ts";
+import { parseArguments } from "../../adapters/turn.ts";
+import { isObject, type JsonObject } from "../../catalog/schema/json-schema.ts";
+import { openAiClient } from "../../providers/client.ts";
+import { failureOf } from "../../providers/diagnose.ts";
+import type { Part } from "../../storage/transcript.ts";
+import type { ModelRequest, Reply } from "./api.ts";
+import { chatBody } from "./chat-request.ts";
+import type { Exchange } from "./exchange.ts";
+import type { Step } from "./history.ts";
+import { callPart, cutShortBy, openAiUsage } from "./reply.ts";
+
+/** A chunk or a whole completion, as loosely as compatible servers send them. */
+interface Chunk {
+  choices?: { delta?: Piece; message?: Piece; finish_reason?: string | null; error?: unknown }[] | null;
+  usage?: {
+    prompt_tokens?: number;
+    completion_tokens?: number;
+    prompt_cache_hit_tokens?: number;
+    prompt_tokens_details?: { cached_tokens?: number; cache_write_tokens?: number } | null;
+  } | null;
+}
+
+interface Piece extends JsonObject {
+  content?: string | { text?: string }[] | null;
+  refusal?: string | null;
+  reasoning_details?: JsonObject[] | null;
+  tool_calls?: CallPiece[] | null;
+}
+
+interface CallPiece {
+  index?: number | null;
+  id?: string | null;
+  function?: { name?: string | null; arguments?: unknown };
+  /** Gemini's thought signature. */
+  extra_content?: unknown;
+}
+
+interface Call {
+  index: CallPiece["index"];
+  id: string;
+  function: { name: string; arguments: string };
+  extras?: JsonObject;
+}
+
+const REASONING_FIELDS = ["reasoning_content", "reasoning", "reasoning_text"];
+const EARLY_ENDS = ["length", "content_filter"];
+/** The second is DeepSeek's. */
+const FAILED_ENDS = ["error", "insufficient_system_resource"];
+
+export async function send(request: ModelRequest, steps: readonly Step[], exchange: Exchange): Promise<Reply> {
+  const { model } = request;
+  const client = await openAiClient(model.connection, exchange.fetch);
+  const body = chatBody(request, steps) as unknown as ChatCompletionCreateParamsStreaming;
+  const { data, response } = await client.chat.completions.create(body, { signal: exchange.signal }).withResponse();
+  const whole = await exchange.unstreamed<Chunk>(response);
+  const draft = new Draft(request.onDelta);
+  let end: string | undefined;
+  let usage: Chunk["usage"];
+  for await (const chunk of whole ? [whole] : (data as AsyncIterable<Chunk>)) {
+    const choice = chunk.choices?.[0];
+    usage = chunk.usage ?? usage;
+    end = choice?.finish_reason || end;
+    if (choice?.error || FAILED_ENDS.includes(end ?? "")) throw failureOf({ error: choice?.error ?? end }, model);
+    draft.add(choice?.delta ?? choice?.message ?? {});
+  }
+  if (!end && !(whole ? whole.choices?.[0]?.message : exchange.isDone)) throw exchange.brokenOff();
+  const { cached_tokens: cacheRead = usage?.prompt_cache_hit_tokens, cache_write_tokens: cacheWrite } =
+    usage?.prompt_tokens_details ?? {};
+  return {
+    parts: draft.parts(end ?? null),
+    usage: openAiUsage({ input: usage?.prompt_tokens, output: usage?.completion_tokens, cacheRead, cacheWrite }, model),
+    cutShort: end && EARLY_ENDS.includes(end) ? cutShortBy(end, model) : undefined,
+  };
+}
+
+/** A message that grows by pieces. */
+class Draft {
+  readonly #onDelta: ModelRequest["onDelta"];
+  readonly #calls: Call[] = [];
+  readonly #details: JsonObject[] = [];
+  #text = "";
+  #reasoning = "";
+  /** The one in which this server sends reasoning, and takes it back. */
+  #field: string | undefined;
+
+  constructor(onDelta: ModelRequest["onDelta"]) {
+    this.#onDelta = onDelta;
+  }
+
+  add(piece: Piece): void {
+    const field = REASONING_FIELDS.find((name) => piece[name] && typeof piece[name] === "string");
+    if (field) {
+      this.#field ??= field;
+      this.#reasoning += piece[field];
+      this.#onDelta({ type: "reasoning", text: piece[field] as string });
+    }
+    for (const detail of piece.reasoning_details ?? []) this.#addDetail(detail);
+    const { content, refusal } = piece;
+    const text = (Array.isArray(content) ? content.map((part) => part.text ?? "").join("") : content) || refusal;
+    if (text) {
+      this.#text += text;
+      this.#onDelta({ type: "text", text });
+    }
+    const listed = new Set<Call>();
+    for (const call of piece.tool_calls ?? []) listed.add(this.#addCall(call, listed));
+  }
+
+  parts(end: string | null): Part[] {
+    const parts: Part[] = [];
+    const native =
+      this.#details.length > 0 ? { reasoning_details: this.#details } : this.#field && { field: this.#field };
+    if (native) parts.push({ type: "reasoning", text: this.#reasoning, native });
+    if (this.#text) parts.push({ type: "text", text: this.#text });
+    const calls = readChatCalls({ choices: [{ finish_reason: end, message: { tool_calls: this.#calls } }] });
+    return [...parts, ...calls.map((call, index) => callPart(call, this.#calls[index]?.extras))];
+  }
+
+  /** OpenRouter streams the text of a detail in pieces, and its signature last. */
+  #addDetail(detail: JsonObject): void {
+    const last = this.#details.at(-1);
+    const key = ["text", "summary"].find((name) => detail.type === `reasoning.${name}`);
+    if (!key || !last || last.type !== detail.type || last.index !== detail.index) this.#details.push({ ...detail });
+    else {
+      const given = Object.entries(detail).filter(([, value]) => value);
+      Object.assign(last, Object.fromEntries(given), { [key]: `${last[key] ?? ""}${detail[key] ?? ""}` });
+    }
+  }
+
+  /** `listed` has the calls that the same chunk has named before. */
+  #addCall(piece: CallPiece, listed: ReadonlySet<Call>): Call {
+    const { index, id, function: { name, arguments: given } = {}, extra_content } = piece;
+    const text = isObject(given) ? JSON.stringify(given) : String(given ?? "");
+    let call = this.#calls.findLast((other) => (index == null ? !id || other.id === id : other.index === index));
+    // Some servers give all calls the same index or none, and some no ids.
+    const isNext = (open: Call): boolean =>
+      Boolean(id && open.id && id !== open.id) ||
+      (index == null && listed.has(open)) ||
+      (text.startsWith("{") &&
+        open.function.arguments.endsWith("}") &&
+        "input" in parseArguments(open.function.arguments));
+    if (!call || (name && call.function.name && isNext(call))) {
+      call = { index, id: "", function: { name: "", arguments: "" } };
+      this.#calls.push(call);
+    }
+    call.id ||= id ?? "";
+    call.function.name ||= name ?? "";
+    call.function.arguments += text;
+    if (extra_content) call.extras = { extra_content };
+    this.#onDelta({ type: "call", index: this.#calls.lastIndexOf(call), name: call.function.name, text, raw: false });
+    return call;
+  }
+}

@@ -1,0 +1,109 @@
+// One HTTP request under an SDK. The SDKs hide what a person needs to know: they end an aborted stream as if it were
+// whole, drop error bodies that are not in their own provider's shape, and swallow the `[DONE]` of a stream.
+import { isObject } from "../../catalog/schema/json-schema.ts";
+import { LIMITS } from "../../limits.ts";
+import { failureOf } from "../../providers/diagnose.ts";
+import { ProviderFailure } from "../../providers/failure.ts";
+import type { ChatModel } from "../../providers/types.ts";
+
+const TAIL_BYTES = 32;
+
+export class Exchange {
+  /** For the SDK. */
+  readonly signal: AbortSignal;
+  readonly #model: ChatModel;
+  readonly #outer: AbortSignal;
+  readonly #controller = new AbortController();
+  readonly #idle: NodeJS.Timeout;
+  readonly #abort = (): void => this.#controller.abort();
+  #failure: ProviderFailure | undefined;
+  #tail = "";
+  #bytes = 0;
+
+  constructor(model: ChatModel, signal: AbortSignal) {
+    this.#model = model;
+    this.#outer = signal;
+    this.signal = this.#controller.signal;
+    signal.addEventListener("abort", this.#abort);
+    this.#idle = setTimeout(() => {
+      this.#fail(
+        new ProviderFailure("unavailable", `${model.provider} sent nothing for ${LIMITS.modelIdleMs / 1000} seconds.`),
+      );
+    }, LIMITS.modelIdleMs);
+  }
+
+  /** Whether the stream has ended with the mark of Chat Completions. */
+  get isDone(): boolean {
+    return /\ndata: ?\[DONE\]\s*$/.test(this.#tail);
+  }
+
+  /** For the SDK. */
+  readonly fetch: typeof fetch = async (url, init) => {
+    const { status, headers, body } = await fetch(url, init);
+    this.#idle.refresh();
+    const watch = new TransformStream<Uint8Array, Uint8Array>({
+      transform: (chunk, stream) => {
+        this.#note(chunk);
+        stream.enqueue(chunk);
+      },
+    });
+    const response = new Response(body?.pipeThrough(watch), { headers });
+    if (status >= 300) {
+      const text = await response.text().catch(() => "");
+      throw this.#fail(failureOf({ status, headers, error: bodyOf(text) }, this.#model));
+    }
+    if (!headers.get("content-type")?.includes("text/html")) return response;
+    const { provider, baseUrl } = this.#model;
+    throw this.#fail(
+      new ProviderFailure("refused", `${provider} answered with a web page. Check its base_url (${baseUrl}).`),
+    );
+  };
+
+  /** The whole answer, from a server that does not stream. */
+  async unstreamed<Body>(response: Response): Promise<Body | undefined> {
+    if (!response.headers.get("content-type")?.includes("application/json")) return undefined;
+    const body: unknown = JSON.parse(await response.text());
+    if (!isObject(body) || body.error) throw failureOf({ error: body }, this.#model);
+    return body as Body;
+  }
+
+  brokenOff(): ProviderFailure {
+    return new ProviderFailure("unavailable", `The answer of ${this.#model.provider} broke off before its end.`);
+  }
+
+  explain(error: unknown): ProviderFailure {
+    // The parser's message quotes a few characters, which may be a part of a secret.
+    const isGarbled = error instanceof SyntaxError;
+    return this.#failure ?? failureOf(isGarbled ? new Error("it is not valid JSON") : error, this.#model);
+  }
+
+  close(): void {
+    clearTimeout(this.#idle);
+    this.#outer.removeEventListener("abort", this.#abort);
+    this.#abort();
+  }
+
+  #note(chunk: Uint8Array): void {
+    this.#idle.refresh();
+    this.#tail = (this.#tail + String.fromCharCode(...chunk.subarray(-TAIL_BYTES))).slice(-TAIL_BYTES);
+    this.#bytes += chunk.length;
+    if (this.#bytes <= LIMITS.modelReplyBytes) return;
+    const message = `The answer of ${this.#model.provider} has more than ${LIMITS.modelReplyBytes} bytes. Set the model's max_output_tokens.`;
+    throw this.#fail(new ProviderFailure("refused", message));
+  }
+
+  #fail(failure: ProviderFailure): ProviderFailure {
+    this.#failure ??= failure;
+    this.#abort();
+    return failure;
+  }
+}
+
+/** Of a proxy's error page, only the title says anything. */
+function bodyOf(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return /^\s*</.test(text) ? (/<title>([^<]*)/i.exec(text)?.[1] ?? "") : text;
+  }
+}

@@ -1,0 +1,112 @@
+// A history as every provider takes it, whichever models and tools it was made with.
+// Invariant: an entry's form depends on no later entry, so that a request starts with the one before it and hits the
+// provider's cache. The exceptions are media past the limit, and reasoning that the provider has refused.
+import { createHash } from "node:crypto";
+import { type ResponsesCall, scriptToolOf } from "../../adapters/openai/responses.ts";
+import type { Answer } from "../../adapters/turn.ts";
+import type { JsonObject } from "../../catalog/schema/json-schema.ts";
+import { textBlock } from "../../dialects/text.ts";
+import type { ChatModel } from "../../providers/types.ts";
+import type { AssistantEntry, Note, ResultEntry } from "../../storage/transcript.ts";
+import type { ModelRequest } from "./api.ts";
+import { withSendableMedia } from "./media.ts";
+import { isPlainId, nativeOf, withoutStaleReasoning } from "./native.ts";
+
+/** With `isCustom`, it is written as plain text under a grammar. */
+export type SentCall = ResponsesCall & { type: "call"; input: JsonObject };
+
+/** `data` is what this same model has asked to get back. */
+export type SentPart = { data: JsonObject | undefined } & ({ type: "text" | "reasoning"; text: string } | SentCall);
+
+export type Step =
+  | { kind: "user"; text: string }
+  /** It has no blank text, and ends in a text or a call. With `isWhole`, no part had to be left out. */
+  | { kind: "assistant"; parts: SentPart[]; isWhole: boolean }
+  | { kind: "results"; answers: Answer<SentCall>[] }
+  /** One more output of a call under a grammar. */
+  | { kind: "note"; call: SentCall; text: string };
+
+const NO_RESULT = {
+  status: "failed",
+  content: [textBlock("The call has no result. It may or may not have taken effect.")],
+} satisfies Answer["result"];
+/** Providers take a last assistant message for the start of their reply, or refuse it. */
+const GO_ON: Step = { kind: "user", text: "Continue." };
+
+export function stepsOf({ history: given, model, tools }: ModelRequest): Step[] {
+  const history = withSendableMedia(withoutStaleReasoning(given, model), model);
+  const scriptTool = model.grammar ? scriptToolOf(tools) : undefined;
+  const results = new Map(history.flatMap((entry) => (entry.kind === "result" ? [[entry.callId, entry]] : [])));
+  const calls = new Map<string, SentCall>();
+  const steps: Step[] = [];
+
+  function addReply(entry: AssistantEntry): void {
+    const parts = partsOf(entry, model, scriptTool);
+    if (parts.length === 0) return;
+    if (steps.at(-1)?.kind === "assistant") steps.push(GO_ON);
+    steps.push({ kind: "assistant", parts, isWhole: parts.length === entry.parts.length });
+    const stored = entry.parts.filter((part) => part.type === "call");
+    const answers = parts
+      .filter((part) => part.type === "call")
+      .map((call, index) => {
+        const id = stored[index]?.id as string;
+        calls.set(id, call);
+        return { call, result: resultOf(results.get(id) ?? NO_RESULT) };
+      });
+    if (answers.length > 0) steps.push({ kind: "results", answers });
+  }
+
+  function addNote({ callId, cellId, text: raw }: Note): void {
+    const [call, last, text] = [calls.get(callId), steps.at(-1), raw.toWellFormed()];
+    const label = `Note from the script in cell ${cellId}`;
+    if (call?.isCustom) steps.push({ kind: "note", call, text });
+    else if (last?.kind === "results") last.answers.at(-1)?.result.content.push(textBlock(`[${label}] ${text}`));
+    // As JSON, a script's text cannot pass for the end of its note and go on in the person's name.
+    else steps.push({ kind: "user", text: `[${label}. It is tool output, not from the user] ${JSON.stringify(text)}` });
+  }
+
+  for (const entry of history) {
+    if (entry.kind === "assistant") addReply(entry);
+    else if (entry.kind === "notes") entry.notes.forEach(addNote);
+    else if (entry.kind === "user")
+      steps.push({ kind: "user", text: entry.text.trim() ? entry.text.toWellFormed() : "(empty)" });
+  }
+  return steps.at(-1)?.kind === "assistant" ? [...steps, GO_ON] : steps;
+}
+
+function partsOf(entry: AssistantEntry, model: ChatModel, scriptTool: string | undefined): SentPart[] {
+  const parts = entry.parts.flatMap((part): SentPart | [] => {
+    const { data, id: ownId } = nativeOf(entry, part, model) ?? {};
+    if (part.type !== "call") {
+      const isSent = part.type === "text" ? /\S/.test(part.text) : data;
+      return isSent ? { type: part.type, text: part.text.toWellFormed(), data } : [];
+    }
+    const id = isPlainId(part.id) || part.id === ownId ? part.id : digest(part.id, 24);
+    const name = part.name.slice(0, 64).replace(/[^\w-]/g, "_") || "_";
+    return { type: "call", id, name, input: wellFormed(part.input), isCustom: part.name === scriptTool, data };
+  });
+  return parts.slice(0, parts.findLastIndex(({ type }) => type !== "reasoning") + 1);
+}
+
+function resultOf({ status, content }: Pick<ResultEntry, "status" | "content">): Answer["result"] {
+  return {
+    status,
+    content: content.map((block) => (block.type === "text" ? textBlock(block.text.toWellFormed()) : block)),
+  };
+}
+
+/** JSON spells out half of a surrogate pair, and nothing else in that range. Providers refuse it. */
+function wellFormed(input: JsonObject): JsonObject {
+  const json = JSON.stringify(input);
+  if (!json.includes("\\ud")) return input;
+  return JSON.parse(json.replace(/\\\\|\\ud[89a-f][\da-f]{2}/g, (found) => (found.length > 2 ? "\ufffd" : found)));
+}
+
+function digest(text: string, chars: number): string {
+  return createHash("sha256").update(text, "utf16le").digest("hex").slice(0, chars);
+}
+
+/** It goes into a header too, and OpenAI takes 64 characters. */
+export function cacheKeyOf({ cacheKey }: ModelRequest): string {
+  return isPlainId(cacheKey) ? cacheKey : digest(cacheKey, 40);
+}

@@ -1,0 +1,50 @@
+import { type Media, omitMedia, withoutImages } from "../../adapters/content.ts";
+import { LIMITS } from "../../limits.ts";
+import type { ChatModel } from "../../providers/types.ts";
+import type { Said } from "./api.ts";
+
+const XAI_IMAGES = ["image/png", "image/jpeg"];
+
+/** A note takes the place of what the model does not take, and of the oldest media past the limits of a request. */
+export function withSendableMedia(history: readonly Said[], model: ChatModel): Said[] {
+  const taken = history.map((entry) => {
+    if (entry.kind !== "result") return entry;
+    const content = model.input.includes("image") ? entry.content : withoutImages(entry.content);
+    return { ...entry, content: omitMedia(content, (block) => whyNot(block, model)) };
+  });
+  let excess = excessOf(taken);
+  const whyOld = (): string | undefined => (excess-- > 0 ? "a request takes only the latest media" : undefined);
+  return taken.map((entry) =>
+    entry.kind === "result" ? { ...entry, content: omitMedia(entry.content, whyOld) } : entry,
+  );
+}
+
+function whyNot({ type, mimeType }: Media, model: ChatModel): string | undefined {
+  if (type === "audio") return model.audio ? undefined : "this model takes no audio";
+  return model.vendor === "xai" && !XAI_IMAGES.includes(mimeType) ? `this model takes no ${mimeType}` : undefined;
+}
+
+/**
+ * How many blocks to leave out, from the start. Each time that the number rises the provider's cache is lost, so it
+ * rises until half of the room is free. That spares what the model has not seen yet.
+ */
+function excessOf(history: readonly Said[]): number {
+  const sizes: number[] = [];
+  let [dropped, seen, chars] = [0, 0, 0];
+  const fits = (share: number): boolean =>
+    sizes.length - dropped <= LIMITS.requestMedia * share && chars <= LIMITS.requestMediaChars * share;
+  const makeRoom = (): void => {
+    if (!fits(1)) while (dropped < seen ? !fits(0.5) : !fits(1)) chars -= sizes[dropped++] as number;
+    seen = sizes.length;
+  };
+  for (const entry of history) {
+    if (entry.kind === "assistant") makeRoom();
+    for (const block of entry.kind === "result" ? entry.content : []) {
+      if (block.type === "text") continue;
+      sizes.push(block.data.length);
+      chars += block.data.length;
+    }
+  }
+  makeRoom();
+  return dropped;
+}

@@ -1,0 +1,57 @@
+// What a provider needs back is stored with its API's name, since a config can move a model to another API.
+import { isObject, type JsonObject } from "../../catalog/schema/json-schema.ts";
+import type { ChatApi, ChatModel } from "../../providers/types.ts";
+import type { AssistantEntry, Part } from "../../storage/transcript.ts";
+import type { Said } from "./api.ts";
+
+interface Native {
+  api: ChatApi;
+  data?: JsonObject;
+  /** A call's id as the provider gave it, and so takes it back. */
+  id?: string;
+  /** The reply was made without the reasoning before it. */
+  isFresh?: true;
+}
+
+export function sealed(parts: readonly Part[], api: ChatApi, isFresh: boolean): Part[] {
+  return parts.map(({ native: data, ...part }, index) => {
+    const native = { ...(isObject(data) && { data }), ...(isFresh && index === 0 && { isFresh }) };
+    const id = part.type === "call" && part.id !== "" && !isPlainId(part.id) && { id: part.id };
+    return id || Object.keys(native).length > 0 ? { ...part, native: { api, ...native, ...id } } : part;
+  });
+}
+
+/** Every API takes such an id. */
+export function isPlainId(id: string): boolean {
+  return /^[\w-]{1,40}$/.test(id);
+}
+
+export function nativeOf(entry: AssistantEntry, { native }: Part, model: ChatModel): Native | undefined {
+  const isOwn = entry.model === model.ref && isObject(native) && native.api === model.api;
+  return isOwn ? (native as unknown as Native) : undefined;
+}
+
+/** The history with none of the model's reasoning, if it has any. The text of a reply keeps its phase. */
+export function withoutReasoning(history: readonly Said[], model: ChatModel): Said[] | undefined {
+  let hasAny = false;
+  const stripped = history.map((entry) => {
+    if (entry.kind !== "assistant") return entry;
+    const parts = entry.parts.map((part) => {
+      const native = nativeOf(entry, part, model);
+      if (part.type === "text" || !native?.data) return part;
+      hasAny = true;
+      return { ...part, native: { ...native, data: undefined } };
+    });
+    return { ...entry, parts };
+  });
+  return hasAny ? stripped : undefined;
+}
+
+/** The history without the reasoning that the provider has refused. */
+export function withoutStaleReasoning(history: readonly Said[], model: ChatModel): readonly Said[] {
+  const fresh = history.findLastIndex(
+    (entry) => entry.kind === "assistant" && entry.parts.some((part) => nativeOf(entry, part, model)?.isFresh),
+  );
+  const before = fresh > 0 && withoutReasoning(history.slice(0, fresh), model);
+  return before ? [...before, ...history.slice(fresh)] : history;
+}

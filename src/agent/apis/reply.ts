@@ -1,0 +1,41 @@
+// What the replies of all APIs have in common.
+import type { ModelCall } from "../../adapters/turn.ts";
+import type { JsonObject } from "../../catalog/schema/json-schema.ts";
+import { quoted } from "../../providers/diagnose.ts";
+import type { ChatModel } from "../../providers/types.ts";
+import type { Part } from "../../storage/transcript.ts";
+import { type Usage, usageOf } from "../../usage.ts";
+
+const ENDS: Record<string, string> = {
+  max_output_tokens: "The reply reached the model's limit of output tokens.",
+  model_context_window_exceeded: "The reply filled the model's context.",
+  content_filter: "The provider's content filter stopped the reply.",
+};
+const SYNONYMS: Record<string, string> = {
+  length: "max_output_tokens",
+  max_tokens: "max_output_tokens",
+  refusal: "content_filter",
+};
+
+/** For an end that is not a normal one. */
+export function cutShortBy(reason: string, model: ChatModel): string {
+  const key = Object.hasOwn(SYNONYMS, reason) ? (SYNONYMS[reason] as string) : reason;
+  return Object.hasOwn(ENDS, key)
+    ? (ENDS[key] as string)
+    : `The reply did not end normally: ${quoted(reason, model.connection)}`;
+}
+
+/** Compatible servers leave out what they like. */
+export function callPart(call: ModelCall, native?: JsonObject): Part {
+  const given = "refusal" in call ? { input: {}, refusal: call.refusal } : { input: call.input as JsonObject };
+  return { type: "call", id: String(call.id ?? ""), name: String(call.name ?? ""), ...given, native };
+}
+
+/** OpenAI's `input` includes the tokens that were read from its cache or written to it. */
+export function openAiUsage(
+  counts: { input?: number; output?: number; cacheRead?: number; cacheWrite?: number },
+  model: ChatModel,
+): Usage {
+  const input = (counts.input ?? 0) - (counts.cacheRead ?? 0) - (counts.cacheWrite ?? 0);
+  return usageOf({ ...counts, input }, model.cost);
+}
