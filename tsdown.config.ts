@@ -32,7 +32,7 @@ export default defineConfig([
       anthropic: "src/adapters/anthropic/index.ts",
       cli: "src/cli/bin.ts",
     },
-    dts: true,
+    dts: { compilerOptions: { noCheck: true } },
   },
   { ...shared, entry: { worker: "src/pool/worker.ts" }, dts: false },
   { ...shared, entry: { "openapi-reader": "src/sources/openapi/description/reader.ts" }, dts: false },
