@@ -32,6 +32,7 @@ export default defineConfig([
       anthropic: "src/adapters/anthropic/index.ts",
       cli: "src/cli/bin.ts",
     },
+    // Checking the types is the job of `npm run typecheck`.
     dts: { compilerOptions: { noCheck: true } },
   },
   { ...shared, entry: { worker: "src/pool/worker.ts" }, dts: false },

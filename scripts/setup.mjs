@@ -42,7 +42,7 @@ function installBinding() {
 for (const folder of job === "bench" ? [root, join(root, "bench")] : [root]) {
   const stale = modified(folder, "node_modules", ".package-lock.json") < modified(folder, "package-lock.json");
   if (stale) run("npm ci --include=dev --ignore-scripts --no-audit --no-fund", folder);
-  run("npm run --silent build", folder);
+  run(`npm run --silent build${job === "test" ? " -- --code-only" : ""}`, folder);
 }
 // The tour keeps its state in memory, so it does not wait for a compiler.
 if (job !== "start" && !hasBinding()) installBinding();
