@@ -6,7 +6,7 @@ import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { LIMITS } from "../src/limits.ts";
 import { mcp } from "../src/sources/mcp/index.ts";
-import { launch } from "./fixtures/cli.ts";
+import { BASELINE, launch } from "./fixtures/cli.ts";
 import { blocks, checkout, examples, PAGES, prose, rows, timeless } from "./fixtures/docs.ts";
 import { provider, resultsIn } from "./fixtures/provider.ts";
 import { shared, talk } from "./fixtures/runtime.ts";
@@ -29,7 +29,7 @@ describe("examples", async () => {
 
   test.each(all.filter(isProgram))("the program at %s prints what the page says", async (_, { code, prints }) => {
     const options = { cwd: checkout().folder, env: { ...process.env, ...(await provider(...TURNS)).env } };
-    const { ended } = launch(process.execPath, ["--input-type=module", "--eval", code], options);
+    const { ended } = launch(process.execPath, [BASELINE, "--input-type=module", "--eval", code], options);
     const { stdout, ...rest } = await ended;
     expect({ ...rest, stdout: timeless(stdout) }).toEqual({ code: 0, stderr: "", stdout: timeless(prints) });
   });

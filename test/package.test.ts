@@ -6,7 +6,7 @@ import { tmpdir } from "node:os";
 import { basename, dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
-import { bodyOf, launch } from "./fixtures/cli.ts";
+import { BASELINE, bodyOf, launch } from "./fixtures/cli.ts";
 import { fixture, ROOT } from "./fixtures/servers.ts";
 
 /** With an empty cache, npm has every dependency to fetch. */
@@ -137,19 +137,19 @@ test.each(["mcp.json", "mcp.yaml"])("toolcell run works with %s", async (config)
 test("a TypeScript host of every entry point compiles and runs", async () => {
   const tsc = join(ROOT, "node_modules/typescript/bin/tsc");
   await run(app, process.execPath, tsc, "host.ts", "--strict", "--module", "nodenext", "--skipDefaultLibCheck");
-  expect(bodyOf(await run(app, process.execPath, "host.js"))).toBe(OUTPUT);
+  expect(bodyOf(await run(app, process.execPath, BASELINE, "host.js"))).toBe(OUTPUT);
 });
 
 test("toolcell/sqlite keeps a value from one process to the next", async () => {
-  expect(await run(app, process.execPath, "count.js")).toBe("1\n");
-  expect(await run(app, process.execPath, "count.js")).toBe("2\n");
+  expect(await run(app, process.execPath, BASELINE, "count.js")).toBe("1\n");
+  expect(await run(app, process.execPath, BASELINE, "count.js")).toBe("2\n");
 });
 
 test("without SQLite's native binding, run works and says how to get it", async () => {
   takeAway("better-sqlite3/build");
   const { code, stdout, stderr } = await launch(
     process.execPath,
-    ["node_modules/toolcell/dist/cli.js", "run", "script.ts", "--config", "mcp.json"],
+    [BASELINE, "node_modules/toolcell/dist/cli.js", "run", "script.ts", "--config", "mcp.json"],
     { cwd: app, env },
   ).ended;
   expect([code, bodyOf(stdout)]).toEqual([0, OUTPUT]);
@@ -159,5 +159,7 @@ test("without SQLite's native binding, run works and says how to get it", async 
 test("toolcell runs with the MCP SDK and the database driver taken away", async () => {
   takeAway("@modelcontextprotocol");
   takeAway("better-sqlite3");
-  expect(await run(app, process.execPath, "core.js")).toBe('{"n":1}\nERR_MODULE_NOT_FOUND\nERR_MODULE_NOT_FOUND\n');
+  expect(await run(app, process.execPath, BASELINE, "core.js")).toBe(
+    '{"n":1}\nERR_MODULE_NOT_FOUND\nERR_MODULE_NOT_FOUND\n',
+  );
 });

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { createRuntime } from "toolcell";
 import { mcp } from "toolcell/mcp";
 import { afterAll, describe, expect, onTestFinished, test } from "vitest";
-import { launch } from "./fixtures/cli.ts";
+import { BASELINE, launch } from "./fixtures/cli.ts";
 import { talk } from "./fixtures/runtime.ts";
 import { fixture, PATIENCE, processWatch, ROOT, reference } from "./fixtures/servers.ts";
 
@@ -107,7 +107,7 @@ describe.each(["codemode", "exec"])("in %s", (dialect) => {
   test("a runtime that is left open lets its host exit, and takes its servers along", async () => {
     const { env, started, running } = processWatch();
     const code = "ALL_TOOLS; text((await tools.mcp__everything__echo({ message: 'hi' })).text)";
-    const args = [join(ROOT, "test/fixtures/idle-host.mjs"), JSON.stringify(watched(env)), dialect, code];
+    const args = [BASELINE, join(ROOT, "test/fixtures/idle-host.mjs"), JSON.stringify(watched(env)), dialect, code];
 
     expect(await launch(process.execPath, args).ended).toEqual({ code: 0, stdout: "Echo: hi\n", stderr: "" });
     await started(3);

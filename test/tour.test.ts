@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { bodyOf, CLI, launch } from "./fixtures/cli.ts";
+import { BASELINE, bodyOf, CLI, launch } from "./fixtures/cli.ts";
 import { ROOT, scratch } from "./fixtures/servers.ts";
 
 const folder = join(ROOT, "examples/incidents");
@@ -34,6 +34,6 @@ test("the tour shows the script, its calls, its answer and the sizes, and ends w
   expect(stdout).toMatch(new RegExp(`${reports.length} files read +${bytes} bytes.*Its output +\\d{3} bytes`, "s"));
 
   const args = /npx toolcell (.*)/.exec(stdout)[1].split(" ");
-  const again = await launch(process.execPath, [CLI, ...args], { cwd: ROOT }).ended;
+  const again = await launch(process.execPath, [BASELINE, CLI, ...args], { cwd: ROOT }).ended;
   expect(bodyOf(again.stdout)).toBe(answer().join("\n"));
 });

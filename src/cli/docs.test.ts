@@ -1,6 +1,7 @@
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { launch } from "../../test/fixtures/cli.ts";
+import { launch, workspace } from "../../test/fixtures/cli.ts";
 import { blocks, checkout, timeless } from "../../test/fixtures/docs.ts";
 import { ROOT, reference } from "../../test/fixtures/servers.ts";
 
@@ -15,19 +16,20 @@ test("the examples of run print what the page says", async () => {
 
 test("the examples of tools give an editor its completions", async () => {
   const script = "(await tools.mcp__files__list_directory({ path: '.' })).";
-  const { shell, folder } = checkout({ "jsconfig.json": blocks(PAGE, "json")[0], "s.js": script });
+  const { shell, folder } = checkout();
   expect(await shell(TOOLS)).toMatchObject({
     code: 0,
     stdout: expect.stringContaining("tools.mcp__files__move_file("),
   });
 
+  const types = readFileSync(join(folder, "tools.d.ts"), "utf8");
+  const scripts = workspace({ "tools.d.ts": types, "jsconfig.json": blocks(PAGE, "json")[0], "s.js": script });
+
   // Editors get their completions from this server.
   const tsserver = join(ROOT, "node_modules/typescript/lib/tsserver.js");
   const editor = launch(process.execPath, [tsserver, "--disableAutomaticTypingAcquisition"]);
-  const place = { file: join(folder, "s.js"), line: 1, offset: script.length + 1 };
-  // Otherwise it first reads every package of the checkout.
-  const preferences = { includePackageJsonAutoImports: "off" };
-  const requests = Object.entries({ configure: { preferences }, open: place, completionInfo: place });
+  const place = { file: join(scripts.folder, "s.js"), line: 1, offset: script.length + 1 };
+  const requests = Object.entries({ open: place, completionInfo: place });
   for (const [seq, [command, given]] of requests.entries()) {
     editor.child.stdin.write(`${JSON.stringify({ seq, type: "request", command, arguments: given })}\n`);
   }

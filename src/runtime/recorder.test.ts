@@ -1,6 +1,6 @@
 // When the storage fails.
 import { expect, test, vi } from "vitest";
-import { launch } from "../../test/fixtures/cli.ts";
+import { BASELINE, launch } from "../../test/fixtures/cli.ts";
 import { start, TOOLS } from "../../test/fixtures/runtime.ts";
 import { ROOT } from "../../test/fixtures/servers.ts";
 import { databaseFile, outsider } from "../../test/fixtures/storage.ts";
@@ -42,7 +42,7 @@ test.skipIf(process.platform === "win32")("a full disk fails a write before it i
       console.log(calls[0].error ?? "ok");
     }
     await runtime.close();`;
-  const shell = ['ulimit -f 2000; exec "$0" --input-type=module --eval "$1"', process.execPath, program];
+  const shell = [`ulimit -f 2000; exec "$0" ${BASELINE} --input-type=module --eval "$1"`, process.execPath, program];
   const { code, stdout } = await launch("sh", ["-c", ...shell], { cwd: ROOT }).ended;
   expect([code, stdout]).toEqual([0, expect.stringMatching(/^send was not sent.*disk may be full\.\nsent 5\nok\n$/)]);
 });

@@ -2,7 +2,7 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { parse } from "smol-toml";
 import { expect, test } from "vitest";
-import { CLI, workspace } from "../../../test/fixtures/cli.ts";
+import { BASELINE, CLI, workspace } from "../../../test/fixtures/cli.ts";
 import { connect } from "../../../test/fixtures/clients.ts";
 import { load } from "../../../test/fixtures/config.ts";
 import { blocks } from "../../../test/fixtures/docs.ts";
@@ -20,7 +20,12 @@ tools.big.approval_mode = "prompt"`,
   });
   const entry = blocks("docs/config.md", "toml")[0].replace("/path/to/toolcell/", ROOT).replace("/path/to", folder);
   const { command, args } = parse(entry).mcp_servers.toolcell;
-  const client = await connect("v1", { command, args, cwd: folder, env: { TOOLCELL_HOME: folder } });
+  const client = await connect("v1", {
+    command,
+    args: [BASELINE, ...args],
+    cwd: folder,
+    env: { TOOLCELL_HOME: folder },
+  });
   const listed = await client.exec("text(ALL_TOOLS.map(({ name }) => name).sort().join())");
   expect(listed.body).toBe("mcp__s__big,mcp__s__echo");
   expect((await client.exec("text(await tools.mcp__s__big({ chars: 1 }))")).body).toContain("toolcell approvals");
@@ -31,8 +36,8 @@ test("a client that starts Toolcell elsewhere and with no shell still gives it i
   for (const folder of [".cursor", ".toolcell/scripts"]) mkdirSync(join(home, "shop", folder), { recursive: true });
   writeFileSync(join(home, "shop/.cursor/mcp.json"), '{ "mcpServers": {} }');
   writeFileSync(join(home, "shop/.toolcell/scripts/downtime.js"), blocks("docs/scripts.md", "jsx")[0]);
-  const { toolcell } = workspace({}, { HOME: home });
-  expect(await toolcell(["tools", "--config", "~/shop/.cursor/mcp.json"])).toMatchObject({
+  const { inProcess } = workspace({}, { HOME: home });
+  expect(await inProcess(["tools", "--config", "~/shop/.cursor/mcp.json"])).toMatchObject({
     stdout: expect.stringContaining("script__downtime"),
     stderr: "",
   });

@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { CLI, launch, NO_TERMINAL, workspace } from "../../../test/fixtures/cli.ts";
+import { BASELINE, CLI, launch, NO_TERMINAL, workspace } from "../../../test/fixtures/cli.ts";
 import { accept, CLIENTS, connect } from "../../../test/fixtures/clients.ts";
 import { blocks } from "../../../test/fixtures/docs.ts";
 import { fixture, PATIENCE, processWatch, ROOT, reference } from "../../../test/fixtures/servers.ts";
@@ -73,7 +73,7 @@ test.each(CLIENTS)(
     const { toolcell } = JSON.parse(entry).mcpServers;
     const own = JSON.parse(readFileSync(file, "utf8"));
     writeFileSync(file, JSON.stringify({ ...own, mcpServers: { ...own.mcpServers, toolcell } }));
-    const target = { ...toolcell, cwd: folder, env: { TOOLCELL_HOME: folder } };
+    const target = { ...toolcell, args: [BASELINE, ...toolcell.args], cwd: folder, env: { TOOLCELL_HOME: folder } };
     await useAllThree(await connect(kind, target, { answer }), folder, "stdio");
   },
   120_000,
@@ -114,7 +114,10 @@ test.each([
   };
   const { folder } = workspace({ "config.yaml": { mcpServers } });
   const env = { ...process.env, TOOLCELL_HOME: folder };
-  const { child, shows, ended } = launch(process.execPath, [CLI, "mcp", "--dialect", "codemode"], { env, cwd: folder });
+  const { child, shows, ended } = launch(process.execPath, [BASELINE, CLI, "mcp", "--dialect", "codemode"], {
+    env,
+    cwd: folder,
+  });
   const send = (message) => child.stdin.write(`${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`);
   const run = (id, code) => send({ id, method: "tools/call", params: { name: "codemode", arguments: { code } } });
   child.stdin.write('not JSON\n{"a":1}\n');
@@ -140,7 +143,12 @@ test.each([
 
 test.skipIf(NO_TERMINAL)("the command that a result names answers its approval", async () => {
   const { folder, terminal } = workspace({ "config.yaml": { mcpServers: { live: fixture() } } });
-  const target = { command: process.execPath, args: [CLI, "mcp"], cwd: folder, env: { TOOLCELL_HOME: folder } };
+  const target = {
+    command: process.execPath,
+    args: [BASELINE, CLI, "mcp"],
+    cwd: folder,
+    env: { TOOLCELL_HOME: folder },
+  };
   const { exec, wait } = await connect("v1", target);
   const { body, cellId } = await exec(
     '// @exec: {"yield_time_ms": 50000}\ntext((await tools.mcp__live__write({ n: 7 })).text)',

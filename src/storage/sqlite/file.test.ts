@@ -2,7 +2,7 @@ import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import Sqlite from "better-sqlite3";
 import { expect, test } from "vitest";
-import { launch } from "../../../test/fixtures/cli.ts";
+import { BASELINE, launch } from "../../../test/fixtures/cli.ts";
 import { ROOT } from "../../../test/fixtures/servers.ts";
 import { cellRecord, databaseFile, outsider } from "../../../test/fixtures/storage.ts";
 import { MIGRATIONS } from "../sql/schema.ts";
@@ -76,7 +76,8 @@ test("processes that start together on a new file lose none of each other's valu
     const conversation = await runtime.conversation({ id: "shared" });
     for (let n = 0; n < 20; n++) await conversation.call("codemode", 'store("${key}", (load("${key}") ?? 0) + 1)');
     await runtime.close();`;
-  const start = (key) => launch(process.execPath, ["--input-type=module", "--eval", program(key)], { cwd: ROOT }).ended;
+  const start = (key) =>
+    launch(process.execPath, [BASELINE, "--input-type=module", "--eval", program(key)], { cwd: ROOT }).ended;
   expect(await Promise.all(["a", "b", "c"].map(start))).toEqual(Array(3).fill({ code: 0, stdout: "", stderr: "" }));
   const values = outsider(file).prepare("select value from stored_values where until is null").pluck().all();
   expect(values).toEqual(["20", "20", "20"]);

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { launch } from "../../../../test/fixtures/cli.ts";
+import { BASELINE, launch } from "../../../../test/fixtures/cli.ts";
 import { events, json, listen, remote, said } from "../../../../test/fixtures/remote.ts";
 import { PATIENCE, ROOT } from "../../../../test/fixtures/servers.ts";
 import { connect, contextOf, textOf } from "../../../../test/fixtures/source.ts";
@@ -272,7 +272,7 @@ test("neither an open stream nor a server that is down keeps the host alive", as
   await down.stop();
   const servers = JSON.stringify({ up: { url: up.url }, down: { url: down.url } });
   const host = [join(ROOT, "test/fixtures/idle-host.mjs"), servers, "codemode", "return tools.mcp__up__read()"];
-  expect(await launch(process.execPath, host).ended).toMatchObject({
+  expect(await launch(process.execPath, [BASELINE, ...host]).ended).toMatchObject({
     code: 0,
     stdout: expect.stringContaining("read"),
   });
