@@ -89,7 +89,7 @@ export class Gateway {
     const activated = await services.storage.conversations.activated(line.owner);
     for (const name of activated) this.#activated.add(name);
     this.#announced ??= this.#signature();
-    return listTools(this.#host, line.toolbox.catalog, activated);
+    return listTools(this.#host, line.toolbox, activated);
   }
 
   /** For a conversation that nobody can come back to. Never rejects. */
@@ -167,8 +167,8 @@ export class Gateway {
   };
 
   #signature(): string {
-    const { catalog } = this.#host.services.scopes.common;
-    return JSON.stringify(listTools(this.#host, catalog, [...this.#activated]));
+    const { common } = this.#host.services.scopes;
+    return JSON.stringify(listTools(this.#host, common, [...this.#activated]));
   }
 }
 

@@ -1,12 +1,13 @@
 // The tools that a client is offered.
 import { isSpecType, type Tool, type ToolAnnotations } from "@modelcontextprotocol/server";
 import { AjvJsonSchemaValidator } from "@modelcontextprotocol/server/validators/ajv";
-import type { Catalog } from "../catalog/catalog.ts";
 import type { CatalogTool } from "../catalog/entry.ts";
 import { clip, isObject, shortJson } from "../catalog/schema/json-schema.ts";
 import type { ToolDeclaration } from "../dialects/dialect.ts";
 import { listOf, oneLine } from "../dialects/text.ts";
 import { LIMITS } from "../limits.ts";
+import { withModelsRemark } from "../runtime/models.ts";
+import type { Toolbox } from "../runtime/toolbox.ts";
 import { NAMESPACE as SCRIPTS } from "../sources/scripts/folders.ts";
 import type { Host } from "./line.ts";
 
@@ -40,8 +41,10 @@ export function instructionsOf({ dialect, services }: Host): string | undefined 
 }
 
 /** `activated` has the tools that `tool_search` has loaded. */
-export function listTools({ dialect, services }: Host, catalog: Catalog, activated: readonly string[]): Tool[] {
-  return dialect.declare(catalog, services.settings, activated).map((declaration) => {
+export function listTools({ dialect, services }: Host, toolbox: Toolbox, activated: readonly string[]): Tool[] {
+  const { catalog } = toolbox;
+  const declared = dialect.declare(catalog, services.settings, activated);
+  return withModelsRemark(declared, { services, toolbox, dialect }, catalog).map((declaration) => {
     if (dialect.ownTools.includes(declaration.name)) return { ...declaration, ...OWN[declaration.name] } as Tool;
     return directTool(declaration, catalog.findDirect(declaration.name) as CatalogTool);
   });

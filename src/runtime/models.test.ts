@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
-import { describe, expect, test, vi } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { blocks } from "../../test/fixtures/docs.ts";
+import { serve } from "../../test/fixtures/gateway.ts";
 import { held, KEY, modelServer, PICTURE } from "../../test/fixtures/models.ts";
 import { shared, start, TOOLS, talk } from "../../test/fixtures/runtime.ts";
 import { databaseFile, presumeDead } from "../../test/fixtures/storage.ts";
@@ -82,6 +83,13 @@ test("the reference can be read from a script, and as a file where there is a re
   const [, file] = / or (.+models\.md)\.$/.exec(await descriptionOf(runtime, { user: "reader" }));
   expect(readFileSync(file, "utf8")).toContain(MODELS_TYPES);
   expect(blocks("docs/models.md", "ts")).toContain(MODELS_TYPES);
+});
+
+test("a client of the gateway is told of them, and can use them", async () => {
+  const { client } = await (await serve(onTestFinished, { runtime: { models: models(providers) } })).join("v2 modern");
+  expect((await client.listTools()).tools[0].description).toContain('describeNamespace("models")');
+  const { content } = await client.callTool({ name: "exec", arguments: { code: `${DRAW} image(drawn.output[0])` } });
+  expect(content).toContainEqual(PICTURE);
 });
 
 test("they are no tools", async () => {

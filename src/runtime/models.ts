@@ -106,8 +106,11 @@ export function withModelsReference(namespace: { instructions?: string | undefin
 }
 
 /** Adds a line to the code tool's description, if a script could use a model. */
-export function withModelsRemark(tools: ToolDeclaration[], context: Context, catalog: Catalog): ToolDeclaration[] {
-  const { services, toolbox, dialect } = context;
+export function withModelsRemark(
+  tools: ToolDeclaration[],
+  { services, toolbox, dialect }: Pick<Context, "services" | "toolbox" | "dialect">,
+  catalog: Catalog,
+): ToolDeclaration[] {
   const usable = MODEL_CALLS.filter(
     (call) =>
       services.models?.list(TYPE_OF_CALL[call], "available").length &&
