@@ -89,6 +89,18 @@ export const LIMITS = {
   apiRetries: 3,
   apiRetryMs: 60_000,
 
+  // The built-in tools
+  commandMs: 10 * 60 * 1000,
+  longestCommandMs: 60 * 60 * 1000,
+  commandOutputBytes: 1 * MiB,
+  savedOutputBytes: 64 * MiB,
+  fileBytes: 16 * MiB,
+  pageBytes: 50 * KiB,
+  pageLines: 2000,
+  foundItems: 50_000,
+  foundChars: 8 * MiB,
+  patternMs: 500,
+
   // What the adapters send to a provider
   sentImageChars: 5 * MiB,
   sentImageSide: 8000,

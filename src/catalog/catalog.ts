@@ -72,6 +72,11 @@ export class Catalog {
       this.#byName.set(tool.identifier, tool);
       this.#byWireName.set(tool.wireName, tool);
     }
+    for (const tool of all) {
+      if (!tool.source.spellings) continue;
+      tool.spellings = tool.source.spellings.filter((name) => !this.#byName.has(name) && !ambiguous.includes(name));
+      for (const name of tool.spellings) this.#byName.set(name, tool);
+    }
     this.offered = all.filter(
       (tool) => tool.exposure !== "hidden" && (shared.includes(tool.source) || !isDenied(tool)),
     );
@@ -81,7 +86,7 @@ export class Catalog {
     this.hasDiscovered = this.callable.some((tool) => tool.exposure !== "direct" && discovered.has(tool.source));
   }
 
-  /** By identifier or canonical name. A tool that the policy denies is found, so that its call can say why it fails. */
+  /** By identifier, canonical name or spelling. A tool that the policy denies is found, so that its call can say why it fails. */
   find(name: string): CatalogTool | undefined {
     const tool = this.#byName.get(name);
     return tool?.exposure === "hidden" ? undefined : tool;

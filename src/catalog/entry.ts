@@ -10,6 +10,9 @@ export class CatalogTool implements ToolInfo {
   readonly description: string;
   readonly namespace: string | undefined;
   readonly resultKind: ResultKind;
+  /** Those of the source's spellings that the catalog has found free. */
+  spellings: readonly string[] = [];
+  #direct: CatalogTool | undefined;
   #input: { schema: JsonSchema | undefined } | undefined;
   #output: { schema: JsonSchema | undefined } | undefined;
   #validator: ReturnType<typeof compileValidator> | undefined;
@@ -37,6 +40,19 @@ export class CatalogTool implements ToolInfo {
   get outputSchema(): JsonSchema | undefined {
     this.#output ??= { schema: toJsonSchema(this.source.outputSchema, "output") };
     return this.#output.schema;
+  }
+
+  /** The tool as a direct call runs it. */
+  get direct(): CatalogTool {
+    const { source, identifier, wireName } = this;
+    if (!source.executeDirect) return this;
+    this.#direct ??= new CatalogTool(
+      { ...source, execute: source.executeDirect, resultKind: "mcp" },
+      identifier,
+      wireName,
+    );
+    this.#direct.spellings = this.spellings;
+    return this.#direct;
   }
 
   get scriptable(): boolean {

@@ -60,11 +60,21 @@ export interface ElicitationAnswer {
   content?: Record<string, string | number | boolean | string[]>;
 }
 
+export interface OwnFiles {
+  /** Resolves with the new file's path. */
+  save(data: string | Buffer, extension: string): Promise<string>;
+  has(path: string): boolean;
+}
+
 /** What the tools of Toolcell's own sources can use besides. */
 export interface SourceContext extends ToolContext {
   readonly conversationId: string;
   /** Absent for a direct call. */
   readonly cellId: string | undefined;
+  /** The policy's lists of rules, the most specific last. */
+  readonly policy: readonly (readonly { tool: string; action: "allow" | "ask" | "deny" }[])[];
+  /** The temporary files that this runtime has made for this user. */
+  readonly files: OwnFiles;
   progress(progress: Progress): void;
   /** The script's clock stands still meanwhile. With nobody to ask, the answer is `decline`. */
   elicit(question: Elicitation): Promise<ElicitationAnswer>;
@@ -73,6 +83,14 @@ export interface SourceContext extends ToolContext {
 /** A tool as a source supplies it. */
 export interface SourceTool extends Tool {
   execute(args: unknown, context: SourceContext): unknown;
+  /** Takes the place of `execute` in a direct call, whose result a model reads and no script does. */
+  executeDirect?(args: unknown, context: SourceContext): Promise<McpResult>;
+  /** Other names that call it, unless a tool has them. They are listed nowhere. */
+  spellings?: readonly string[];
+  /** Rewrites unchecked arguments into the schema's form, before a hook or a person sees them. It does not throw. */
+  prepare?(args: unknown): unknown;
+  /** What the checked arguments call for, in place of the tool's own `allow` or `ask`. A throw refuses the call. */
+  actionFor?(args: unknown, context: SourceContext): "allow" | "ask" | undefined;
   /** Whether a call asks even if the policy allows the tool. A function gets the checked arguments; a throw refuses the call. */
   needsApproval?: boolean | ((args: unknown, context: SourceContext) => boolean | PromiseLike<boolean>);
   /** What happens when no policy rule matches. Default: `allow`. */

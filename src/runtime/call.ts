@@ -53,7 +53,7 @@ export class Call implements CallFacts {
   unseen: CallFacts["unseen"];
   /** What the tool gets as `callId`. */
   key: string;
-  /** The arguments as the hook has left them. */
+  /** The arguments as the tool's `prepare` and the hook have left them. */
   sentArgs: string;
   reused = false;
   durationMs = 0;
@@ -93,8 +93,9 @@ export class Call implements CallFacts {
   async run(): Promise<void> {
     const { tool } = this;
     const { services, toolbox, owner } = this.caller.context;
+    if (tool.source.prepare) this.sentArgs = JSON.stringify(tool.source.prepare(JSON.parse(this.args)));
     this.#announce();
-    let checked = await tool.validate(JSON.parse(this.args));
+    let checked = await tool.validate(JSON.parse(this.sentArgs));
     if (!this.isOpen) return;
     if (!checked.ok) return this.#refuseArguments(checked.problems, "");
     const rule = toolbox.policy.ruleForCall(tool, checked.value);
@@ -107,6 +108,12 @@ export class Call implements CallFacts {
       if (this.sentArgs !== this.args) checked = await tool.validate(JSON.parse(this.sentArgs));
       if (!checked.ok) return this.#refuseArguments(checked.problems, ", as the host's hook changed them");
       if (tool.source.aliases) asks ||= toolbox.policy.ruleForCall(tool, checked.value).action === "ask";
+    }
+    try {
+      const action = tool.source.actionFor?.(checked.value, new CallContext(this));
+      if (action) asks = action === "ask";
+    } catch (error) {
+      return this.fail("denied", messageOf(error));
     }
     if (!asks && tool.source.needsApproval) asks = await this.#needsApproval(checked.value);
     if (this.isOpen && asks) await this.#ask();

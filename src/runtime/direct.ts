@@ -54,7 +54,7 @@ export async function callDirect(
       if (result.status === "failed" && result.calls.length > 1) result.content.push(textBlock(note));
       return result;
     }
-    call = new Call(callId ?? id, tool, args, callerOf(context, cutOff ? undefined : id, finish));
+    call = new Call(callId ?? id, tool.direct, args, callerOf(context, cutOff ? undefined : id, finish));
     if (cutOff) call.fail("outcome_unknown", `The call of ${tool.name} ${IN_FLIGHT}`);
     else void call.run();
     const settlement = await finished;

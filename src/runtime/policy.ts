@@ -5,17 +5,18 @@ import type { PolicyRule } from "./types.ts";
 
 export class Policy {
   /** The most specific list is last. */
-  constructor(private readonly lists: readonly (readonly PolicyRule[])[]) {}
+  constructor(readonly lists: readonly (readonly PolicyRule[])[]) {}
 
   /**
    * In each list, the first rule that matches counts. A denial in any list holds; else the most specific list decides;
    * else the tool's own default does. A rule matches by the tool's name or by `alias`.
    */
-  ruleFor({ name, identifier, source }: CatalogTool, alias?: string): PolicyRule {
+  ruleFor({ name, identifier, source, spellings }: CatalogTool, alias?: string): PolicyRule {
     // People copy a name as scripts spell it. A rule that was meant to stop a tool must not miss it for that.
     const applies = ({ tool, action }: PolicyRule): boolean =>
       matches(tool, name) ||
       (action !== "allow" && identifier !== name && matches(tool, identifier)) ||
+      (action !== "allow" && spellings.includes(tool)) ||
       (alias !== undefined && (matches(tool, alias) || (action !== "allow" && matches(tool, identifierOf(alias)))));
     const rules = this.lists.flatMap((list) => list.find(applies) ?? []);
     const fallback = { tool: name, action: source.defaultAction ?? "allow" };

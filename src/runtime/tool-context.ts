@@ -34,6 +34,14 @@ export class CallContext implements SourceContext {
     return this.#call.caller.cellId;
   }
 
+  get policy(): SourceContext["policy"] {
+    return this.#call.caller.context.toolbox.policy.lists;
+  }
+
+  get files(): SourceContext["files"] {
+    return this.#call.caller.context.services.files.of(this.user);
+  }
+
   progress({ progress, total, message }: Progress): void {
     const call = this.#call;
     const { context, cellId } = call.caller;

@@ -42,8 +42,7 @@ export function checkMedia(kind: "image" | "audio", base64: string): Output {
   if (/[^A-Za-z0-9+/]/.test(data.replace(/={1,2}$/, ""))) throw new TypeError(`${kind}() got data that is not base64.`);
 
   const bytes = Buffer.from(data, "base64");
-  const start = bytes.toString("latin1", 0, 16);
-  const format = FORMATS[kind].find(({ magic }) => magic.test(start));
+  const format = formatOf(kind, bytes);
   if (!format) throw new TypeError(`${kind}() got data that is not ${FORMAT_NAMES[kind]} file.`);
   if (format.isWhole?.(bytes) === false)
     throw new TypeError(`${kind}() got ${format.mimeType} data that is cut short.`);
@@ -52,6 +51,12 @@ export function checkMedia(kind: "image" | "audio", base64: string): Output {
     return { kind: "text", text: `[audio omitted: the clip is shorter than ${SHORTEST_CLIP_MS} ms]` };
   }
   return { kind, data: bytes.toString("base64"), mimeType: format.mimeType };
+}
+
+/** By the first bytes alone. */
+export function formatOf(kind: "image" | "audio", bytes: Buffer): Format | undefined {
+  const start = bytes.toString("latin1", 0, 16);
+  return FORMATS[kind].find(({ magic }) => magic.test(start));
 }
 
 function isWholePng(bytes: Buffer): boolean {

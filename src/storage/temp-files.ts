@@ -1,6 +1,7 @@
 import { mkdtemp, readdir, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import type { OwnFiles } from "../catalog/tool.ts";
 
 const PREFIX = "toolcell-output-";
 const FOLDER_MS = 60 * 60 * 1000;
@@ -13,6 +14,8 @@ const FOLDER_MS = 60 * 60 * 1000;
 export class TempFiles {
   #folder: { path: Promise<string>; until: number } | undefined;
   #count = 0;
+  /** By path. */
+  readonly #owners = new Map<string, { user: string | undefined; until: number }>();
 
   constructor(private readonly keepMs: number) {}
 
@@ -29,8 +32,21 @@ export class TempFiles {
     });
   };
 
+  /** Files that are saved through this belong to the user, whose file tools can then reach them. */
+  of(user: string | undefined): OwnFiles {
+    return {
+      save: async (data, extension) => {
+        const path = await this.save(data, extension);
+        this.#owners.set(path, { user, until: Date.now() + FOLDER_MS + this.keepMs });
+        return path;
+      },
+      has: (path) => this.#owners.has(path) && this.#owners.get(path)?.user === user,
+    };
+  }
+
   /** Never rejects: another user's folder cannot be removed, and another process may get to one first. */
   async sweep(): Promise<void> {
+    for (const [path, { until }] of this.#owners) if (until < Date.now()) this.#owners.delete(path);
     const names = await readdir(tmpdir()).catch(() => []);
     const expired = names.filter((name) => name.startsWith(PREFIX) && Number(name.split("-")[2]) < Date.now());
     await Promise.allSettled(expired.map((name) => rm(join(tmpdir(), name), { recursive: true })));

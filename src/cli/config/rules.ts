@@ -3,6 +3,7 @@ import type { Catalog } from "../../catalog/catalog.ts";
 import { identifierOf } from "../../catalog/names.ts";
 import { matches, mayStartWith } from "../../catalog/pattern.ts";
 import { MODEL_CALLS } from "../../sandbox/protocol.ts";
+import { pathRuleOf, SPELLINGS } from "../../sources/builtin/names.ts";
 import type { Config } from "./load.ts";
 
 const NEAR = 3;
@@ -15,10 +16,13 @@ export function idleRules(config: Config, catalog: Catalog, { file, rules } = co
   const names = [...catalog.groups.flatMap(({ tools }) => tools), ...catalog.offered]
     .map(({ name }) => name)
     .concat(MODEL_CALLS);
+  // The agent shares its policy with commands that have no built-in tools.
+  names.push(...Object.keys(SPELLINGS));
   const unknown = [...config.skipped, ...catalog.groups.filter(({ state }) => state.kind !== "ready")].map(
     ({ namespace }) => `${namespace}__`,
   );
   return rules.flatMap(({ tool, action }) => {
+    if (pathRuleOf(tool) || (action !== "allow" && Object.values<string>(SPELLINGS).includes(tool))) return [];
     // As in the policy itself, a rule that allows has to have the canonical name.
     const spellings = (name: string): string[] =>
       action === "allow" ? [name] : [name, catalog.find(name)?.identifier ?? identifierOf(name)];

@@ -39,6 +39,11 @@ export class ProcessGroup {
     release(this.#guard);
   }
 
+  /** Whether any of its processes is left. */
+  get isAlive(): boolean {
+    return this.#signal(0);
+  }
+
   /** Takes the protocol's steps in turn until the group is gone: the end of stdin, SIGTERM, SIGKILL. */
   async end(): Promise<void> {
     const { leader } = this;

@@ -1,0 +1,114 @@
+// Runs one command in a process group of its own. A job that it leaves in the background lives until the host exits.
+import { randomBytes } from "node:crypto";
+import { once } from "node:events";
+import { constants } from "node:os";
+import type { Readable } from "node:stream";
+import { ProcessGroup } from "../mcp/stdio/group.ts";
+
+export interface Command {
+  command: string;
+  cwd: string;
+  env: NodeJS.ProcessEnv;
+  timeoutMs: number;
+  signal: AbortSignal;
+  /** Gets stdout and stderr in the order written, as Latin-1. The command waits while this does. It does not reject. */
+  write(chunk: string): Promise<void>;
+}
+
+/** How long output is still taken once the command has ended, if something keeps its pipe open. */
+const LINGER_MS = 100;
+const WATCH_MS = 1000;
+const STATUS_DIGITS = 3;
+
+/** Resolves with the exit code, or with nothing if the time ran out. */
+export async function runCommand({
+  command,
+  cwd,
+  env,
+  timeoutMs,
+  signal,
+  write,
+}: Command): Promise<number | undefined> {
+  signal.throwIfAborted();
+  const nonce = randomBytes(8).toString("hex");
+  // The status follows the output through the same pipe, so all output is in when it arrives, though a background job
+  // may never close the pipe. `cat` makes that a real pipe: Node's is a socket, which /dev/stderr cannot open.
+  const wrapper = `{ "$BASH" -c "$1" bash </dev/null 2>&1; printf '\\0${nonce}%0${STATUS_DIGITS}d' $?; } | cat`;
+  // With a socket as its stdin, bash takes itself for a remote shell and would read .bashrc.
+  const group = new ProcessGroup("bash", ["--norc", "-c", wrapper, "bash", command], { cwd, env });
+  const { leader } = group;
+  await once(leader, "spawn");
+  leader.stdin.on("error", () => {}).end();
+  leader.stderr.resume();
+
+  let status: number | undefined;
+  let stop!: () => void;
+  const stopped = new Promise<void>((resolve) => {
+    stop = resolve;
+  });
+  let timer = setTimeout(stop, timeoutMs);
+  signal.addEventListener("abort", stop);
+  if (signal.aborted) stop();
+  const output = new Output(`\0${nonce}`, write, (code) => {
+    status = code;
+    clearTimeout(timer);
+    timer = setTimeout(stop, LINGER_MS);
+  });
+  const exited = once(leader, "exit").then(([code, killer]: (number | NodeJS.Signals | null)[]) =>
+    typeof killer === "string" ? 128 + constants.signals[killer] : Number(code),
+  );
+  const drained = output.drain(leader.stdout);
+  // A command such as `kill 0` ends the wrapper too, which then reports nothing.
+  const wrapperStatus = await Promise.race([drained.then(() => exited), stopped]);
+  const exitCode = status ?? wrapperStatus ?? undefined;
+  signal.removeEventListener("abort", stop);
+
+  clearTimeout(timer);
+  if (exitCode === undefined || signal.aborted) await group.end();
+  else endOnceEmpty(group);
+  await output.close();
+  signal.throwIfAborted();
+  return exitCode;
+}
+
+/** The group's guard is a process, and must not outlive the group. */
+function endOnceEmpty(group: ProcessGroup): void {
+  if (group.isAlive) setTimeout(endOnceEmpty, WATCH_MS, group).unref();
+  else void group.end();
+}
+
+/** Passes the output on, without the status that follows `marker`. */
+class Output {
+  #held = "";
+  #isOpen = true;
+  #writing: Promise<void> | undefined;
+
+  constructor(
+    private readonly marker: string,
+    private readonly write: Command["write"],
+    private readonly onStatus: (code: number) => void,
+  ) {}
+
+  /** It reads on after `close`, so that a background job neither blocks nor dies of a broken pipe. */
+  async drain(stream: Readable): Promise<void> {
+    const length = this.marker.length + STATUS_DIGITS;
+    for await (const chunk of stream.setEncoding("latin1")) {
+      if (!this.#isOpen) continue;
+      let text: string = this.#held + chunk;
+      const at = text.indexOf(this.marker);
+      if (at >= 0 && at + length <= text.length) {
+        this.onStatus(Number(text.slice(at + this.marker.length, at + length)));
+        text = text.slice(0, at) + text.slice(at + length);
+      }
+      this.#held = text.slice(-length);
+      this.#writing = this.write(text.slice(0, -length));
+      await this.#writing;
+    }
+  }
+
+  async close(): Promise<void> {
+    this.#isOpen = false;
+    await this.#writing;
+    await this.write(this.#held);
+  }
+}

@@ -1,0 +1,70 @@
+import { isObject, type JsonObject } from "../../catalog/schema/json-schema.ts";
+import type { SourceContext, SourceTool } from "../../catalog/tool.ts";
+import { count, listOf } from "../../dialects/text.ts";
+import { LIMITS } from "../../limits.ts";
+import type { Place } from "./fence.ts";
+import { chunksOf, inTurn, isBinary, replaceFile, statFile } from "./files.ts";
+import { applyEdits, type Edit } from "./replace.ts";
+import { BOOLEAN, defineTool, objectOf, renamed, STRING, type Workspace } from "./tool.ts";
+
+interface Args {
+  path: string;
+  edits: Edit[];
+}
+
+const EDIT_NAMES = { old_string: "oldText", new_string: "newText", replace_all: "replaceAll" };
+
+export function editTool({ fence, secrets }: Workspace): SourceTool {
+  const admit = ({ path, edits }: Args, context: SourceContext): Place => {
+    const place = fence.enter("edit", path, context);
+    for (const { oldText, newText } of edits) secrets.refuseMasks(`${oldText}\n${newText}`);
+    return place;
+  };
+  const edit = async (args: Args, context: SourceContext): Promise<string> => {
+    const place = admit(args, context);
+    const { real, name } = place;
+    return inTurn(place, async () => {
+      const old = statFile(place);
+      if (old.size > LIMITS.fileBytes) {
+        throw new Error(`${name} has ${old.size} bytes, and edit takes ${LIMITS.fileBytes}. Change it with bash.`);
+      }
+      const before = Buffer.concat([...chunksOf(real)]);
+      if (isBinary(before)) throw new Error(`${name} is binary or UTF-16, so edit cannot change it. Use bash.`);
+      const result = applyEdits(before, args.edits, (text) => secrets.mask(text));
+      if ("problem" in result) throw new Error(`${name} was not changed: ${result.problem}`);
+      await replaceFile(real, result.bytes, old, context.signal);
+      const lines = [...new Set(result.lines)].map(String);
+      const where = `${lines.length === 1 ? "line" : "lines"} ${listOf(lines, 10)}`;
+      return `Replaced ${count(result.lines.length, "block")} in ${name}, at ${where}.`;
+    });
+  };
+  return defineTool<Args>({
+    name: "edit",
+    description:
+      "Replace exact text in a file. Each oldText must occur once in the original file, unless replaceAll is set, and edits must not overlap.",
+    readOnly: false,
+    inputSchema: objectOf({
+      path: STRING,
+      edits: {
+        type: "array",
+        minItems: 1,
+        items: objectOf({ oldText: STRING, newText: STRING }, { replaceAll: BOOLEAN }),
+      },
+    }),
+    outputSchema: STRING,
+    prepare,
+    actionFor: (args, context) => admit(args, context).action,
+    forScript: edit,
+    forModel: edit,
+  });
+}
+
+/** One edit may stand beside the path, with no list around it. */
+function prepare(args: JsonObject): JsonObject {
+  const given = renamed(args, { file_path: "path" });
+  if (Array.isArray(given.edits)) {
+    return { ...given, edits: given.edits.map((edit) => (isObject(edit) ? renamed(edit, EDIT_NAMES) : edit)) };
+  }
+  const { path, ...edit } = renamed(given, EDIT_NAMES);
+  return "oldText" in edit && !("edits" in edit) ? { path, edits: [edit] } : given;
+}

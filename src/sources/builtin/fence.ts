@@ -1,0 +1,91 @@
+// Which files the tools may touch. A path is judged by where it leads, and the tools then use that place and not the
+// path. It is judged before a person is asked, and again when the call runs, since a link may have changed meanwhile.
+import { createRequire } from "node:module";
+import { basename, dirname, join, relative, resolve } from "node:path";
+import type { SourceContext } from "../../catalog/tool.ts";
+import { formatRule } from "../../runtime/policy.ts";
+import type { FileTool } from "./names.ts";
+import { type PathRule, PathRules } from "./path-rules.ts";
+import { absolute, isWithin, realPath, slashed } from "./paths.ts";
+
+/** What a profile folder has of keys and conversations, or of what decides the policy. */
+const PRIVATE = [
+  "config.yaml",
+  ...["", "-wal", "-shm", "-journal", "-owners"].map((suffix) => `toolcell.db${suffix}`),
+  "tokens",
+  "credentials",
+  "cache/mcp",
+];
+
+export interface Place {
+  /** Absolute, with no link in it. */
+  real: string;
+  /** For messages and results: from the project's folder, if it is inside. */
+  name: string;
+  /** What a rule for the path says. */
+  action: "allow" | "ask" | undefined;
+  /** Whether the same call may read what lies at this path below the place, which has no link in it. */
+  admits(below: string): boolean;
+}
+
+export class Fence {
+  readonly folder: string;
+  readonly #home: string;
+  readonly #docs = realPath(join(createRequire(import.meta.url).resolve("toolcell/package.json"), "..", "docs"));
+
+  constructor(folder: string, home: string) {
+    this.folder = realPath(resolve(folder));
+    this.#home = resolve(home);
+  }
+
+  /** Throws if the tool may not go there. */
+  enter(tool: FileTool, path: string, { policy, files }: SourceContext): Place {
+    if (path.includes("\0")) throw new Error("A path cannot have a NUL character in it.");
+    const written = absolute(this.folder, path);
+    const real = realPath(written);
+    const name = this.nameOf(written);
+    const writes = tool === "write" || tool === "edit";
+    const rules = new PathRules(policy, tool, this.folder);
+    const isPrivate = this.#privateTest();
+    if (isPrivate(real)) {
+      throw new Error(`${name} is one of Toolcell's own private files, which no file tool can reach. Ask the user.`);
+    }
+
+    const isOwn = files.has(written) && real === join(realPath(dirname(written)), basename(written));
+    const isInside = isOwn || isWithin(this.folder, real) || (!writes && isWithin(this.#docs, real));
+    const counts = ({ action, reachesOut }: PathRule): boolean => isInside || reachesOut || action === "deny";
+    const rule = rules.find(real, written, counts);
+    // What an edit finds or misses tells what a file holds.
+    const reading = writes ? new PathRules(policy, "read", this.folder).find(real, written, counts) : undefined;
+    const denial = [rule, reading].find((found) => found?.action === "deny");
+    if (denial) throw new Error(`${tool} of ${name} is denied by the policy rule ${formatRule(denial)}.`);
+    if (!isInside && !rule) {
+      const where = real === written ? `${name} is` : `${name} leads to ${real}, which is`;
+      const allowing = formatRule({
+        tool: `${writes ? "write" : "read"}:${slashed(real)}`,
+        action: writes ? "ask" : "allow",
+      });
+      throw new Error(
+        `${where} outside the project (${this.folder}). The user can allow it, or a folder above it, with the policy rule ${allowing}.`,
+      );
+    }
+
+    const admits = (below: string): boolean => {
+      const inner = rules.find(join(real, below), join(written, below), counts);
+      // A file that needs an approval of its own is not covered by a search of its folder.
+      const isFree = inner ? inner === rule || inner.action === "allow" : isInside;
+      return isFree && !isPrivate(join(real, below));
+    };
+    return { real, name, action: rule?.action as Place["action"], admits };
+  }
+
+  nameOf(path: string): string {
+    return slashed(isWithin(this.folder, path) ? relative(this.folder, path) || "." : path);
+  }
+
+  /** Letter case does not count, since on some file systems it does not. */
+  #privateTest(): (real: string) => boolean {
+    const places = PRIVATE.map((name) => realPath(join(this.#home, name)).toLowerCase());
+    return (real) => places.some((place) => isWithin(place, real.toLowerCase()));
+  }
+}

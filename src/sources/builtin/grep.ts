@@ -1,0 +1,97 @@
+import { join, posix } from "node:path";
+import type { SourceContext, SourceTool } from "../../catalog/tool.ts";
+import { listOf } from "../../dialects/text.ts";
+import { LIMITS } from "../../limits.ts";
+import { Pace, statFile, statOf } from "./files.ts";
+import { BINARY, compilePattern, type Match, type Query, Search } from "./search.ts";
+import { BOOLEAN, defineTool, INTEGER, objectOf, renamed, STRING, type Workspace, withNotes } from "./tool.ts";
+import { KEPT_OUT, walk } from "./walk.ts";
+
+interface Args {
+  pattern: string;
+  path?: string;
+  glob?: string;
+  ignoreCase?: boolean;
+  literal?: boolean;
+  context?: number;
+  limit?: number;
+}
+
+type Bounds = Pick<Query, "limit" | "maxChars" | "lineChars">;
+
+const FOR_SCRIPT: Bounds = { limit: LIMITS.foundItems, maxChars: LIMITS.foundChars, lineChars: LIMITS.fileBytes };
+const FOR_MODEL: Bounds = { limit: 100, maxChars: LIMITS.pageBytes, lineChars: 500 };
+const MAX_CONTEXT = 50;
+const MAX_SKIPPED = 1000;
+const STRINGS = { type: "array", items: STRING };
+
+export function grepTool({ fence, secrets }: Workspace): SourceTool {
+  async function grep(args: Args, bounds: Bounds, call: SourceContext) {
+    const { pattern, path = ".", glob, ignoreCase = false, literal = false, context = 0, limit = bounds.limit } = args;
+    const place = fence.enter("grep", path, call);
+    const regex = compilePattern(pattern, literal, ignoreCase);
+    const pace = new Pace(call.signal);
+    const search = new Search({ ...bounds, regex, context, limit: Math.min(limit, LIMITS.foundItems) }, secrets, pace);
+    const skipped: string[] = [];
+    const nameOf = (below: string): string => secrets.mask(posix.join(place.name, below));
+    const skip = (below: string, reason: string | undefined): void => {
+      if (reason && skipped.length < MAX_SKIPPED) skipped.push(`${nameOf(below)}: ${reason}`);
+    };
+    if (statOf(place).isDirectory()) {
+      for await (const [below, entry] of walk({ place, project: fence.folder, glob, pace, skip })) {
+        if (!entry.isFile()) continue;
+        const reason = place.admits(below) ? await search.file(join(place.real, below), nameOf(below)) : KEPT_OUT;
+        if (reason !== BINARY) skip(below, reason);
+        if (search.truncated) break;
+      }
+    } else {
+      statFile(place);
+      skip("", await search.file(place.real, nameOf("")));
+    }
+    return { matches: search.matches, truncated: search.truncated, skipped };
+  }
+  const match = objectOf({ path: STRING, line: INTEGER, text: STRING }, { before: STRINGS, after: STRINGS });
+  return defineTool<Args>({
+    name: "grep",
+    description: "Find the lines of files that match a regular expression. Skips binary files and what Git ignores.",
+    readOnly: true,
+    inputSchema: objectOf(
+      { pattern: STRING },
+      {
+        path: { ...STRING, description: "Folder or file. Default: the project" },
+        glob: { ...STRING, description: "Such as *.ts" },
+        ignoreCase: BOOLEAN,
+        literal: BOOLEAN,
+        context: { ...INTEGER, minimum: 0, maximum: MAX_CONTEXT, description: "Lines around each match" },
+        limit: { ...INTEGER, minimum: 1 },
+      },
+    ),
+    outputSchema: objectOf({ matches: { type: "array", items: match }, truncated: BOOLEAN, skipped: STRINGS }),
+    prepare: (args) => renamed(args, { "-i": "ignoreCase", "-C": "context", head_limit: "limit", include: "glob" }),
+    actionFor: ({ path = "." }, context) => fence.enter("grep", path, context).action,
+    forScript: (args, context) => grep(args, FOR_SCRIPT, context),
+    async forModel(args, context) {
+      const { matches, truncated, skipped } = await grep(args, FOR_MODEL, context);
+      const notes = [
+        truncated &&
+          `Showing the first ${matches.length} matches. Narrow the search, or raise limit; a script gets them all.`,
+        skipped.length > 0 && `Not searched: ${listOf(skipped, 5)}`,
+      ].filter((note) => note !== false);
+      return withNotes(linesOf(matches).join("\n") || "No matches found.", notes);
+    },
+  });
+}
+
+/** As grep prints them. A line near two matches is there once. */
+function linesOf(matches: readonly Match[]): string[] {
+  const lines = new Map<string, string>();
+  for (const { path, line, text, before = [], after = [] } of matches) {
+    for (const [index, near] of [...before, text, ...after].entries()) {
+      const at = line - before.length + index;
+      const key = `${path}:${at}`;
+      if (at === line) lines.set(key, `${key}: ${text}`);
+      else if (!lines.has(key)) lines.set(key, `${path}-${at}- ${near}`);
+    }
+  }
+  return [...lines.values()];
+}

@@ -1,0 +1,26 @@
+import type { SourceTool } from "../../catalog/tool.ts";
+import { bashTool } from "./bash.ts";
+import { editTool } from "./edit.ts";
+import { Fence } from "./fence.ts";
+import { grepTool } from "./grep.ts";
+import { listDirTool } from "./list-dir.ts";
+import { readTool } from "./read.ts";
+import { Secrets } from "./secrets.ts";
+import { writeTool } from "./write.ts";
+
+export interface BuiltinOptions {
+  /** The project. */
+  folder: string;
+  /** The profile folder. */
+  home: string;
+  /** The variables that no command inherits. */
+  keyVariables: readonly string[];
+  /** The values that no command inherits, and no result shows. */
+  secrets: readonly string[];
+}
+
+/** `bash`, `read`, `write`, `edit`, `grep` and `list_dir`, for a runtime's `tools`. */
+export function builtinTools({ folder, home, keyVariables, secrets }: BuiltinOptions): SourceTool[] {
+  const workspace = { fence: new Fence(folder, home), secrets: new Secrets(keyVariables, secrets) };
+  return [bashTool, readTool, writeTool, editTool, grepTool, listDirTool].map((make) => make(workspace));
+}

@@ -1,0 +1,31 @@
+// What the policy can name. It loads no tool, so the config's checks can use it.
+
+/** Each tool's other spelling. */
+export const SPELLINGS = {
+  bash: "Bash",
+  read: "Read",
+  write: "Write",
+  edit: "Edit",
+  grep: "Grep",
+  list_dir: "ListDir",
+} as const;
+
+export type BuiltinName = keyof typeof SPELLINGS;
+export type FileTool = Exclude<BuiltinName, "bash">;
+
+/** The tools that a rule for `NAME:PATH` is about. Denying `edit` a file would mean little if `write` could replace it. */
+const REACH = new Map<string, readonly FileTool[]>([
+  ["*", ["read", "grep", "list_dir", "write", "edit"]],
+  ["read", ["read", "grep", "list_dir"]],
+  ["grep", ["grep"]],
+  ["listdir", ["list_dir"]],
+  ["write", ["write", "edit"]],
+  ["edit", ["write", "edit"]],
+]);
+
+/** Nothing, unless a rule's `tool` is of the form `read:PATH`. */
+export function pathRuleOf(tool: string): { tools: readonly FileTool[]; path: string } | undefined {
+  const [, name = "", path = ""] = /^([^:]+):\s*(.+)$/s.exec(tool) ?? [];
+  const tools = REACH.get(name.toLowerCase().replace("_", ""));
+  return tools && { tools, path };
+}

@@ -1,0 +1,67 @@
+// The policy's rules of the form `read:PATH`. They are matched apart from the rules for whole tools, so that an early
+// `{ tool: "*", action: allow }` neither opens the fence nor switches a denial off.
+import { isAbsolute, join } from "node:path";
+import { matches } from "../../catalog/pattern.ts";
+import type { SourceContext } from "../../catalog/tool.ts";
+import type { PolicyRule } from "../../runtime/types.ts";
+import { type FileTool, pathRuleOf } from "./names.ts";
+import { absolute, isWithin, realPath, slashed } from "./paths.ts";
+
+export interface PathRule extends PolicyRule {
+  /** Whether it is written as a path from outside the project. `edit:*.ts` is about the project's files alone. */
+  reachesOut: boolean;
+  /** `written` is the path before its links are followed. */
+  covers(real: string, written: string): boolean;
+}
+
+export class PathRules {
+  readonly #lists: PathRule[][];
+
+  constructor(policy: SourceContext["policy"], tool: FileTool, folder: string) {
+    this.#lists = policy.map((rules) =>
+      rules.flatMap((rule) => {
+        const parsed = pathRuleOf(rule.tool);
+        return parsed?.tools.includes(tool) ? compile(rule, parsed.path, folder) : [];
+      }),
+    );
+  }
+
+  /** As for whole tools: the first match in each list counts, a denial in any holds, and else the last list decides. */
+  find(real: string, written: string, accept: (rule: PathRule) => boolean = () => true): PathRule | undefined {
+    const found = this.#lists.flatMap(
+      (rules) => rules.find((rule) => accept(rule) && rule.covers(real, written)) ?? [],
+    );
+    return found.find(({ action }) => action === "deny") ?? found.at(-1);
+  }
+}
+
+/** A rule that stops something is read widely, so that no other way to name a file gets past it. One that allows is not. */
+function compile(rule: PolicyRule, path: string, folder: string): PathRule {
+  const stops = rule.action !== "allow";
+  const reachesOut = isAbsolute(path) || /^(~|\.\.)(\/|$)/.test(path);
+  const forms = [absolute(folder, path)];
+  if (stops || reachesOut) forms.push(throughLinks(absolute(folder, path)));
+  if (stops && !reachesOut && (path.startsWith("**/") || !/\/./.test(path))) forms.push(join("*", path));
+  const spell = (text: string): string => (stops ? slashed(text).normalize().toLowerCase() : slashed(text));
+  const patterns = forms
+    .map((form) => spell(form).replace(/\/$/, ""))
+    .flatMap((form) => [form, form.replaceAll("/**/", "/")])
+    .flatMap((form) => [form, `${form}/*`]);
+  const fits = (name: string): boolean => {
+    // A bare name is about the folders in the project, not about those that the project lies in.
+    const own = isWithin(folder, name) ? spell(name.slice(folder.length)) : spell(name);
+    return patterns.some((pattern) => {
+      const text = pattern.startsWith("*") ? own : spell(name);
+      return matches(pattern, text) || (pattern.endsWith("/*") && matches(pattern.slice(0, -2), text));
+    });
+  };
+  return { ...rule, reachesOut, covers: (real, written) => fits(real) || (stops && written !== real && fits(written)) };
+}
+
+/** Follows the links in the part of a pattern that has no `*`. */
+function throughLinks(pattern: string): string {
+  const star = pattern.indexOf("*");
+  if (star < 0) return realPath(pattern);
+  const end = slashed(pattern).lastIndexOf("/", star) + 1;
+  return join(realPath(pattern.slice(0, end)), pattern.slice(end));
+}

@@ -1,0 +1,43 @@
+import { readlinkSync, realpathSync } from "node:fs";
+import { homedir } from "node:os";
+import { basename, dirname, join, resolve, sep } from "node:path";
+
+/** As Linux allows. */
+const MAX_LINKS = 40;
+
+export function absolute(folder: string, path: string): string {
+  return resolve(folder, /^~(\/|$)/.test(path) ? join(homedir(), path.slice(1)) : path);
+}
+
+/** Where an absolute path leads, or would once it is created: a dangling link leads to its target. */
+export function realPath(path: string, followed = { links: 0 }): string {
+  try {
+    return realpathSync.native(path);
+  } catch {
+    if (dirname(path) === path) return path;
+  }
+  const parent = realPath(dirname(path), followed);
+  const own = join(parent, basename(path));
+  const target = linkTarget(own);
+  if (target === undefined) return own;
+  if (++followed.links > MAX_LINKS) throw new Error(`The symbolic link ${own} leads in a circle.`);
+  return realPath(resolve(parent, target), followed);
+}
+
+function linkTarget(path: string): string | undefined {
+  try {
+    return readlinkSync(path);
+  } catch {
+    return undefined;
+  }
+}
+
+/** A folder is within itself. */
+export function isWithin(folder: string, path: string): boolean {
+  return path === folder || path.startsWith(folder.endsWith(sep) ? folder : folder + sep);
+}
+
+/** Patterns have forward slashes on every system. */
+export function slashed(path: string): string {
+  return path.replaceAll(sep, "/");
+}

@@ -1,0 +1,57 @@
+import { createHash } from "node:crypto";
+import { Redactor } from "../mcp/redactor.ts";
+
+/** A local server takes any key, such as `ollama` or `EMPTY`, and hiding such a word would garble files. */
+const SHORTEST_MASKED = 8;
+
+/** Keeps the providers' keys out of commands and results. */
+export class Secrets {
+  readonly #redactor: Redactor;
+  readonly #masks: string[];
+
+  constructor(
+    private readonly variables: readonly string[],
+    private readonly values: readonly string[],
+  ) {
+    const all = [...values, ...variables.map((name) => process.env[name] ?? "")];
+    // The digest makes a mask a text that no file has by chance, so one that comes back is known for what it is.
+    const named = all
+      .filter((value) => value.length >= SHORTEST_MASKED)
+      .map((value) => [`secret ${createHash("sha256").update(value).digest("hex").slice(0, 4)} hidden`, value]);
+    this.#redactor = new Redactor(Object.fromEntries(named));
+    this.#masks = named.map(([name]) => `[${name}]`);
+  }
+
+  /** The length of the longest secret. */
+  get margin(): number {
+    return this.#redactor.margin;
+  }
+
+  environment(): NodeJS.ProcessEnv {
+    const isSecret = ([name, value = ""]: [string, string | undefined]): boolean =>
+      this.variables.includes(name) || (value !== "" && this.values.includes(value)) || this.#isIn(value);
+    return Object.fromEntries(Object.entries(process.env).filter((variable) => !isSecret(variable)));
+  }
+
+  mask(text: string): string {
+    if (!this.#isIn(text)) return text;
+    return text.replace(/[^\n]+/g, (line) => (this.#isIn(line) ? this.head(line, line.length) : line));
+  }
+
+  /** The masked start of a text, which has to reach `margin` past the cut. */
+  head(text: string, chars: number): string {
+    return this.#redactor.head(text, chars).toWellFormed();
+  }
+
+  refuseMasks(text: string): void {
+    const mask = this.#masks.find((candidate) => text.includes(candidate));
+    if (mask === undefined) return;
+    throw new Error(
+      `Nothing was done: ${mask} stands for a key that is hidden from you, and writing it would lose the key. Use edit on the text around it.`,
+    );
+  }
+
+  #isIn(text: string): boolean {
+    return this.#redactor.findsIn(text, 0);
+  }
+}

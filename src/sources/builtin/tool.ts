@@ -1,0 +1,67 @@
+// What the built-in tools have in common.
+import { isObject, type JsonObject } from "../../catalog/schema/json-schema.ts";
+import type { JsonSchema, McpResult, SourceContext, SourceTool } from "../../catalog/tool.ts";
+import type { Fence } from "./fence.ts";
+import { type BuiltinName, SPELLINGS } from "./names.ts";
+import type { Secrets } from "./secrets.ts";
+
+export interface Workspace {
+  fence: Fence;
+  secrets: Secrets;
+}
+
+interface Definition<Args> {
+  name: BuiltinName;
+  description: string;
+  readOnly: boolean;
+  inputSchema: JsonSchema;
+  outputSchema: JsonSchema;
+  prepare(args: JsonObject): JsonObject;
+  actionFor(args: Args, context: SourceContext): "allow" | "ask" | undefined;
+  forScript(args: Args, context: SourceContext): Promise<unknown>;
+  forModel(args: Args, context: SourceContext): Promise<string | McpResult>;
+}
+
+export const STRING = { type: "string" };
+export const INTEGER = { type: "integer" };
+export const BOOLEAN = { type: "boolean" };
+
+/** An argument that is not known is refused, since ignoring it would do something other than was asked. */
+export function objectOf(required: JsonObject, optional: JsonObject = {}): JsonObject {
+  const properties = { ...required, ...optional };
+  return { type: "object", properties, required: Object.keys(required), additionalProperties: false };
+}
+
+export function defineTool<Args>({ prepare, forScript, forModel, ...shared }: Definition<Args>): SourceTool {
+  return {
+    ...shared,
+    exposure: "direct",
+    spellings: [SPELLINGS[shared.name]],
+    defaultAction: shared.readOnly ? "allow" : "ask",
+    prepare: (args) => (isObject(args) ? prepare(args) : args),
+    execute: forScript,
+    async executeDirect(args, context) {
+      const result = await forModel(args as Args, context);
+      return typeof result === "string" ? { content: [{ type: "text", text: result }] } : result;
+    },
+  };
+}
+
+/**
+ * Gives arguments their names here in place of other agents', and drops the nulls that models send for those that they
+ * leave out. One that is given under two names stays so, and the schema refuses it.
+ */
+export function renamed(args: JsonObject, names: Readonly<Record<string, string>>): JsonObject {
+  const given = new Map(Object.entries(args).filter(([, value]) => value !== null));
+  for (const [other, own] of Object.entries(names)) {
+    if (given.has(other) && !given.has(own)) given.set(own, given.get(other)).delete(other);
+  }
+  // The path comes first, which is where a person looks for it in a row or a question.
+  return { ...(given.has("path") && { path: given.get("path") }), ...Object.fromEntries(given) };
+}
+
+/** Notes stand apart from the text, in brackets. */
+export function withNotes(text: string, notes: readonly string[]): string {
+  if (notes.length === 0) return text;
+  return [text.replace(/\r?\n$/, ""), notes.map((note) => `[${note}]`).join("\n")].filter(Boolean).join("\n\n");
+}

@@ -1,0 +1,140 @@
+// The files below a folder, as Git would see them. Links are never followed, so a walk cannot leave its folder.
+import { type Dirent, existsSync, lstatSync, readdirSync, readFileSync } from "node:fs";
+import { dirname, join, posix, relative } from "node:path";
+import ignore, { type Ignore } from "ignore";
+import { interruptAfter, OutOfTime } from "../../catalog/schema/deadline.ts";
+import { LIMITS } from "../../limits.ts";
+import type { Place } from "./fence.ts";
+import type { Pace } from "./files.ts";
+import { isWithin, slashed } from "./paths.ts";
+
+/** The ignore rules of one folder. */
+interface Layer {
+  folder: string;
+  rules: Ignore;
+}
+
+export interface Walk {
+  place: Place;
+  project: string;
+  glob: string | undefined;
+  pace: Pace;
+  /** Hears of a folder that cannot be entered. */
+  skip(below: string, reason: string): void;
+}
+
+const NAMES_AT_ONCE = 256;
+const MAX_ALTERNATIVES = 256;
+
+export const KEPT_OUT = "the policy or the profile keeps it private";
+
+/** Yields all but folders, in order of name, each with its path below the place. */
+export async function* walk({ place, project, glob, pace, skip }: Walk): AsyncGenerator<[string, Dirent]> {
+  const fitsGlob = glob ? globTest(glob, place.name) : () => true;
+  async function* visit(below: string, outer: readonly Layer[]): AsyncGenerator<[string, Dirent]> {
+    const folder = join(place.real, below);
+    let entries: Dirent[];
+    try {
+      entries = entriesOf(folder);
+    } catch (error) {
+      return skip(below, `it cannot be read (${(error as NodeJS.ErrnoException).code})`);
+    }
+    const layers = enter(folder, outer);
+    const isWanted = (entry: Dirent): boolean =>
+      entry.name !== ".git" &&
+      (entry.isDirectory() || fitsGlob(posix.join(below, entry.name))) &&
+      !isIgnored(layers, join(folder, entry.name), entry.isDirectory());
+    for (let at = 0; at < entries.length; at += NAMES_AT_ONCE) {
+      await pace.step();
+      for (const entry of inTime(() => entries.slice(at, at + NAMES_AT_ONCE).filter(isWanted))) {
+        const path = posix.join(below, entry.name);
+        if (!entry.isDirectory()) yield [path, entry];
+        else if (place.admits(path)) yield* visit(path, layers);
+        else skip(path, KEPT_OUT);
+      }
+    }
+  }
+  yield* visit("", layersAbove(place.real, project));
+}
+
+export function entriesOf(folder: string): Dirent[] {
+  return readdirSync(folder, { withFileTypes: true }).sort((a, b) => (a.name < b.name ? -1 : 1));
+}
+
+/** From the root of the repository, or else of the project. */
+function layersAbove(start: string, project: string): Layer[] {
+  const folders = [start];
+  const isRoot = (folder: string): boolean => existsSync(join(folder, ".git"));
+  for (let top = start; !isRoot(top) && dirname(top) !== top; top = dirname(top)) folders.unshift(dirname(top));
+  const above = folders.slice(0, -1).filter((folder) => isRoot(folders[0] as string) || isWithin(project, folder));
+  return above.reduce<Layer[]>((layers, folder) => enter(folder, layers), []);
+}
+
+/** The layers that hold inside a folder. */
+function enter(folder: string, outer: readonly Layer[]): Layer[] {
+  // The rules of one repository say nothing of another inside it.
+  const inherited = existsSync(join(folder, ".git")) ? [] : outer;
+  // A folder that was asked for by name, or that a deeper file lets back in, must not count against all that it holds.
+  const layers = inherited.map((layer) => {
+    const path = `${slashed(relative(layer.folder, folder))}/`;
+    if (!inTime(() => layer.rules.ignores(path))) return layer;
+    return { ...layer, rules: rulesOf(layer.rules).add(`!/${path.replace(/[\\*?[\]]/g, "\\$&")}`) };
+  });
+  const text = [".git/info/exclude", ".gitignore"].map((name) => ignoreFile(join(folder, name))).join("\n");
+  return text.trim() === "" ? layers : [...layers, { folder, rules: rulesOf(text) }];
+}
+
+function rulesOf(patterns: string | readonly string[] | Ignore): Ignore {
+  // Without the second option, a file named "..." would be an error.
+  return ignore({ ignorecase: false, allowRelativePaths: true }).add(patterns);
+}
+
+/** As in Git, one that is a link or cannot be read counts for nothing. */
+function ignoreFile(path: string): string {
+  try {
+    const stats = lstatSync(path, { throwIfNoEntry: false });
+    return stats?.isFile() && stats.size <= LIMITS.fileBytes ? readFileSync(path, "utf8").replace(/^\ufeff/, "") : "";
+  } catch {
+    return "";
+  }
+}
+
+function isIgnored(layers: readonly Layer[], path: string, isFolder: boolean): boolean {
+  for (const { folder, rules } of layers.toReversed()) {
+    const { ignored, unignored } = rules.test(slashed(relative(folder, path)) + (isFolder ? "/" : ""));
+    if (ignored || unignored) return ignored;
+  }
+  return false;
+}
+
+/** Models write a glob from the searched folder or from the project's, so either matches. */
+function globTest(glob: string, base: string): (below: string) => boolean {
+  const excludes = glob.startsWith("!");
+  const patterns = alternatives(glob.slice(excludes ? 1 : 0).replace(/^\.\//, "/"));
+  const rules = rulesOf(patterns.map((pattern) => pattern.replace(/^[#!]/, "\\$&")));
+  const fromProject = rulesOf(patterns.filter((pattern) => pattern.startsWith(`${base}/`)));
+  return (below) => (rules.ignores(below) || fromProject.ignores(posix.join(".", base, below))) !== excludes;
+}
+
+/** Spells out `*.{ts,tsx}`. */
+function alternatives(glob: string): string[] {
+  const patterns = [glob];
+  for (let at = 0; at < patterns.length; ) {
+    const pattern = patterns[at] as string;
+    const group = /\{([^{}]*)\}/.exec(pattern);
+    if (!group) at++;
+    else
+      patterns.splice(at, 1, ...(group[1] as string).split(",").map((part) => pattern.replace(group[0], () => part)));
+    if (patterns.length > MAX_ALTERNATIVES) throw new Error(`The glob has more than ${MAX_ALTERNATIVES} alternatives.`);
+  }
+  return patterns;
+}
+
+function inTime<Result>(work: () => Result): Result {
+  try {
+    return interruptAfter(LIMITS.patternMs, work);
+  } catch (error) {
+    if (!(error instanceof OutOfTime)) throw error;
+    throw new Error("The glob, or a pattern in a .gitignore, takes too long to match. It needs fewer stars.");
+  }
+}

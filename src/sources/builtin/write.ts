@@ -1,0 +1,55 @@
+import { isUtf8 } from "node:buffer";
+import { statSync } from "node:fs";
+import type { SourceContext, SourceTool } from "../../catalog/tool.ts";
+import { count } from "../../dialects/text.ts";
+import { LIMITS } from "../../limits.ts";
+import type { Place } from "./fence.ts";
+import { BOM, chunksOf, hasBom, inTurn, replaceFile, statFile } from "./files.ts";
+import { defineTool, objectOf, renamed, STRING, type Workspace } from "./tool.ts";
+
+interface Args {
+  path: string;
+  content: string;
+}
+
+export function writeTool({ fence, secrets }: Workspace): SourceTool {
+  const admit = ({ path, content }: Args, context: SourceContext): Place => {
+    const place = fence.enter("write", path, context);
+    if (path.endsWith("/")) throw new Error(`${path} names a folder. Give a file's path; its folders are created.`);
+    secrets.refuseMasks(content);
+    return place;
+  };
+  const write = async (args: Args, context: SourceContext): Promise<string> => {
+    const place = admit(args, context);
+    return inTurn(place, async () => {
+      const old = statSync(place.real, { throwIfNoEntry: false }) && statFile(place);
+      let bytes = Buffer.from(args.content);
+      if (old) {
+        if (args.content.includes("\ufffd") && old.size <= LIMITS.fileBytes) refuseLossy(place);
+        // `read` leaves the mark out.
+        const [start] = chunksOf(place.real);
+        if (start && hasBom(start) && !hasBom(bytes)) bytes = Buffer.concat([BOM, bytes]);
+      }
+      await replaceFile(place.real, bytes, old, context.signal);
+      return `Wrote ${count(bytes.length, "byte")} to ${place.name}${old ? "" : " (new file)"}.`;
+    });
+  };
+  return defineTool<Args>({
+    name: "write",
+    description: "Create a file, with its folders, or replace all its content. To change a part, use edit.",
+    readOnly: false,
+    inputSchema: objectOf({ path: STRING, content: STRING }),
+    outputSchema: STRING,
+    prepare: (args) => renamed(args, { file_path: "path" }),
+    actionFor: (args, context) => admit(args, context).action,
+    forScript: write,
+    forModel: write,
+  });
+}
+
+function refuseLossy({ real, name }: Place): void {
+  if (isUtf8(Buffer.concat([...chunksOf(real)]))) return;
+  throw new Error(
+    `${name} is not UTF-8, and the content has \ufffd in place of bytes that would be lost. Use edit, which keeps them.`,
+  );
+}
