@@ -80,7 +80,7 @@ async function waitElsewhere(context: Context, request: Wait, signal: AbortSigna
 }
 
 async function render(
-  { services }: Context,
+  { services, owner }: Context,
   { id, journal, read, unread, output }: CellRecord,
   { maxTokens }: Wait,
   hasEnded: boolean,

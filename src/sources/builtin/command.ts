@@ -33,7 +33,7 @@ export async function runCommand({
   const nonce = randomBytes(8).toString("hex");
   // The status follows the output through the same pipe, so all output is in when it arrives, though a background job
   // may never close the pipe. `cat` makes that a real pipe: Node's is a socket, which /dev/stderr cannot open.
-  const wrapper = `{ "$BASH" -c "$1" bash </dev/null 2>&1; printf '\\0${nonce}%0${STATUS_DIGITS}d' $?; } | cat`;
+  const wrapper = `{ "$BASH" -c "$1" bash </dev/null 2>&1; printf '\\000${nonce}%0${STATUS_DIGITS}d' $?; } | cat`;
   // With a socket as its stdin, bash takes itself for a remote shell and would read .bashrc.
   const group = new ProcessGroup("bash", ["--norc", "-c", wrapper, "bash", command], { cwd, env });
   const { leader } = group;

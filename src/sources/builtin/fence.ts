@@ -7,15 +7,7 @@ import { formatRule } from "../../runtime/policy.ts";
 import type { FileTool } from "./names.ts";
 import { type PathRule, PathRules } from "./path-rules.ts";
 import { absolute, isWithin, realPath, slashed } from "./paths.ts";
-
-/** What a profile folder has of keys and conversations, or of what decides the policy. */
-const PRIVATE = [
-  "config.yaml",
-  ...["", "-wal", "-shm", "-journal", "-owners"].map((suffix) => `toolcell.db${suffix}`),
-  "tokens",
-  "credentials",
-  "cache/mcp",
-];
+import { privateTest } from "./private.ts";
 
 export interface Place {
   /** Absolute, with no link in it. */
@@ -30,12 +22,12 @@ export interface Place {
 
 export class Fence {
   readonly folder: string;
-  readonly #home: string;
+  readonly #isPrivate: (real: string) => boolean;
   readonly #docs = realPath(join(createRequire(import.meta.url).resolve("toolcell/package.json"), "..", "docs"));
 
   constructor(folder: string, home: string) {
     this.folder = realPath(resolve(folder));
-    this.#home = resolve(home);
+    this.#isPrivate = privateTest(home);
   }
 
   /** Throws if the tool may not go there. */
@@ -46,8 +38,7 @@ export class Fence {
     const name = this.nameOf(written);
     const writes = tool === "write" || tool === "edit";
     const rules = new PathRules(policy, tool, this.folder);
-    const isPrivate = this.#privateTest();
-    if (isPrivate(real)) {
+    if (this.#isPrivate(real)) {
       throw new Error(`${name} is one of Toolcell's own private files, which no file tool can reach. Ask the user.`);
     }
 
@@ -74,18 +65,12 @@ export class Fence {
       const inner = rules.find(join(real, below), join(written, below), counts);
       // A file that needs an approval of its own is not covered by a search of its folder.
       const isFree = inner ? inner === rule || inner.action === "allow" : isInside;
-      return isFree && !isPrivate(join(real, below));
+      return isFree && !this.#isPrivate(join(real, below));
     };
     return { real, name, action: rule?.action as Place["action"], admits };
   }
 
   nameOf(path: string): string {
     return slashed(isWithin(this.folder, path) ? relative(this.folder, path) || "." : path);
-  }
-
-  /** Letter case does not count, since on some file systems it does not. */
-  #privateTest(): (real: string) => boolean {
-    const places = PRIVATE.map((name) => realPath(join(this.#home, name)).toLowerCase());
-    return (real) => places.some((place) => isWithin(place, real.toLowerCase()));
   }
 }

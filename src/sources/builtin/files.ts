@@ -49,8 +49,17 @@ export function* chunksOf(path: string): Generator<Buffer, void> {
   }
 }
 
+export function statIfAny({ real, name }: Place): Stats | undefined {
+  try {
+    return statSync(real, { throwIfNoEntry: false });
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== "ENOTDIR") throw error;
+    throw new Error(`${name} does not exist: a part of its path is a file, not a folder.`);
+  }
+}
+
 export function statOf(place: Place): Stats {
-  const stats = statSync(place.real, { throwIfNoEntry: false });
+  const stats = statIfAny(place);
   if (stats) return stats;
   const near = nearPaths(place);
   throw new Error(`${place.name} does not exist.${near.length > 0 ? ` Did you mean ${near.join(" or ")}?` : ""}`);

@@ -46,6 +46,7 @@ function compile(rule: PolicyRule, path: string, folder: string): PathRule {
   const patterns = forms
     .map((form) => spell(form).replace(/\/$/, ""))
     .flatMap((form) => [form, form.replaceAll("/**/", "/")])
+    .map((form) => form.replace(/\*+/g, "*"))
     .flatMap((form) => [form, `${form}/*`]);
   const fits = (name: string): boolean => {
     // A bare name is about the folders in the project, not about those that the project lies in.

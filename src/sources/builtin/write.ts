@@ -1,10 +1,9 @@
 import { isUtf8 } from "node:buffer";
-import { statSync } from "node:fs";
 import type { SourceContext, SourceTool } from "../../catalog/tool.ts";
 import { count } from "../../dialects/text.ts";
 import { LIMITS } from "../../limits.ts";
 import type { Place } from "./fence.ts";
-import { BOM, chunksOf, hasBom, inTurn, replaceFile, statFile } from "./files.ts";
+import { BOM, chunksOf, hasBom, inTurn, replaceFile, statFile, statIfAny } from "./files.ts";
 import { defineTool, objectOf, renamed, STRING, type Workspace } from "./tool.ts";
 
 interface Args {
@@ -22,7 +21,7 @@ export function writeTool({ fence, secrets }: Workspace): SourceTool {
   const write = async (args: Args, context: SourceContext): Promise<string> => {
     const place = admit(args, context);
     return inTurn(place, async () => {
-      const old = statSync(place.real, { throwIfNoEntry: false }) && statFile(place);
+      const old = statIfAny(place) && statFile(place);
       let bytes = Buffer.from(args.content);
       if (old) {
         if (args.content.includes("\ufffd") && old.size <= LIMITS.fileBytes) refuseLossy(place);

@@ -1,0 +1,24 @@
+// What a profile has of keys and conversations, or of what decides the policy. The profile's folder as a whole cannot be
+// closed, since it may be the project's too.
+import { basename, dirname, join, resolve, sep } from "node:path";
+import { isWithin, realPath } from "./paths.ts";
+
+const DATABASE = ["", "-wal", "-shm", "-journal", "-owners"].map((suffix) => `toolcell.db${suffix}`);
+const PRIVATE = ["config.yaml", ...DATABASE, "tokens", "credentials", join("cache", "mcp")];
+const PROFILES = "profiles";
+
+/** Covers the other profiles as well. Letter case does not count, since on some file systems it does not. */
+export function privateTest(profile: string): (real: string) => boolean {
+  const own = resolve(profile);
+  const home = basename(dirname(own)) === PROFILES ? dirname(dirname(own)) : own;
+  // A file may be a link, such as a config that is kept among the dotfiles.
+  const places = [own, home].flatMap((folder) => PRIVATE.map((name) => realPath(join(folder, name)).toLowerCase()));
+  const profiles = realPath(join(home, PROFILES)).toLowerCase() + sep;
+  return (real) => {
+    const path = real.toLowerCase();
+    if (places.some((place) => isWithin(place, path))) return true;
+    if (!path.startsWith(profiles)) return false;
+    const inProfile = path.slice(path.indexOf(sep, profiles.length) + 1);
+    return PRIVATE.some((name) => isWithin(name, inProfile));
+  };
+}
