@@ -39,7 +39,9 @@ export interface Target {
 export function failureOf(thrown: unknown, target: Target): ProviderFailure {
   if (thrown instanceof ProviderFailure) return thrown;
   const { status: given, headers, error: body } = isObject(thrown) ? thrown : ({} as Record<string, unknown>);
-  const error = isObject(body) && body.error ? body.error : body;
+  // Gemini wraps its body in a list.
+  const [first] = [body].flat();
+  const error = isObject(first) && first.error ? first.error : first;
   const details = isObject(error) ? error : { message: error };
   const words = [details.code, details.type].filter((word) => typeof word === "string").join(" ");
   const said = [details.message, details.detail].find((text) => typeof text === "string");

@@ -32,7 +32,7 @@ interface Piece extends JsonObject {
 interface CallPiece {
   index?: number | null;
   id?: string | null;
-  function?: { name?: string | null; arguments?: unknown };
+  function?: { name?: string | null; arguments?: unknown } | null;
   /** Gemini's thought signature. */
   extra_content?: unknown;
 }
@@ -130,7 +130,8 @@ class Draft {
 
   /** `listed` has the calls that the same chunk has named before. */
   #addCall(piece: CallPiece, listed: ReadonlySet<Call>): Call {
-    const { index, id, function: { name, arguments: given } = {}, extra_content } = piece;
+    const { index, id, extra_content } = piece;
+    const { name, arguments: given } = piece.function ?? {};
     const text = isObject(given) ? JSON.stringify(given) : String(given ?? "");
     let call = this.#calls.findLast((other) => (index == null ? !id || other.id === id : other.index === index));
     // Some servers give all calls the same index or none, and some no ids.

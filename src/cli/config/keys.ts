@@ -16,12 +16,13 @@ export function isOwnTools(tools: Field, format: Format): boolean {
   return format === "yaml" || (tools.isMap && tools.members().some(isOwn));
 }
 
-/** Whether the file has nothing but Toolcell's keys, so that its `model` and `providers` are meant for Toolcell. */
+/** Whether its `model` and `providers` are meant for Toolcell. A client's JSON may have only servers and a model. */
 export function isOwnFile(root: Field, format: Format): boolean {
-  if (root.get("tools").given && !isOwnTools(root.get("tools"), format)) return false;
-  const isOwn = (key: string): boolean =>
-    PROFILE_KEYS.includes(key) || TOP_KEYS.includes(key) || /^([/#_.]|x-)/.test(key);
-  return format !== "toml" && root.members().every(({ key }) => isOwn(key));
+  const keys = root.members().flatMap(({ key }) => (/^([/#_.]|x-)/.test(key) ? [] : key));
+  const own = [...PROFILE_KEYS, ...TOP_KEYS];
+  if (format === "yaml") return keys.every((key) => own.some((meant) => resembles(key, meant)));
+  const isTelling = (key: string): boolean => key === "providers" || SETTING_KEYS.includes(key);
+  return format === "json" && keys.every((key) => own.includes(key)) && keys.some(isTelling);
 }
 
 /** For a map that is Toolcell's alone. */

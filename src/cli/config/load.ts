@@ -16,6 +16,9 @@ import { readPolicy, readSettings, type Settings } from "./settings.ts";
 import { readTools, type ToolRules } from "./tools.ts";
 import { withHome } from "./variables.ts";
 
+const OTHER_PROVIDERS =
+  'The "model" and "providers" of this file are not used, since it has keys that are not Toolcell\'s. Put them in the profile.';
+
 export interface PolicyFile {
   file: string;
   rules: PolicyRule[];
@@ -54,6 +57,7 @@ export async function loadConfig(named: string | undefined, env: NodeJS.ProcessE
   const apis = readApis(file, root.get("openapi"), layout, env);
   const isProfile = realName(file) === realName(profileName);
   const profile = isProfile ? undefined : await readProfile(profileName, env);
+  const hasOwnModels = isProfile || isOwnFile(root, format);
   // Claude Code tells its servers their project in this way.
   const inherited = { CLAUDE_PROJECT_DIR: env.CLAUDE_PROJECT_DIR, [PARENTS]: lineage };
   return {
@@ -70,10 +74,13 @@ export async function loadConfig(named: string | undefined, env: NodeJS.ProcessE
       isProfile || isOwnTools(root.get("tools"), format) ? root.get("tools") : undefined,
       profile?.tools,
     ),
-    ...(isProfile || isOwnFile(root, format)
+    ...(hasOwnModels
       ? readModelSettings(root, layout, env, profile?.models)
       : (profile?.models ?? { model: undefined, providers: {} })),
-    notes: notesOf(layout, servers, new Set([...servers.wanted, ...apis.wanted]), env),
+    notes: [
+      ...notesOf(layout, servers, new Set([...servers.wanted, ...apis.wanted]), env),
+      ...(hasOwnModels || !root.get("providers").given ? [] : [OTHER_PROVIDERS]),
+    ],
   };
 }
 

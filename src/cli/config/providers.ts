@@ -28,7 +28,8 @@ export function readModelSettings(
 ): ModelSettings {
   refuseMisspeltKeys(root, ["model", "providers"]);
   const own = root.get("providers").record((entry) => readProvider(entry, new Variables(env, layout)));
-  const inherited = Object.entries(profile?.providers ?? {}).filter(([name]) => !Object.hasOwn(own, name));
+  const names = new Set(Object.keys(own).map((name) => name.toLowerCase()));
+  const inherited = Object.entries(profile?.providers ?? {}).filter(([name]) => !names.has(name.toLowerCase()));
   const model = root.get("model").given;
   return { model: model ? word(model) : profile?.model, providers: { ...own, ...Object.fromEntries(inherited) } };
 }

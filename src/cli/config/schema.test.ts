@@ -7,9 +7,11 @@ import { load } from "../../../test/fixtures/config.ts";
 import { blocks } from "../../../test/fixtures/docs.ts";
 import { ROOT, scratch } from "../../../test/fixtures/servers.ts";
 import { EXPOSURES } from "../../catalog/tool.ts";
+import { APIS, EFFORTS } from "../../providers/options.ts";
 import { UsageError } from "../errors.ts";
 import { API_ENTRY_KEYS } from "./apis.ts";
 import { PROFILE_KEYS, SETTING_KEYS } from "./keys.ts";
+import { MODEL_KEYS, PROVIDER_KEYS } from "./providers.ts";
 import { SERVER_KEYS } from "./servers.ts";
 import { OAUTH_KEYS } from "./transport.ts";
 
@@ -91,4 +93,13 @@ test("the schema and the reader agree on every bound, choice, kind of value and 
 test("the examples in the docs fit the schema", () => {
   const examples = blocks("docs/config.md", "yaml").map((block) => parse(block));
   expect(examples.map((example) => isValid(example) || isValid.errors)).toEqual([true, true]);
+});
+
+test("the schema has the keys and choices of providers, and takes the examples of their page", async () => {
+  const { provider, model, modelApi } = schema.definitions;
+  expect([provider, model].map(({ properties }) => Object.keys(properties))).toEqual([PROVIDER_KEYS, MODEL_KEYS]);
+  expect([modelApi.enum, model.properties.reasoning_effort.enum]).toEqual([APIS, EFFORTS]);
+  const [example] = blocks("docs/providers.md", "yaml");
+  expect(isValid(parse(example)) || isValid.errors).toBe(true);
+  expect(Object.keys((await load("config.yaml", example)).providers)).toEqual(Object.keys(parse(example).providers));
 });
