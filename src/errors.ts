@@ -3,6 +3,8 @@ export type ErrorCode =
   | "invalid_tool"
   | "closed"
   | "unknown_call"
+  | "unknown_conversation"
+  | "busy"
   | "storage_failed"
   | "storage_newer"
   | "storage_damaged";

@@ -213,4 +213,47 @@ describe.each([
     expect([await approvals.revoke("1"), await approvals.revoke("1")]).toEqual([true, false]);
     expect(await approvals.standing()).toHaveLength(3);
   });
+
+  test("clearing empties every member's values, and a checkpoint keeps its own", async () => {
+    const storage = await open();
+    const other = { ...OWNER, user: "other" };
+    await Promise.all([OWNER, other].map((owner) => commit(storage, owner, [["a", 1]])));
+    await storage.conversations.checkpoint("c", "before");
+    await storage.conversations.clear("c");
+    await commit(storage, OWNER, [["b", 2]]);
+    await storage.conversations.fork("c", "branch", "before");
+    const owners = [OWNER, other, { ...OWNER, conversation: "branch" }];
+    const all = await Promise.all(owners.map(async (owner) => [...(await valuesOf(storage, owner))]));
+    expect(all).toEqual([[["b", 2]], [], [["a", 1]]]);
+  });
+
+  test("a chat changes only while it is held, and keeps each entry once", async () => {
+    const { chats } = await open();
+    const head = { id: "ab-1", title: AWKWARD, from: 0, updatedAt: 1 };
+    const [first, second, third] = [0, 1, 2].map((position) => ({ kind: "user", text: AWKWARD, position }));
+    expect(await chats.hold(head)).toEqual(head);
+    expect(await chats.hold(head)).toBeUndefined();
+    await Promise.all([chats.save(head, [first]), chats.save(head, [first, second])]);
+    await chats.release(head.id);
+    expect(await chats.save(head, [third])).toBe(false);
+    expect([await chats.entries(head.id, 0), await chats.entries(head.id, 1)]).toEqual([[first, second], [second]]);
+    expect(await chats.hold({ ...head, title: "stale" })).toEqual(head);
+    await chats.save({ ...head, from: 2 }, [third]);
+    expect(await chats.entries(head.id, 0)).toEqual([third]);
+  });
+
+  test("chats are listed, found by the start of their id, and purged some time after their deletion", async () => {
+    const { chats } = await open();
+    const times = { a1: [1], a2: [3], af: [2], b1: [4, 10], b2: [5, 20] };
+    for (const [id, [updatedAt, deletedAt]] of Object.entries(times)) {
+      const head = { id, from: 0, updatedAt, deletedAt };
+      await chats.hold(head);
+      await chats.save(head, [{ kind: "reset", position: 0 }]);
+    }
+    const ids = async (heads) => (await heads).map(({ id }) => id);
+    expect(await ids(chats.list(false, 2))).toEqual(["a2", "af"]);
+    expect(await ids(chats.find("a", 5))).toEqual(["a1", "a2", "af"]);
+    expect(await chats.purge(15)).toEqual(["b1"]);
+    expect([await ids(chats.list(true, 5)), await chats.entries("b1", 0)]).toEqual([["b2"], []]);
+  });
 });

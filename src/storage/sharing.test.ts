@@ -20,6 +20,20 @@ describe.each([["SQLite", () => sqlite(databaseFile())]])("%s", (_, provide) => 
     expect(await adopt()).toEqual([]);
   });
 
+  test("one process at a time holds a chat, until it lets go or is gone", async () => {
+    const [first, second, third] = await three();
+    const head = { id: "a1", from: 0, updatedAt: 1 };
+    const holds = await Promise.all([first, second].map(({ chats }) => chats.hold(head)));
+    expect(holds.filter(Boolean)).toEqual([head]);
+    const [holder, other] = holds[0] ? [first, second] : [second, first];
+    await other.chats.release(head.id);
+    expect([await other.chats.save(head, []), await third.chats.hold(head)]).toEqual([false, undefined]);
+    await holder.chats.release(head.id);
+    expect(await other.chats.hold(head)).toEqual(head);
+    await other.close();
+    expect(await third.chats.hold(head)).toEqual(head);
+  });
+
   test("once a cell is taken from its owner, nothing that the owner saves has effect", async () => {
     const [owner, other] = await three();
     const cell = cellRecord("a");

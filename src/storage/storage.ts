@@ -8,6 +8,7 @@ import type { CallStatus, Journal } from "../cells/journal.ts";
 import type { OutputTail } from "../cells/outbox.ts";
 import type { Snapshot, Writes } from "../cells/store.ts";
 import type { DialectName } from "../dialects/dialect.ts";
+import type { ChatHead, StoredEntry } from "./transcript.ts";
 
 /** Where a runtime keeps its state. One can serve several runtimes, each on a connection of its own. */
 export interface StorageProvider {
@@ -20,6 +21,7 @@ export interface Storage {
   readonly cells: CellStorage;
   readonly approvals: ApprovalStorage;
   readonly types: TypeStorage;
+  readonly chats: ChatStorage;
   /** Tries once to make the changes that wait. Never rejects. */
   flush(): Promise<void>;
   /** Removes the chains of cells, direct calls, queued approvals and retired conversations that nothing has needed since that time. */
@@ -58,6 +60,8 @@ export interface ConversationStorage {
    * it was forked. False if there is no such checkpoint.
    */
   fork(from: string, to: string, after: string | undefined): Promise<boolean>;
+  /** Empties the stored values of all members. Checkpoints and journals keep those that they had. */
+  clear(conversation: string): Promise<void>;
   /** Nobody will open it again. Its values stay while its journals, which need them, do, and then a sweep removes all. Not sync. */
   retire(conversation: string): Promise<void>;
 }
@@ -202,6 +206,22 @@ export interface TypeStorage {
   get(user: string | undefined, tool: string): Promise<LearnedType | undefined>;
   /** Not sync. */
   put(user: string | undefined, tool: string, type: LearnedType): Promise<void>;
+}
+
+/** The agent's conversations. One connection at a time holds a chat, and only that one can change it. */
+export interface ChatStorage {
+  /** Those whose id starts so, in order of id. */
+  find(start: string, limit: number): Promise<ChatHead[]>;
+  /** The one that was changed last comes first. */
+  list(deleted: boolean, limit: number): Promise<ChatHead[]>;
+  entries(id: string, from: number): Promise<StoredEntry[]>;
+  /** Gives the stored head, after storing this one if there is none. Nothing, if a living connection holds the chat. */
+  hold(head: ChatHead): Promise<ChatHead | undefined>;
+  release(id: string): Promise<void>;
+  /** Adds the entries that are new, and removes those before `head.from`. False if this connection does not hold the chat. */
+  save(head: ChatHead, entries: readonly StoredEntry[]): Promise<boolean>;
+  /** Removes those that were deleted before that time. Returns their ids. */
+  purge(before: number): Promise<string[]>;
 }
 
 export const NO_OUTPUTS: OutputTail = { from: 0, outputs: [] };

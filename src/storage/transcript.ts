@@ -82,7 +82,7 @@ export type Entry =
   | NotesEntry
   /** A call has started a cell. After a crash, this is how the cell is found. */
   | { kind: "cell"; callId: string; cellId: string }
-  /** The model reads this in place of all that came before. */
+  /** The model reads this in place of all that came before, but for a message that it has yet to answer. */
   | { kind: "summary"; text: string; usage: Usage }
   /** The model reads nothing that came before. */
   | { kind: "reset" }
@@ -108,6 +108,8 @@ export interface ChatHead {
   selection: Selection;
   /** Of all its requests. A branch starts with none. */
   usage: Usage;
+  /** The position of its first entry. Those before it have been erased. */
+  from: number;
   updatedAt: number;
   deletedAt: number | undefined;
 }

@@ -79,6 +79,12 @@ export class MemoryConversations implements ConversationStorage {
     return false;
   }
 
+  async clear(conversation: string): Promise<void> {
+    for (const [user, { values }] of this.#branch(conversation).members) {
+      this.#update({ conversation, user }, { values: withWrites(EMPTY_SNAPSHOT, new Map(), values.version + 1) });
+    }
+  }
+
   /** A journal in memory holds its own values, so these can go at once. */
   async retire(conversation: string): Promise<void> {
     this.#branches.delete(conversation);

@@ -1,6 +1,7 @@
 import type { Storage } from "../storage.ts";
 import { MemoryApprovals } from "./approvals.ts";
 import { MemoryCells } from "./cells.ts";
+import { MemoryChats } from "./chats.ts";
 import { MemoryConversations } from "./conversations.ts";
 import { memoryTypes } from "./types.ts";
 
@@ -13,6 +14,7 @@ export function memoryStorage(): Storage {
     cells,
     approvals: new MemoryApprovals(),
     types: memoryTypes(),
+    chats: new MemoryChats(),
     flush: async () => {},
     sweep: async (before) => cells.sweep(before),
     close: async () => {},

@@ -124,6 +124,14 @@ export class SqlConversations implements ConversationStorage {
     );
   }
 
+  clear(conversation: string): Promise<void> {
+    const id = encode(conversation);
+    return this.writer.add(true, async (sql) => {
+      const version = await nextVersion(sql, id);
+      await sql.run("update stored_values set until = ? where conversation = ? and until is null", version, id);
+    });
+  }
+
   async retire(conversation: string): Promise<void> {
     await this.writer.add(false, (sql) =>
       sql.run("insert into retired values (?, ?) on conflict do nothing", encode(conversation), Date.now()),

@@ -1,6 +1,7 @@
 import type { Storage } from "../storage.ts";
 import { SqlApprovals } from "./approvals.ts";
 import { SqlCells } from "./cells.ts";
+import { SqlChats } from "./chats.ts";
 import { SqlConversations } from "./conversations.ts";
 import type { Database } from "./database.ts";
 import { sweep } from "./sweep.ts";
@@ -16,6 +17,7 @@ export function sqlStorage(database: Database): Storage {
     cells: new SqlCells(database, writer, conversations),
     approvals: new SqlApprovals(database, writer),
     types: new SqlTypes(database, writer),
+    chats: new SqlChats(database, writer),
     flush: writer.flush,
     sweep: (before) => sweep(database, writer, before),
     async close() {

@@ -55,4 +55,13 @@ export const MIGRATIONS: readonly string[] = [
 
   create table result_types (member text not null, tool text not null, json text not null, primary key (member, tool));
   `,
+  `
+  -- "process" holds the chat, for a turn or a change.
+  create table chats (id text primary key, process text, updated_at bigint not null, deleted_at bigint, json text not null);
+  create index chats_listed on chats (updated_at) where deleted_at is null;
+  create index chats_deleted on chats (deleted_at) where deleted_at is not null;
+  create table chat_entries (
+    chat text not null, position integer not null, json text not null,
+    primary key (chat, position));
+  `,
 ];

@@ -1,0 +1,110 @@
+import type { ChatStorage } from "../storage.ts";
+import type { ChatHead, StoredEntry } from "../transcript.ts";
+import { type Database, encode, type Sql } from "./database.ts";
+import type { Writer } from "./writer.ts";
+
+export class SqlChats implements ChatStorage {
+  /** A release that was not stored leaves this process's name in the row, so the row alone does not tell. */
+  readonly #held = new Set<string>();
+
+  constructor(
+    private readonly database: Database,
+    private readonly writer: Writer,
+  ) {}
+
+  find(start: string, limit: number): Promise<ChatHead[]> {
+    // Ids have only digits, small letters and hyphens.
+    return this.#heads("id >= ? and id < ? order by id limit ?", start, `${start}z`, limit);
+  }
+
+  list(deleted: boolean, limit: number): Promise<ChatHead[]> {
+    return this.#heads(`deleted_at is ${deleted ? "not" : ""} null order by updated_at desc limit ?`, limit);
+  }
+
+  async entries(id: string, from: number): Promise<StoredEntry[]> {
+    const rows = await this.database.read((sql) =>
+      sql.all<{ json: string }>(
+        "select json from chat_entries where chat = ? and position >= ? order by position",
+        id,
+        from,
+      ),
+    );
+    return rows.map(({ json }) => JSON.parse(json));
+  }
+
+  async hold(head: ChatHead): Promise<ChatHead | undefined> {
+    const { id } = head;
+    const { process } = this.database;
+    if (this.#held.has(id)) return undefined;
+    this.#held.add(id);
+    let stored: ChatHead | undefined;
+    try {
+      stored = await this.writer.add(true, async (sql) => {
+        const [row] = await sql.all<{ process: string | null; json: string }>(
+          "select process, json from chats where id = ?",
+          id,
+        );
+        if (row?.process && row.process !== process && this.database.isAlive(row.process)) return undefined;
+        await sql.run(
+          "insert into chats values (?, ?, ?, ?, ?) on conflict (id) do update set process = excluded.process",
+          ...[id, process, head.updatedAt, head.deletedAt ?? null, encode(head)],
+        );
+        return row ? JSON.parse(row.json) : head;
+      });
+      return stored;
+    } finally {
+      if (!stored) this.#held.delete(id);
+    }
+  }
+
+  async release(id: string): Promise<void> {
+    this.#held.delete(id);
+    await this.writer.add(true, (sql) =>
+      sql.run("update chats set process = null where id = ? and process = ?", id, this.database.process),
+    );
+  }
+
+  save(head: ChatHead, entries: readonly StoredEntry[]): Promise<boolean> {
+    const { id, updatedAt, deletedAt = null, from } = head;
+    const json = encode(head);
+    return this.writer.add(true, async (sql) => {
+      const changed = await sql.run(
+        "update chats set updated_at = ?, deleted_at = ?, json = ? where id = ? and process = ?",
+        ...[updatedAt, deletedAt, json, id, this.database.process],
+      );
+      if (changed === 0) return false;
+      await sql.run("delete from chat_entries where chat = ? and position < ?", id, from);
+      for (const entry of entries) {
+        await sql.run(
+          "insert into chat_entries values (?, ?, ?) on conflict do nothing",
+          id,
+          entry.position,
+          encode(entry),
+        );
+      }
+      return true;
+    });
+  }
+
+  async purge(before: number): Promise<string[]> {
+    const due = async (sql: Sql): Promise<string[]> =>
+      (await sql.all<{ id: string }>("select id from chats where deleted_at < ?", before)).map(({ id }) => id);
+    // Looking first takes no lock, and mostly there is nothing.
+    if ((await this.database.read(due)).length === 0) return [];
+    return this.writer.add(true, async (sql) => {
+      const ids = await due(sql);
+      for (const id of ids) {
+        await sql.run("delete from chat_entries where chat = ?", id);
+        await sql.run("delete from chats where id = ?", id);
+      }
+      return ids;
+    });
+  }
+
+  async #heads(where: string, ...parameters: (string | number)[]): Promise<ChatHead[]> {
+    const rows = await this.database.read((sql) =>
+      sql.all<{ json: string }>(`select json from chats where ${where}`, ...parameters),
+    );
+    return rows.map(({ json }) => JSON.parse(json));
+  }
+}
