@@ -113,6 +113,15 @@ export const LIMITS = {
   requestMedia: 20,
   requestMediaChars: 28 * MiB,
 
+  // The agent
+  messageChars: 1 * MiB,
+  instructionBytes: 64 * KiB,
+  turnRequests: 250,
+  fruitlessRequests: 6,
+  resultRows: 200,
+  rowArgumentChars: 2000,
+  deletedMs: 30 * 24 * 60 * 60 * 1000,
+
   // The gateway
   windowMs: 50_000,
   listWaitMs: 5000,

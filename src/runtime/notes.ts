@@ -7,6 +7,10 @@ export class Notes {
   #waiting: { cellId: string; text: string }[] = [];
   #omitted = 0;
 
+  get size(): number {
+    return this.#waiting.length;
+  }
+
   add(cellId: string, text: string): void {
     if (this.#waiting.push({ cellId, text: clip(text, LIMITS.noteChars) }) <= LIMITS.waitingNotes) return;
     this.#waiting.shift();
@@ -19,10 +23,15 @@ export class Notes {
   }
 
   take(): string | undefined {
-    if (this.#waiting.length === 0) return undefined;
-    const lines = this.#waiting.splice(0).map(({ cellId, text }) => `Note from cell ${cellId}: ${text}`);
-    if (this.#omitted > 0) lines.unshift(`[${count(this.#omitted, "earlier note")} omitted]`);
+    const { notes, omission } = this.drain();
+    if (notes.length === 0) return undefined;
+    return omission + notes.map(({ cellId, text }) => `Note from cell ${cellId}: ${text}`).join("\n");
+  }
+
+  /** `omission` is a line on those that were dropped for newer ones, or empty. */
+  drain(): { notes: { cellId: string; text: string }[]; omission: string } {
+    const omission = this.#omitted > 0 ? `[${count(this.#omitted, "earlier note")} omitted]\n` : "";
     this.#omitted = 0;
-    return lines.join("\n");
+    return { notes: this.#waiting.splice(0), omission };
   }
 }

@@ -1,0 +1,108 @@
+import { randomUUID } from "node:crypto";
+import { shown } from "../dialects/text.ts";
+import { ToolcellError } from "../errors.ts";
+import { LIMITS } from "../limits.ts";
+import type { Providers } from "../providers/types.ts";
+import type { Services } from "../runtime/context.ts";
+import { openRuntime } from "../runtime/runtime.ts";
+import type { RuntimeOptions } from "../runtime/types.ts";
+import { builtinTools } from "../sources/builtin/index.ts";
+import type { ChatStorage } from "../storage/storage.ts";
+import type { ChatHead } from "../storage/transcript.ts";
+import { NO_USAGE } from "../usage.ts";
+import { type Host, LiveChat } from "./chat.ts";
+import { systemPrompt } from "./prompt.ts";
+import { askUserQuestion } from "./questions.ts";
+import { Transcript } from "./transcript.ts";
+import type { Agent } from "./types.ts";
+
+/** Beyond this many, conversations that nobody uses are dropped from memory. */
+const OPEN_CHATS = 100;
+
+export interface AgentOptions {
+  /** The built-in tools and `AskUserQuestion` are added to its tools. */
+  runtime: RuntimeOptions;
+  providers: Providers;
+  /** For new conversations. Default: the first that can be used. */
+  model: string | undefined;
+  /** Where the built-in tools work. */
+  folder: string;
+  /** The profile's folder, whose secrets they keep out of. */
+  home: string;
+  /** The runtime's name for the project, under which standing answers are kept. */
+  project: string;
+  /** Whether somebody is there to answer the model's questions. */
+  canAsk: boolean;
+}
+
+export async function openAgent(options: AgentOptions): Promise<{ agent: Agent; services: Services }> {
+  const { providers, folder, home, project, canAsk } = options;
+  const { keyVariables, secrets } = providers;
+  const chats = new Map<string, LiveChat>();
+  const system = await systemPrompt(folder);
+  const tools = [
+    ...builtinTools({ folder, home, keyVariables, secrets }),
+    askUserQuestion((id) => (canAsk ? chats.get(id)?.questions : undefined)),
+    ...(options.runtime.tools ?? []),
+  ];
+  const { runtime, services } = await openRuntime({ ...options.runtime, tools });
+  const { storage } = services;
+
+  const keep = (transcript: Transcript): LiveChat => {
+    for (const [id, chat] of chats) {
+      if (chats.size < OPEN_CHATS) break;
+      if (chat.isDormant && chats.delete(id)) void chat.close();
+    }
+    const chat = new LiveChat(host, transcript);
+    chats.set(chat.head.id, chat);
+    return chat;
+  };
+  const start = (
+    id: string,
+    fields: Pick<ChatHead, "user" | "model" | "selection"> & Partial<ChatHead>,
+  ): Transcript => {
+    const times = { createdAt: Date.now(), updatedAt: Date.now(), deletedAt: undefined };
+    const head = { id, parent: undefined, title: "", folder, usage: NO_USAGE, from: 0, ...times, ...fields };
+    return new Transcript(storage, head, false);
+  };
+  const host: Host = {
+    ...{ services, providers, folder, project, system },
+    async copy(id, { id: parent, model, selection, title, from }, entries, user) {
+      const transcript = start(id, { user, parent, model, selection, from, title: entries.length > 0 ? title : "" });
+      await transcript.holding(() => transcript.copy(entries));
+      return keep(transcript);
+    },
+  };
+
+  // What fails here is tried again at the next start.
+  const purging = storage.chats
+    .purge(Date.now() - LIMITS.deletedMs)
+    .then((ids) => Promise.all(ids.map((id) => storage.conversations.retire(id))))
+    .catch(() => {});
+
+  const agent: Agent = {
+    create: async ({ selection, model = options.model, user }) =>
+      keep(start(randomUUID(), { user, selection, model: providers.chatModel(model).ref })),
+    async open(id) {
+      await purging;
+      const head = chats.get(id)?.head ?? (await findHead(storage.chats, id));
+      const chat = chats.get(head.id) ?? keep(new Transcript(storage, head, true));
+      await chat.refresh();
+      return chat;
+    },
+    list: ({ deleted = false, limit = 100 } = {}) => purging.then(() => storage.chats.list(deleted, limit)),
+    async close() {
+      await Promise.all([purging, ...Array.from(chats.values(), (chat) => chat.close())]);
+      await runtime.close();
+    },
+  };
+  return { agent, services };
+}
+
+async function findHead(chats: ChatStorage, id: string): Promise<ChatHead> {
+  const start = id.trim().toLowerCase();
+  const [head, other] = /^[\da-f-]+$/.test(start) ? await chats.find(start, 2) : [];
+  if (head && !other) return head;
+  const problem = head ? "More than one conversation has an id that starts with" : "There is no conversation";
+  throw new ToolcellError("unknown_conversation", `${problem} ${shown(id)}. toolcell conversations lists them.`);
+}

@@ -1,0 +1,291 @@
+// A conversation with a model. Its turns and changes run one at a time, in the order in which they were asked for, and
+// each holds the stored conversation meanwhile.
+import type { Selection } from "../catalog/selection.ts";
+import { messageOf, ToolcellError } from "../errors.ts";
+import { LIMITS } from "../limits.ts";
+import type { ChatModel, Providers } from "../providers/types.ts";
+import type { Services } from "../runtime/context.ts";
+import type { Conversation, DialectName, ToolDeclaration } from "../runtime/types.ts";
+import type { ChatHead, StoredEntry } from "../storage/transcript.ts";
+import { answerCutOff } from "./cut-off.ts";
+import { estimate, historyOf, tokensOf } from "./history.ts";
+import { Member } from "./member.ts";
+import { Questions } from "./questions.ts";
+import { markOf, type Transcript } from "./transcript.ts";
+import { Turn } from "./turn.ts";
+import type { Chat, ChatEvent, TurnEnd } from "./types.ts";
+
+/** What the conversations of an agent share. */
+export interface Host {
+  readonly services: Services;
+  readonly providers: Providers;
+  readonly folder: string;
+  readonly project: string;
+  system(): string;
+  /** Stores a new conversation with that id and those entries. */
+  copy(id: string, of: ChatHead, entries: readonly StoredEntry[], user: string | undefined): Promise<Chat>;
+}
+
+export class LiveChat implements Chat {
+  readonly questions = new Questions((event) => this.#emit(event));
+  readonly #listeners = new Set<(event: ChatEvent) => void>();
+  readonly #members = new Map<string | undefined, Member>();
+  /** The one under way, and those that wait. */
+  readonly #turns = new Map<Turn, Promise<TurnEnd>>();
+  #queue: Promise<unknown> = Promise.resolve();
+  #queued = 0;
+
+  constructor(
+    private readonly host: Host,
+    private readonly transcript: Transcript,
+  ) {
+    transcript.onEntry = (entry) => this.#emit({ type: "entry", entry, user: entry.user });
+  }
+
+  get head(): ChatHead {
+    return this.transcript.head;
+  }
+
+  get entries(): readonly StoredEntry[] {
+    return this.transcript.entries;
+  }
+
+  get isBusy(): boolean {
+    return this.#turns.size > 0;
+  }
+
+  /** Whether nothing would be lost if it were dropped from memory. */
+  get isDormant(): boolean {
+    const hasCells = [...this.#members.values()].some(({ running, hasNotes }) => running.length > 0 || hasNotes);
+    return this.#queued === 0 && this.#listeners.size === 0 && !hasCells;
+  }
+
+  get context(): { tokens: number; window: number } {
+    const tokens = tokensOf(historyOf(this.entries, this.head), this.head.model, estimate(this.host.system()));
+    return { tokens, window: this.#usableModel()?.contextWindow ?? Infinity };
+  }
+
+  get dialect(): DialectName {
+    return this.#usableModel()?.codeMode ? "exec" : "codemode";
+  }
+
+  listen(listener: (event: ChatEvent) => void): () => void {
+    this.#listeners.add(listener);
+    return () => this.#listeners.delete(listener);
+  }
+
+  async tools(user?: string): Promise<ToolDeclaration[]> {
+    return (await this.#open(user)).tools();
+  }
+
+  async send(text: string, user?: string): Promise<TurnEnd> {
+    if (text.trim() === "") throw invalid("The message is empty.");
+    if (text.length > LIMITS.messageChars) {
+      throw invalid(
+        `The message has ${text.length} characters; the limit is ${LIMITS.messageChars}. Put it in a file.`,
+      );
+    }
+    const turn = [...this.#turns.keys()].find((one) => one.isOpen && one.user === user) ?? new Turn(user, "reply");
+    turn.tell(text.toWellFormed());
+    this.questions.dismiss(user);
+    return this.#turns.get(turn) ?? this.#start(turn);
+  }
+
+  async retry(user?: string): Promise<TurnEnd> {
+    this.#needHistory("go on from");
+    return this.#start(new Turn(user, "reply"));
+  }
+
+  async compact(user?: string): Promise<TurnEnd> {
+    this.#needHistory("compact");
+    return this.#start(new Turn(user, "compact"));
+  }
+
+  answer(questionId: string, answers: readonly (readonly string[])[]): boolean {
+    return this.questions.answer(questionId, answers);
+  }
+
+  async stop(): Promise<void> {
+    const turns = new Map(this.#turns);
+    for (const turn of turns.keys()) turn.halt();
+    try {
+      await this.#stopCells();
+    } finally {
+      for (const turn of turns.keys()) turn.leave();
+      await Promise.allSettled(turns.values());
+    }
+  }
+
+  reset(): Promise<void> {
+    return this.#stopAnd(() => this.transcript.add({ kind: "reset" }, undefined));
+  }
+
+  clear(): Promise<void> {
+    const { conversations } = this.host.services.storage;
+    return this.#stopAnd(async () => {
+      await Promise.all([
+        conversations.clear(this.head.id),
+        conversations.deactivate(this.head.id),
+        this.transcript.erase(),
+      ]);
+      this.#emit({ type: "cleared", user: undefined });
+    });
+  }
+
+  delete(): Promise<void> {
+    return this.#stopAnd(() => this.transcript.save({ deletedAt: Date.now() }));
+  }
+
+  async restore(): Promise<void> {
+    if (this.head.deletedAt === undefined) throw invalid("This conversation is not deleted.");
+    await this.#stopAnd(() => this.transcript.save({ deletedAt: undefined }));
+  }
+
+  async setModel(ref: string): Promise<void> {
+    const model = this.host.providers.chatModel(ref).ref;
+    if (model === this.head.model) return;
+    if (this.#isUnborn) this.head.model = model;
+    else await this.#stopAnd(() => this.transcript.save({ model }));
+  }
+
+  async setSelection(selection: Selection): Promise<void> {
+    this.#needIdle();
+    const { conversations } = this.host.services.storage;
+    if (this.#isUnborn) this.head.selection = selection;
+    else
+      await this.#exclusively(() =>
+        Promise.all([conversations.deactivate(this.head.id), this.transcript.save({ selection })]),
+      );
+  }
+
+  async branch({ before, user }: { before?: number; user?: string } = {}): Promise<Chat> {
+    this.#needIdle();
+    if (this.#isUnborn) throw invalid("There is nothing to branch from yet.");
+    return this.#exclusively(async () => {
+      if (before !== undefined && this.entries.find(({ position }) => position === before)?.kind !== "user") {
+        throw invalid("A branch starts before a message of a person, and there is none at that position.");
+      }
+      const branch = await (await this.#open(user)).fork({ after: before === undefined ? undefined : markOf(before) });
+      const entries = this.entries.filter(({ position }) => position < (before ?? Infinity));
+      return this.host.copy(branch.id, this.head, entries, user);
+    });
+  }
+
+  /** Takes in what other processes have added. */
+  async refresh(): Promise<void> {
+    if (this.#queued === 0) await this.#inOrder(() => this.transcript.refresh());
+  }
+
+  /** A durable cell is left for the next process. */
+  async close(): Promise<void> {
+    const turns = [...this.#turns.keys()];
+    const { sessions, durable } = this.host.services;
+    for (const turn of turns) turn.halt();
+    if (!durable) await Promise.all(turns.map(({ user }) => sessions.of({ conversation: this.head.id, user }).stop()));
+    for (const turn of turns) turn.leave();
+    await this.#queue;
+    for (const member of this.#members.values()) member.close();
+  }
+
+  get #isUnborn(): boolean {
+    return !this.transcript.isStored && this.#queued === 0;
+  }
+
+  #start(turn: Turn): Promise<TurnEnd> {
+    const { user } = turn;
+    const run = async (): Promise<TurnEnd> => {
+      const { services, providers, folder } = this.host;
+      if (this.head.deletedAt !== undefined) throw invalid("This conversation is deleted. Restore it to go on.");
+      const model = providers.chatModel(this.head.model);
+      const conversation = await this.#open(user);
+      this.head.folder = folder;
+      this.#emit({ type: "turn_started", user });
+      const emit = (event: ChatEvent): void => this.#emit(event);
+      const [member, system] = [this.#member(user), this.host.system()];
+      return turn.run({ services, transcript: this.transcript, member, conversation, model, system, emit });
+    };
+    const ended = this.#exclusively(run)
+      .finally(() => this.#turns.delete(turn))
+      .then((end) => {
+        this.#emit({ type: "turn_ended", end, user });
+        return end;
+      });
+    this.#turns.set(turn, ended);
+    return ended;
+  }
+
+  async #stopAnd(change: () => Promise<void>): Promise<void> {
+    const stopping = this.isBusy ? this.stop() : undefined;
+    // Holding comes first, so that nothing is stopped for a change that another process's turn rules out.
+    await Promise.all([stopping, this.#exclusively(() => this.#stopCells().then(change))]);
+  }
+
+  /** Those of every member, in every process. */
+  async #stopCells(): Promise<void> {
+    const users = new Set([...this.#members.keys(), ...this.entries.map(({ user }) => user)]);
+    await Promise.all([...users].map((user) => this.#member(user).stop()));
+  }
+
+  #exclusively<Result>(work: () => Promise<Result>): Promise<Result> {
+    return this.#inOrder(() =>
+      this.transcript.holding(async () => {
+        await answerCutOff(this.host.services, this.transcript);
+        return work();
+      }),
+    );
+  }
+
+  #inOrder<Result>(work: () => Promise<Result>): Promise<Result> {
+    this.#queued++;
+    const done = this.#queue.then(work).finally(() => this.#queued--);
+    this.#queue = done.catch(() => {});
+    return done;
+  }
+
+  #member(user: string | undefined): Member {
+    const member =
+      this.#members.get(user) ??
+      new Member(this.host.services, this.head.id, user, (event) => this.#emit({ ...event, user }));
+    this.#members.set(user, member);
+    return member;
+  }
+
+  #open(user: string | undefined): Promise<Conversation> {
+    const { dialect, head, host } = this;
+    const audio = this.#usableModel()?.audio ?? false;
+    return this.#member(user).open({ project: host.project, dialect, audio, selection: head.selection });
+  }
+
+  /** A conversation whose model has left the config can still be read, and given another. */
+  #usableModel(): ChatModel | undefined {
+    try {
+      return this.host.providers.chatModel(this.head.model);
+    } catch {
+      return undefined;
+    }
+  }
+
+  #needIdle(): void {
+    if (this.isBusy)
+      throw new ToolcellError("busy", "A turn is under way in this conversation. Wait for it, or stop it.");
+  }
+
+  #needHistory(verb: string): void {
+    this.#needIdle();
+    if (historyOf(this.entries, this.head).length === 0) throw invalid(`There is nothing to ${verb} yet.`);
+  }
+
+  #emit(event: ChatEvent): void {
+    for (const listener of [...this.#listeners]) {
+      try {
+        listener(event);
+      } catch (error) {
+        process.emitWarning(`A listener for Toolcell's events threw: ${messageOf(error)}`);
+      }
+    }
+  }
+}
+
+function invalid(message: string): ToolcellError {
+  return new ToolcellError("invalid_option", message);
+}

@@ -1,0 +1,66 @@
+// A provider takes no history with an unanswered call. One that a crash has cut off gets an answer that says what is known
+// of it, and is never run again.
+import { recordedCalls } from "../cells/recorded-calls.ts";
+import { summarizeCalls } from "../dialects/calls.ts";
+import { codemode } from "../dialects/codemode.ts";
+import { exec } from "../dialects/exec.ts";
+import { offerResume } from "../dialects/resume.ts";
+import { textBlock } from "../dialects/text.ts";
+import type { Services } from "../runtime/context.ts";
+import { pastCall } from "../runtime/past-call.ts";
+import type { Owner } from "../storage/storage.ts";
+import type { CallPart, ResultEntry } from "../storage/transcript.ts";
+import type { Transcript } from "./transcript.ts";
+
+const ENDED = "Toolcell's process ended";
+const UNKNOWN = "Its outcome is unknown: it may have taken effect. Check before you repeat it.";
+
+export function notRun(callId: string, why: string): ResultEntry {
+  return { kind: "result", callId, status: "failed", content: [textBlock(why)], calls: [], callCount: 0 };
+}
+
+export async function answerCutOff(services: Services, transcript: Transcript): Promise<void> {
+  const { entries, head } = transcript;
+  const index = entries.findLastIndex(({ kind }) => kind === "assistant");
+  const reply = entries[index];
+  if (reply?.kind !== "assistant") return;
+  const later = entries.slice(index + 1);
+  const answered = new Set(later.flatMap((entry) => (entry.kind === "result" ? entry.callId : [])));
+  const [first, ...rest] = reply.parts.flatMap((part) => (part.type === "call" && !answered.has(part.id) ? part : []));
+  if (!first) return;
+  const [cellId] = later.flatMap((entry) => (entry.kind === "cell" && entry.callId === first.id ? entry.cellId : []));
+  const owner = { conversation: head.id, user: reply.user };
+  const told = cellId === undefined ? await ofCall(services, owner, first) : await ofCell(services, cellId);
+  await transcript.add({ ...notRun(first.id, told), cellId }, reply.user);
+  // Calls run one after another, so these had not begun.
+  for (const { id } of rest) await transcript.add(notRun(id, `${ENDED} before this call. It was not run.`), reply.user);
+}
+
+async function ofCall({ storage }: Services, owner: Owner, { id, name, refusal }: CallPart): Promise<string> {
+  if (refusal !== undefined) return refusal;
+  if (name === "wait") return `${ENDED} during this wait. Call wait again to learn what became of the cell.`;
+  const record = await storage.cells.lastCall(owner, id);
+  if (record?.status === "done") return `This call has finished, but ${ENDED} before its result was saved.`;
+  if (record?.status === "failed") return `This call has failed: ${record.error ?? "no reason is known."}`;
+  if (record?.status === "cancelled") return `${ENDED} before this call was sent.`;
+  // With no record it was not sent, or only read, or its record has been cleaned up since.
+  return `${ENDED} during this call. ${UNKNOWN}`;
+}
+
+async function ofCell({ storage, durable }: Services, id: string): Promise<string> {
+  const cell = await storage.cells.load(id);
+  const ended = `${ENDED} while this script ran as cell ${id}.`;
+  if (!cell)
+    return `${ended} No record of it is kept: it made no write, or it is too old. Check before you repeat a write.`;
+  if (cell.durable && durable && !cell.collected) {
+    return `${ended} The cell has outlived that. Do not send the script again. Call wait({"cell_id": "${id}"}).`;
+  }
+  const calls = recordedCalls(id, cell.journal).map((call) => pastCall(call));
+  const output = `In a script, await loadOutput("${id}") gives what it had printed.`;
+  const summary = calls.length > 0 ? [summarizeCalls(calls)] : [];
+  if (cell.status === "completed") {
+    return [`This script has completed, but ${ENDED} before its result was saved. ${output}`, ...summary].join("\n");
+  }
+  const offer = offerResume(id, calls, undefined, cell.dialect === "exec" ? exec : codemode);
+  return [`${ended} It does not run any more. ${output}`, ...summary, ...offer].join("\n");
+}

@@ -1,0 +1,68 @@
+// A call that the model is still writing, as far as people can be shown it.
+import { type Token, tokenizer, tokTypes } from "acorn";
+import { parse as parseLeniently } from "jsonc-parser";
+import type { Delta } from "./apis/api.ts";
+import type { ChatEvent } from "./types.ts";
+
+type Draft = Omit<ChatEvent & { type: "draft" }, "user">;
+
+/** A draft is read again once it has grown by this share, so that reading a long one takes linear time in all. */
+const GROWTH = 1 / 64;
+const FROM_CHARS = 1000;
+
+export class Drafts {
+  readonly #calls = new Map<number, { text: string; readAt: number }>();
+
+  /** `scriptTool` is the name of the tool that takes a script. */
+  constructor(private readonly scriptTool: string) {}
+
+  add({ index, name, text, raw }: Delta & { type: "call" }): Draft | undefined {
+    const known = this.#calls.get(index);
+    const call = known ?? { text: "", readAt: 0 };
+    this.#calls.set(index, call);
+    if (name !== this.scriptTool)
+      return known ? undefined : { type: "draft", index, name, code: undefined, writing: undefined };
+    call.text += text;
+    if (call.readAt > FROM_CHARS && call.text.length < call.readAt * (1 + GROWTH)) return undefined;
+    call.readAt = call.text.length;
+    const code = raw ? call.text : codeIn(call.text);
+    return { type: "draft", index, name, code, writing: openCallIn(code) };
+  }
+}
+
+function codeIn(json: string): string {
+  try {
+    const code: unknown = parseLeniently(json)?.code;
+    return typeof code === "string" ? code : "";
+  } catch {
+    // It nests too deeply for the parser. The whole call gets its refusal later.
+    return "";
+  }
+}
+
+/** The innermost call of a tool whose arguments are not closed yet. */
+export function openCallIn(code: string): string | undefined {
+  const open: (string | undefined)[] = [];
+  let last: string[] = [];
+  try {
+    for (const token of tokenizer(code, { ecmaVersion: "latest" })) {
+      if (token.type === tokTypes.parenL) open.push(calleeOf(last));
+      else if (token.type === tokTypes.parenR) open.pop();
+      last = [...last.slice(-3), textOf(token, code)];
+    }
+  } catch {
+    // The text ends inside a string or a comment.
+  }
+  return open.findLast((name) => name !== undefined);
+}
+
+function textOf({ type, start, end }: Token, code: string): string {
+  return type === tokTypes.string ? code.slice(start + 1, end - 1) : code.slice(start, end);
+}
+
+function calleeOf(tokens: readonly string[]): string | undefined {
+  const [object, dot, member] = tokens.slice(-3);
+  if (object === "tools" && dot === ".") return member;
+  if (object === "models" && dot === ".") return `models.${member}`;
+  return tokens[0] === "tools" && tokens[1] === "[" && tokens[3] === "]" ? tokens[2] : undefined;
+}

@@ -1,0 +1,59 @@
+// What the model reads of a transcript, and how large that is.
+
+import { UNITS_PER_TOKEN } from "../dialects/truncate.ts";
+import type { Content } from "../runtime/types.ts";
+import type { ChatHead, StoredEntry } from "../storage/transcript.ts";
+import type { Said } from "./apis/api.ts";
+
+/** About what providers charge for a screenshot. */
+const MEDIA_TOKENS = 1500;
+
+/** It only ever grows at its end, until a summary or a reset starts it anew. That is what keeps a provider's cache warm. */
+export function historyOf(entries: readonly StoredEntry[], { user: starter }: Pick<ChatHead, "user">): Said[] {
+  let history: Said[] = [];
+  for (const entry of entries) {
+    if (entry.kind === "reset") history = [];
+    else if (entry.kind === "summary") history = [{ kind: "user", text: entry.text }, ...unansweredMessage(history)];
+    else if (entry.kind === "user" && entry.user !== starter) {
+      history.push({ kind: "user", text: `[From ${entry.user ?? "the terminal"}]\n${entry.text}` });
+    } else if (entry.kind !== "cell" && entry.kind !== "notice") history.push(entry);
+  }
+  return history;
+}
+
+/** The last message, if nothing follows it. The first entry may be a summary, and does not count. */
+export function unansweredMessage(history: readonly Said[]): Said[] {
+  const last = history.at(-1);
+  return history.length > 1 && last?.kind === "user" ? [last] : [];
+}
+
+/** The provider's own count as of its latest reply, and an estimate for the rest. `fixed` estimates the prompt and tools. */
+export function tokensOf(history: readonly Said[], model: string, fixed: number): number {
+  let tokens = 0;
+  for (const said of history.toReversed()) {
+    if (said.kind === "assistant" && said.model === model && said.usage.totalTokens > said.usage.output) {
+      return tokens + said.usage.totalTokens;
+    }
+    tokens += estimateSaid(said);
+  }
+  return tokens + fixed;
+}
+
+export function estimate(text: string): number {
+  return Math.ceil(Buffer.byteLength(text) / UNITS_PER_TOKEN);
+}
+
+function estimateSaid(said: Said): number {
+  if (said.kind === "user") return estimate(said.text);
+  if (said.kind === "notes") return estimate(JSON.stringify(said.notes));
+  if (said.kind === "result") return sum(said.content.map(estimateBlock));
+  return sum(said.parts.map((part) => estimate(part.type === "call" ? JSON.stringify(part.input) : part.text)));
+}
+
+function estimateBlock(block: Content): number {
+  return block.type === "text" ? estimate(block.text) : MEDIA_TOKENS;
+}
+
+function sum(numbers: readonly number[]): number {
+  return numbers.reduce((total, number) => total + number, 0);
+}

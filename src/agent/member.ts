@@ -1,0 +1,106 @@
+// One user's side of a conversation: their cells, tools and stored values, and the notes that wait for their turn.
+import { clip } from "../catalog/schema/json-schema.ts";
+import { isUnderWay } from "../dialects/result.ts";
+import { LIMITS } from "../limits.ts";
+import type { Services } from "../runtime/context.ts";
+import { openConversation } from "../runtime/conversation.ts";
+import { Notes } from "../runtime/notes.ts";
+import type { CallResult, Conversation, ConversationEvent, ToolCall } from "../runtime/types.ts";
+import type { CallRow, Note, ResultEntry } from "../storage/transcript.ts";
+
+type Options = Omit<Parameters<typeof openConversation>[1], "id" | "user">;
+
+export class Member {
+  /** While it is set, the notes of a cell outlast the cell. */
+  hasTurn = false;
+  readonly #notes = new Notes();
+  /** The model's call that started each cell, while the cell runs or has notes waiting. */
+  readonly #origins = new Map<string, string>();
+  readonly #running = new Set<string>();
+  /** By cell: the calls that an earlier result has a row for. */
+  readonly #reported = new Map<string, Set<string>>();
+  #conversation: Conversation | undefined;
+
+  constructor(
+    private readonly services: Services,
+    private readonly id: string,
+    readonly user: string | undefined,
+    private readonly forward: (event: ConversationEvent) => void,
+  ) {}
+
+  get running(): string[] {
+    return [...this.#running];
+  }
+
+  get hasNotes(): boolean {
+    return this.#notes.size > 0;
+  }
+
+  /** The options can differ from turn to turn. Cells and events belong to the member, whichever handle made them. */
+  async open(options: Options): Promise<Conversation> {
+    const conversation = await openConversation(this.services, { ...options, id: this.id, user: this.user });
+    this.#conversation = conversation.on("event", this.#hear);
+    return conversation;
+  }
+
+  close(): void {
+    this.#conversation?.off("event", this.#hear);
+  }
+
+  interrupt(): void {
+    this.#conversation?.interrupt();
+  }
+
+  async stop(): Promise<void> {
+    await (this.#conversation ?? (await this.open({}))).stop();
+    this.#notes.drain();
+    this.#reported.clear();
+  }
+
+  takeNotes(): Note[] {
+    const { notes: waiting, omission } = this.#notes.drain();
+    const notes = waiting.map(({ cellId, text }, index) => ({
+      cellId,
+      callId: this.#origins.get(cellId) ?? "",
+      text: ((index === 0 ? omission : "") + text).toWellFormed(),
+    }));
+    for (const cellId of this.#origins.keys()) if (!this.#running.has(cellId)) this.#origins.delete(cellId);
+    return notes;
+  }
+
+  entryOf(callId: string, result: CallResult): ResultEntry {
+    const { status, content, cellId, calls, usage } = result;
+    const reported = this.#reported.get(cellId ?? "") ?? new Set();
+    const isOver = !isUnderWay(result);
+    const rows = calls.filter((call) => !reported.has(call.id) && (isOver || hasEnded(call)));
+    if (cellId !== undefined && isOver) this.#reported.delete(cellId);
+    else if (cellId !== undefined) this.#reported.set(cellId, new Set([...reported, ...rows.map(({ id }) => id)]));
+    const kept = rows.slice(0, LIMITS.resultRows).map(rowOf);
+    return { kind: "result", callId, status, content, cellId, calls: kept, callCount: calls.length, usage };
+  }
+
+  readonly #hear = (event: ConversationEvent): void => {
+    if (event.type === "cell_started") {
+      this.#running.add(event.cellId);
+      this.#origins.set(event.cellId, event.callId ?? "");
+    } else if (event.type === "cell_ended") {
+      this.#running.delete(event.cellId);
+      if (!this.hasTurn) this.#notes.drop(event.cellId);
+    } else if (event.type === "note") {
+      // The runtime would add it to the next result. Here it goes with the next request, which may come first.
+      this.services.sessions.of({ conversation: this.id, user: this.user }).notes.drop(event.cellId);
+      this.#notes.add(event.cellId, event.text);
+    }
+    this.forward(event);
+  };
+}
+
+function hasEnded({ status }: ToolCall): boolean {
+  return status !== "queued" && status !== "awaiting_approval" && status !== "running";
+}
+
+function rowOf({ id, tool, args, status, durationMs, error, reused }: ToolCall): CallRow {
+  const json = JSON.stringify(args) ?? "";
+  const kept = json.length > LIMITS.rowArgumentChars ? clip(json, LIMITS.rowArgumentChars) : args;
+  return { id, tool, args: kept, status, durationMs, error, reused };
+}

@@ -1,0 +1,104 @@
+// This process's copy of a stored conversation. It changes only while it is held, and holding it brings it up to date,
+// so several processes can take turns in one conversation.
+
+import { oneLine } from "../dialects/text.ts";
+import { ToolcellError } from "../errors.ts";
+import type { Storage } from "../storage/storage.ts";
+import type { ChatHead, Entry, StoredEntry } from "../storage/transcript.ts";
+import { addUsage } from "../usage.ts";
+
+const TITLE_CHARS = 80;
+
+export class Transcript {
+  entries: StoredEntry[] = [];
+  onEntry: (entry: StoredEntry) => void = () => {};
+  /** The position of the first entry that is not known to be stored. */
+  #savedUpTo = 0;
+
+  constructor(
+    private readonly storage: Storage,
+    public head: ChatHead,
+    public isStored: boolean,
+  ) {}
+
+  /** The position that the next entry gets. */
+  get next(): number {
+    return Math.max(this.head.from, (this.entries.at(-1)?.position ?? -1) + 1);
+  }
+
+  /** Takes in what other processes have stored. It must not be held. */
+  async refresh(): Promise<void> {
+    const [head] = await this.storage.chats.find(this.head.id, 1);
+    if (head) await this.#catchUp(head);
+  }
+
+  async holding<Result>(work: () => Promise<Result>): Promise<Result> {
+    const head = await this.storage.chats.hold(this.head);
+    if (!head) throw busy();
+    this.isStored = true;
+    try {
+      await this.#catchUp(head);
+      return await work();
+    } finally {
+      // If this is lost, the next hold of this process, or its end, frees the conversation.
+      await this.storage.chats.release(head.id).catch(() => {});
+    }
+  }
+
+  /** It has its place at once, and is on disk when this resolves. */
+  add(entry: Entry, user: string | undefined): Promise<void> {
+    const stored: StoredEntry = { ...entry, position: this.next, at: Date.now(), user };
+    this.entries.push(stored);
+    if (entry.kind === "user") {
+      this.head.title ||= oneLine(entry.text, TITLE_CHARS).toWellFormed();
+      // It shares the entry's commit.
+      this.storage.conversations.checkpoint(this.head.id, markOf(stored.position)).catch(() => {});
+    }
+    if ("usage" in entry && entry.usage) this.head.usage = addUsage(this.head.usage, entry.usage);
+    const saved = this.save();
+    this.onEntry(stored);
+    return saved;
+  }
+
+  /** For a new one. The entries keep their positions, by which the checkpoints of a parent are found. */
+  copy(entries: readonly StoredEntry[]): Promise<void> {
+    this.entries = [...entries];
+    return this.save();
+  }
+
+  erase(): Promise<void> {
+    const from = this.next;
+    this.entries = [];
+    return this.save({ from, title: "" });
+  }
+
+  /** Entries whose own save has failed go along. */
+  async save(change: Partial<ChatHead> = {}): Promise<void> {
+    Object.assign(this.head, change, { updatedAt: Date.now() });
+    const { next } = this;
+    const unsaved = this.entries.slice(this.entries.findLastIndex(({ position }) => position < this.#savedUpTo) + 1);
+    if (!(await this.storage.chats.save(this.head, unsaved))) throw busy();
+    this.#savedUpTo = Math.max(this.#savedUpTo, next);
+  }
+
+  async #catchUp(head: ChatHead): Promise<void> {
+    const from = this.#savedUpTo;
+    const added = await this.storage.chats.entries(head.id, from);
+    this.head = head;
+    this.entries = this.entries.filter(({ position }) => position >= head.from && position < from).concat(added);
+    this.#savedUpTo = this.next;
+    for (const entry of added) this.onEntry(entry);
+  }
+}
+
+/** The name of the checkpoint that has the stored values as they were before that message. */
+export function markOf(position: number): string {
+  return `message ${position}`;
+}
+
+function busy(): ToolcellError {
+  return new ToolcellError(
+    "busy",
+    "Another process has a turn in this conversation. Wait for it, or end that process.",
+  );
+}
