@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type { Catalog } from "../catalog/catalog.ts";
-import type { Selection } from "../catalog/selection.ts";
+import { type Selection, withCodemode } from "../catalog/selection.ts";
 import { newCellId } from "../cells/ids.ts";
 import { codemode, isScriptsOnly } from "../dialects/codemode.ts";
 import { Refusal } from "../dialects/dialect.ts";
@@ -13,7 +13,7 @@ import type { Membership } from "../storage/storage.ts";
 import type { Context, Services } from "./context.ts";
 import { callDirect } from "./direct.ts";
 import { searchLoadable } from "./discovery.ts";
-import { withModelsRemark } from "./models.ts";
+import { usableCalls, withModelsRemark } from "./models.ts";
 import { checkCallOptions, checkForkOptions } from "./options.ts";
 import { Run } from "./run.ts";
 import type {
@@ -43,7 +43,11 @@ export async function openConversation(
   const owner = { conversation: options.id ?? randomUUID(), user: options.user };
   const last = (options.id !== undefined && (await conversations.membership(owner))) || NEW_MEMBERSHIP;
   const { dialect = last.dialect, project = last.project, audio = last.audio } = options;
-  const toolbox = (await services.scopes.toolboxFor(owner.user, project)).narrowed(options.selection);
+  const whole = await services.scopes.toolboxFor(owner.user, project);
+  const { selection } = options;
+  // Only a script can reach a classifier or an image model.
+  const needsScripts = selection?.codemode === "auto" && usableCalls(services, whole).length > 0;
+  const toolbox = whole.narrowed(needsScripts ? withCodemode(selection, true) : selection);
   if (dialect !== last.dialect || project !== last.project || audio !== last.audio) {
     // If this is lost, the conversation reopens with the options that it is given.
     conversations.join(owner, { dialect, project, audio }).catch(() => {});

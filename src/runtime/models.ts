@@ -10,8 +10,9 @@ import { describeModels, MODELS_TYPES } from "../dialects/models.ts";
 import { shown } from "../dialects/text.ts";
 import { MODEL_CALLS, type ModelCall, type ModelList } from "../sandbox/protocol.ts";
 import type { Usage } from "../usage.ts";
-import type { Context } from "./context.ts";
+import type { Context, Services } from "./context.ts";
 import { nameArgument } from "./discovery.ts";
+import type { Toolbox } from "./toolbox.ts";
 
 const TYPES = ["chat", "image", "classifier"] as const;
 
@@ -105,17 +106,21 @@ export function withModelsReference(namespace: { instructions?: string | undefin
   return { name: "models", tools: [], ...namespace, instructions };
 }
 
+export function usableCalls(services: Services, toolbox: Toolbox): ModelCall[] {
+  return MODEL_CALLS.filter(
+    (call) =>
+      services.models?.list(TYPE_OF_CALL[call], "available").length &&
+      toolbox.policy.ruleFor(new ModelTool(call, services.models)).action !== "deny",
+  );
+}
+
 /** Adds a line to the code tool's description, if a script could use a model. */
 export function withModelsRemark(
   tools: ToolDeclaration[],
   { services, toolbox, dialect }: Pick<Context, "services" | "toolbox" | "dialect">,
   catalog: Catalog,
 ): ToolDeclaration[] {
-  const usable = MODEL_CALLS.filter(
-    (call) =>
-      services.models?.list(TYPE_OF_CALL[call], "available").length &&
-      toolbox.policy.ruleFor(new ModelTool(call, services.models)).action !== "deny",
-  );
+  const usable = usableCalls(services, toolbox);
   if (usable.length === 0) return tools;
   const canRead = catalog.offered.some(({ name }) => name === "read");
   const line = describeModels(usable, canRead ? createRequire(import.meta.url).resolve("#docs/models.md") : undefined);

@@ -7,6 +7,7 @@ import { scratch } from "../../test/fixtures/servers.ts";
 import { databaseFile } from "../../test/fixtures/storage.ts";
 import { select } from "../catalog/selection.ts";
 import { LIMITS } from "../limits.ts";
+import { models } from "../providers/models/index.ts";
 import { formatScript } from "../sources/scripts/file.ts";
 import { scriptSource } from "../sources/scripts/source.ts";
 import { sqlite } from "../storage/sqlite/index.ts";
@@ -145,6 +146,15 @@ test("selecting a tool grants nothing, and a denied tool activates nothing", asy
   expect(await (await open(services, { tools: "bash" }, DB)).names()).toEqual(["bash"]);
   const { call } = await open(services, { tools: `bash,${QUERY}` }, DB);
   expect([(await call("bash")).status, (await call(QUERY)).status]).toEqual(["failed", "failed"]);
+});
+
+test("a model that scripts can use activates codemode, unless that is excluded", async () => {
+  const local = { baseUrl: "http://127.0.0.1:9", apiKey: "key", models: [{ id: "m", api: "system-one" }] };
+  const forUser = () => ({ policy: [{ tool: "models.*", action: "deny" }] });
+  const { services } = await start({ tools: TOOLS, models: models({ local }), forUser });
+  expect(await (await open(services, { tools: "read" })).names()).toEqual(["codemode", "read"]);
+  expect(await (await open(services, { tools: "read", exclude: "codemode" })).names()).toEqual(["read"]);
+  expect(await (await open(services, { tools: "read" }, { user: "denied" })).names()).toEqual(["read"]);
 });
 
 test("a server that connects late activates codemode, and one that is left out is not waited for", async () => {
