@@ -57,7 +57,12 @@ export class Catalog {
     const wireNames = distinctNames(sources, wireNameOf, 64);
     const spared = new Set([...shared, ...groups.filter((group) => selector?.spares(group)).flatMap(prefixedTools)]);
     const all = sources.map((tool, i) => {
-      const names = { name: tool.name, identifier: identifiers[i] as string, wireName: wireNames[i] as string };
+      const names = {
+        name: tool.name,
+        identifier: identifiers[i] as string,
+        wireName: wireNames[i] as string,
+        spellings: tool.spellings,
+      };
       const exposure = selector?.exposureOf(names, tool.exposure ?? "direct", spared.has(tool));
       return new CatalogTool(tool, names.identifier, names.wireName, exposure);
     });

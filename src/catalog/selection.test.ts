@@ -14,7 +14,10 @@ const group = (namespace, names, extra = {}) => ({
   ...extra,
 });
 const DEFAULT = ["read", "bash", "edit", "write", "grep", "list_dir"];
-const OWN = [...[...DEFAULT, "extra"].map((name) => tool(name)), tool("secret", { exposure: "hidden" })];
+const OWN = [
+  ...[...DEFAULT, "extra"].map((name) => tool(name, { spellings: [name.toUpperCase()] })),
+  tool("secret", { exposure: "hidden" }),
+];
 const GROUPS = [group("mcp__db", ["query", "drop-table"]), group("mcp__docs", ["find"]), group("script", ["tidy"])];
 const DISCOVERED = GROUPS.flatMap(({ tools }) => tools.map(({ name }) => name));
 
@@ -27,6 +30,7 @@ describe("rules", () => {
     [{ tools: "" }, DISCOVERED],
     [{ tools: " extra, read,," }, ["read", "extra", ...DISCOVERED]],
     [{ tools: "*" }, [...DEFAULT, "extra", ...DISCOVERED]],
+    [{ tools: "READ,BASH", exclude: "BASH" }, ["read", ...DISCOVERED]],
     [{ tools: "secret" }, DISCOVERED],
     [{ tools: "read mcp__docs__*" }, ["read", "mcp__docs__find", "script__tidy"]],
     [{ tools: "script__none" }, DISCOVERED.slice(0, 3)],

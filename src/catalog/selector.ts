@@ -12,11 +12,12 @@ interface Names {
   readonly name: string;
   readonly identifier: string;
   readonly wireName: string;
+  readonly spellings: readonly string[] | undefined;
 }
 
 /** People copy a name from wherever they have seen it: a list of tools, a script or a request. */
-export function spellingsOf({ name, identifier, wireName }: Names): string[] {
-  return [name, identifier, wireName];
+export function spellingsOf({ name, identifier, wireName, spellings = [] }: Names): string[] {
+  return [name, identifier, wireName, ...spellings];
 }
 
 /** The names and patterns that bring tools in. */
