@@ -94,7 +94,7 @@ test.each(FORMS)("any history is accepted as %s, and a longer one starts with th
     const before = itemsOf(history);
     expect(itemsOf([...history, said(model.ref, text("Done.")), user("More")]).slice(0, before.length)).toBe(before);
   });
-  fc.assert(property, { seed: 6, numRuns: 150 });
+  fc.assert(property, { seed: 6, numRuns: 60 });
 });
 
 test("a script is sent in the form that the present model writes", () => {

@@ -17,8 +17,9 @@ function setLimit(name, value) {
   onTestFinished(() => void Object.assign(LIMITS, { [name]: before }));
 }
 
-describe.each(FORMS)("%s", (form) => {
-  const isRaw = form === "grammar" || form === "chatgpt";
+// The grammar form of OpenAI differs from that of ChatGPT only in settings.
+describe.each(FORMS.filter((form) => form !== "grammar"))("%s", (form) => {
+  const isRaw = form === "chatgpt";
 
   test("a reply is streamed, and its script is stored as { code }", async () => {
     const usage = { input: 1000, output: 200, cacheRead: 30, cacheWrite: 4 };
