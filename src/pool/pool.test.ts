@@ -32,7 +32,7 @@ test.each([
   ["a huge return value", `return "x".repeat(3e7)`, "output limit of 16777216"],
 ])("%s ends only its own cell, with the cause and the output so far", async (_, code, cause) => {
   const held = gate();
-  const { run } = await start({ tools: [held.tool] });
+  const { run } = await start({ newThreads: true, tools: [held.tool] });
   const bystander = run("const mine = [1, 2]; return [mine, await tools.gate()]");
   const call = await held.next();
 
@@ -48,7 +48,7 @@ test.each([
 });
 
 test("the host and other scripts go on while one is stuck, and terminate ends it", async () => {
-  const { conversation, run, wait } = await start({}, { dialect: "exec" });
+  const { conversation, run, wait } = await start({ newThreads: true }, { dialect: "exec" });
   const stuck = nextEvent(conversation, "note");
   const { cellId } = await run(`yield_control(); text("unread"); notify("now"); ${STUCK}`);
   await stuck;
@@ -59,7 +59,7 @@ test("the host and other scripts go on while one is stuck, and terminate ends it
 test("a worker's death fails the script on it, and no other", async () => {
   const workers = watchWorkers();
   const held = gate();
-  const { conversation, run, wait } = await start({ tools: [held.tool] }, { dialect: "exec" });
+  const { conversation, run, wait } = await start({ newThreads: true, tools: [held.tool] }, { dialect: "exec" });
   const parked = await run("const kept = 41; yield_control(); text(kept + await tools.gate())");
   const call = await held.next();
   const looping = nextEvent(conversation, "note");
@@ -77,7 +77,7 @@ test("a worker's death fails the script on it, and no other", async () => {
 test("many waiting cells share few threads, and each wakes with its own state", async () => {
   const workers = watchWorkers();
   const held = gate();
-  const { run } = await start({ tools: [held.tool] });
+  const { run } = await start({ newThreads: true, tools: [held.tool] });
   const results = Array.from({ length: 300 }, (_, id) =>
     run(`const mine = Array(${id * 20}).fill(${id}); const got = await tools.gate({ id: ${id} });
          return mine.every((n) => n === got) && mine.length`),
@@ -92,7 +92,7 @@ test("with every thread busy, the script that has computed longest makes room fo
   const saved = { workers: LIMITS.workers, busyMs: LIMITS.busyMs };
   Object.assign(LIMITS, { workers: 3, busyMs: 300 });
   onTestFinished(() => void Object.assign(LIMITS, saved));
-  const { conversation, run, wait } = await start({}, { dialect: "exec" });
+  const { conversation, run, wait } = await start({ newThreads: true }, { dialect: "exec" });
   const busy = [];
   for (let i = 0; i < 3; i++) busy.push(await run("yield_control(); for (;;);"));
 

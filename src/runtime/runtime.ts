@@ -20,6 +20,7 @@ import type { Runtime, RuntimeOptions } from "./types.ts";
 export async function openRuntime(
   options: RuntimeOptions,
   gateway: GatewaySettings = {},
+  openPool: () => Pool = () => new Pool(),
 ): Promise<{ runtime: Runtime; services: Services }> {
   const settings = { ...checkRuntimeOptions(options), ...gateway };
   const {
@@ -33,7 +34,7 @@ export async function openRuntime(
     approvalMs = LIMITS.approvalMs,
   } = options;
   const storage = ((await options.storage?.connect()) as Storage | undefined) ?? memoryStorage();
-  const pool = new Pool();
+  const pool = openPool();
   const scopes = new Scopes(options);
   const approvals = new Approvals(storage.approvals, approve, approvalMs);
   // This loads locale data, which takes a while. The first thread boots meanwhile.
