@@ -12,6 +12,8 @@ export class CatalogTool implements ToolInfo {
   readonly resultKind: ResultKind;
   /** Those of the source's spellings that the catalog has found free. */
   spellings: readonly string[] = [];
+  /** The tool as the model knows it, also where this is its `direct` form. */
+  declared: CatalogTool = this;
   #direct: CatalogTool | undefined;
   #input: { schema: JsonSchema | undefined } | undefined;
   #output: { schema: JsonSchema | undefined } | undefined;
@@ -51,8 +53,7 @@ export class CatalogTool implements ToolInfo {
       identifier,
       wireName,
     );
-    this.#direct.spellings = this.spellings;
-    return this.#direct;
+    return Object.assign(this.#direct, { spellings: this.spellings, declared: this });
   }
 
   get scriptable(): boolean {

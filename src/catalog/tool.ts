@@ -87,7 +87,7 @@ export interface SourceTool extends Tool {
   executeDirect?(args: unknown, context: SourceContext): Promise<McpResult>;
   /** Other names that call it, unless a tool has them. They are listed nowhere. */
   spellings?: readonly string[];
-  /** Rewrites unchecked arguments into the schema's form, before a hook or a person sees them. It does not throw. */
+  /** Rewrites unchecked arguments into the schema's form, before a hook or a person sees them. */
   prepare?(args: unknown): unknown;
   /** What the checked arguments call for, in place of the tool's own `allow` or `ask`. A throw refuses the call. */
   actionFor?(args: unknown, context: SourceContext): "allow" | "ask" | undefined;

@@ -93,7 +93,11 @@ export class Call implements CallFacts {
   async run(): Promise<void> {
     const { tool } = this;
     const { services, toolbox, owner } = this.caller.context;
-    if (tool.source.prepare) this.sentArgs = JSON.stringify(tool.source.prepare(JSON.parse(this.args)));
+    try {
+      if (tool.source.prepare) this.sentArgs = JSON.stringify(tool.source.prepare(JSON.parse(this.args)));
+    } catch {
+      // Arguments that nest too deep to be written again are left to the schema.
+    }
     this.#announce();
     let checked = await tool.validate(JSON.parse(this.sentArgs));
     if (!this.isOpen) return;
@@ -206,7 +210,7 @@ export class Call implements CallFacts {
     const { tool } = this;
     this.fail(
       "invalid_arguments",
-      `Invalid arguments for ${tool.identifier}${how}:\n${list}\nSignature: ${tool.source.signature ?? signatureOf(tool)}`,
+      `Invalid arguments for ${tool.identifier}${how}:\n${list}\nSignature: ${tool.source.signature ?? signatureOf(tool.declared)}`,
     );
   }
 

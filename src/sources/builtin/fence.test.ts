@@ -57,12 +57,14 @@ test.each([
 });
 
 test("a rule by path decides whether a person is asked", async () => {
-  const policy = (outside) => [allow("write:src/**/*.ts"), ask(`write:${outside}`), ask("read:*.key")];
+  const policy = (outside) => [allow("write:src/**/*.ts"), ask(`write:${outside}`), ask("read:*.key"), allow(`read:${outside}`)];
   const { say, asked } = await project({ "a.key": "needle" }, { policy });
   for (const path of ["src/a.ts", "src/b/c.ts", "src/a.js", "../outside/a"]) await say("write", { path, content: "" });
   expect(await say("grep", { pattern: "needle" })).toMatch(/^No matches.*Not searched: a.key/s);
   expect(await say("read", { path: "a.key" })).toBe("needle");
-  expect(asked.map(({ args }) => args.path)).toEqual(["src/a.js", "../outside/a", "a.key"]);
+  await say("read", { path: "../outside/b.key" });
+  expect(await say("read", { path: "../c.key" })).toContain(OUTSIDE);
+  expect(asked.map(({ args }) => args.path)).toEqual(["src/a.js", "../outside/a", "a.key", "../outside/b.key"]);
 });
 
 test("a denial by path holds for every tool, spelling and link", async () => {

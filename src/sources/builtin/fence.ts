@@ -44,13 +44,13 @@ export class Fence {
 
     const isOwn = files.has(written) && real === join(realPath(dirname(written)), basename(written));
     const isInside = isOwn || isWithin(this.folder, real) || (!writes && isWithin(this.#docs, real));
-    const counts = ({ action, reachesOut }: PathRule): boolean => isInside || reachesOut || action === "deny";
+    const counts = ({ action, reachesOut }: PathRule): boolean => isInside || reachesOut || action !== "allow";
     const rule = rules.find(real, written, counts);
     // What an edit finds or misses tells what a file holds.
     const reading = writes ? new PathRules(policy, "read", this.folder).find(real, written, counts) : undefined;
     const denial = [rule, reading].find((found) => found?.action === "deny");
     if (denial) throw new Error(`${tool} of ${name} is denied by the policy rule ${formatRule(denial)}.`);
-    if (!isInside && !rule) {
+    if (!isInside && !rules.find(real, real, ({ action, reachesOut }) => reachesOut && action !== "deny")) {
       const where = real === written ? `${name} is` : `${name} leads to ${real}, which is`;
       const allowing = formatRule({
         tool: `${writes ? "write" : "read"}:${slashed(real)}`,

@@ -159,6 +159,13 @@ describe("write and edit", () => {
     ]);
   });
 
+  test("arguments that nest without end are refused", async () => {
+    const { value, say } = await project();
+    const deep = "Array.from({ length: 6000 }).reduce((inner) => [inner], [])";
+    expect(await value(`tools.read({ path: ${deep} })`)).toContain("Invalid arguments");
+    expect(await say("read", {})).toContain("Promise<string | {");
+  });
+
   test("edits change nothing outside their matches, whatever the line ends", () => {
     const filler = fc.array(fc.constantFrom("a", "é", "😀", "\n", "\r\n", "\ufeff")).map((parts) => parts.join(""));
     const property = fc.property(filler, filler, filler, fc.constantFrom("\n", "\r\n"), (a, b, c, end) => {

@@ -9,7 +9,8 @@ import { nearNames } from "../../catalog/search/near-names.ts";
 import type { Place } from "./fence.ts";
 
 export const BOM = Buffer.from("\ufeff");
-const CHUNK_BYTES = 256 * 1024;
+/** All reads share it: each is synchronous, and copies out what it got. */
+const buffer = Buffer.allocUnsafe(256 * 1024);
 /** Git looks as far. */
 const SNIFFED_BYTES = 8000;
 const TURN_MS = 10;
@@ -40,7 +41,6 @@ export function hasBom(start: Buffer): boolean {
 export function* chunksOf(path: string): Generator<Buffer, void> {
   const file = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOFOLLOW);
   try {
-    const buffer = Buffer.allocUnsafe(CHUNK_BYTES);
     for (let size = readSync(file, buffer); size > 0; size = readSync(file, buffer)) {
       yield Buffer.from(buffer.subarray(0, size));
     }
