@@ -31,23 +31,27 @@ export function grepTool({ fence, secrets }: Workspace): SourceTool {
     const place = fence.enter("grep", path, call);
     const regex = compilePattern(pattern, literal, ignoreCase);
     const pace = new Pace(call.signal);
-    const search = new Search({ ...bounds, regex, context, limit: Math.min(limit, LIMITS.foundItems) }, secrets, pace);
+    const isFolder = statOf(place).isDirectory();
     const skipped: string[] = [];
-    const nameOf = (below: string): string => secrets.mask(posix.join(place.name, below));
-    const skip = (below: string, reason: string | undefined): void => {
-      if (reason && skipped.length < MAX_SKIPPED) skipped.push(`${nameOf(below)}: ${reason}`);
+    const note = (name: string, reason: string): void => {
+      if (skipped.length < MAX_SKIPPED && !(isFolder && reason === BINARY)) skipped.push(`${name}: ${reason}`);
     };
-    if (statOf(place).isDirectory()) {
+    const query = { ...bounds, regex, context, limit: Math.min(limit, LIMITS.foundItems) };
+    const search = new Search(query, secrets, pace, note);
+    const nameOf = (below: string): string => secrets.mask(posix.join(place.name, below));
+    const skip = (below: string, reason: string): void => note(nameOf(below), reason);
+    if (isFolder) {
       for await (const [below, entry] of walk({ place, project: fence.folder, glob, pace, skip })) {
         if (!entry.isFile()) continue;
-        const reason = place.admits(below) ? await search.file(join(place.real, below), nameOf(below)) : KEPT_OUT;
-        if (reason !== BINARY) skip(below, reason);
+        if (place.admits(below)) await search.file(join(place.real, below), nameOf(below));
+        else skip(below, KEPT_OUT);
         if (search.truncated) break;
       }
     } else {
       statFile(place);
-      skip("", await search.file(place.real, nameOf("")));
+      await search.file(place.real, nameOf(""));
     }
+    search.flush();
     return { matches: search.matches, truncated: search.truncated, skipped };
   }
   const match = objectOf({ path: STRING, line: INTEGER, text: STRING }, { before: STRINGS, after: STRINGS });

@@ -24,6 +24,15 @@ export interface Query {
   lineChars: number;
 }
 
+interface Block {
+  path: string;
+  lines: string[];
+  /** `columns` has where each line matches, or -1. */
+  collect(lines: string[], columns: number[]): void;
+}
+
+export const BINARY = "it is binary or UTF-16";
+const BATCH_CHARS = 128 * 1024;
 /** A pattern that is slow on one minified file is of use. One that is slow on this many is not. */
 const MAX_SLOW_FILES = 3;
 
@@ -47,54 +56,85 @@ export class Search {
   /** There is a match that is not among `matches`. */
   truncated = false;
   #chars = 0;
-  #slowFiles = 0;
+  #waiting: Block[] = [];
+  #waitingChars = 0;
+  readonly #slowPaths = new Set<string>();
 
+  /** `skip` hears of each file that is not searched to its end. */
   constructor(
     private readonly query: Query,
     private readonly secrets: Secrets,
     private readonly pace: Pace,
+    private readonly skip: (path: string, reason: string) => void,
   ) {}
 
-  /** Resolves with the reason, if the file was not searched to its end. */
-  async file(real: string, path: string): Promise<string | undefined> {
+  /** The file's matches may be missing until `flush`. */
+  async file(real: string, path: string): Promise<void> {
     const decoder = new StringDecoder();
-    const scan = this.#scanner(path);
+    const collect = this.#collector(path);
+    const add = (text: string): void => {
+      // Masked first, or a pattern could spell a key out by what it matches.
+      this.#waiting.push({ path, lines: this.secrets.mask(text).split(/\r?\n/).slice(0, -1), collect });
+      this.#waitingChars += text.length;
+      if (this.#waitingChars >= BATCH_CHARS) this.flush();
+    };
     let rest: string | undefined;
     try {
       for (const chunk of chunksOf(real)) {
-        if (rest === undefined && isBinary(chunk)) return BINARY;
+        await this.pace.step();
+        if (rest === undefined && isBinary(chunk)) return this.skip(path, BINARY);
         const text = rest === undefined ? decoder.write(chunk).replace(/^\ufeff/, "") : decoder.write(chunk);
         const end = text.lastIndexOf("\n") + 1;
-        if (end > 0) scan((rest ?? "") + text.slice(0, end));
+        if (end > 0) add((rest ?? "") + text.slice(0, end));
         rest = end > 0 ? text.slice(end) : (rest ?? "") + text;
-        if (this.truncated) return undefined;
-        if (rest.length > LIMITS.fileBytes) return "it has a line that is too long";
-        await this.pace.step();
+        if (this.truncated || this.#slowPaths.has(path)) return;
+        if (rest.length > LIMITS.fileBytes) return this.skip(path, "it has a line that is too long");
       }
-      if (rest) scan(`${rest}${decoder.end()}\n`);
-      return undefined;
+      if (rest) add(`${rest}${decoder.end()}\n`);
     } catch (error) {
       const { syscall, code } = error as NodeJS.ErrnoException;
-      if (syscall) return `it cannot be read (${code})`;
-      if (!(error instanceof OutOfTime)) throw error;
-      if (++this.#slowFiles < MAX_SLOW_FILES) return "the pattern takes too long on it";
-      throw new Error(
-        "The pattern takes too long. Avoid a leading .* and nested repeats such as (a+)+, or set literal.",
-      );
+      if (!syscall) throw error;
+      this.skip(path, `it cannot be read (${code})`);
     }
   }
 
-  /** Takes the blocks of one file in turn. Each ends with a line end. */
-  #scanner(path: string): (block: string) => void {
-    const { regex, context, limit, maxChars } = this.query;
+  /** Runs the pattern on many files at once, since each deadline costs the start of a thread. */
+  flush(): void {
+    let blocks = this.#waiting.splice(0);
+    this.#waitingChars = 0;
+    while (blocks[0] && !this.truncated) {
+      const found: number[][] = [];
+      try {
+        interruptAfter(LIMITS.patternMs, () => {
+          for (const { lines } of blocks) found.push(lines.map((line) => line.search(this.query.regex)));
+        });
+      } catch (error) {
+        if (!(error instanceof OutOfTime)) throw error;
+        // Only a block that has had all the time is to blame. Any other comes first in the next round.
+        if (found.length === 0) this.#giveUp(blocks[0].path);
+      }
+      for (const [index, columns] of found.entries()) {
+        const { lines, collect } = blocks[index] as Block;
+        if (!this.truncated) collect(lines, columns);
+      }
+      blocks = blocks.slice(found.length).filter(({ path }) => !this.#slowPaths.has(path));
+    }
+  }
+
+  #giveUp(path: string): void {
+    this.skip(path, "the pattern takes too long on it");
+    if (this.#slowPaths.add(path).size < MAX_SLOW_FILES) return;
+    throw new Error("The pattern takes too long. Avoid a leading .* and nested repeats such as (a+)+, or set literal.");
+  }
+
+  /** Takes the blocks of one file in turn. */
+  #collector(path: string): Block["collect"] {
+    const { context, limit, maxChars } = this.query;
     let recent: string[] = [];
     let first = 1;
     /** The matches that lack some of the lines after them. */
     let open: Required<Match>[] = [];
-    return (block) => {
-      // Masked first, or a pattern could spell a key out by what it matches.
-      const lines = this.secrets.mask(block).split(/\r?\n/).slice(0, -1);
-      const columns = interruptAfter(LIMITS.patternMs, () => lines.map((line) => line.search(regex)));
+    return (lines, columns) => {
       const known = recent.concat(lines);
       const keep = (from: number, to: number): string[] =>
         known.slice(Math.max(0, recent.length + from), recent.length + to).map((line) => this.#keep(line, 0));
@@ -126,5 +166,3 @@ export class Search {
     return Buffer.from(text).toString();
   }
 }
-
-export const BINARY = "it is binary or UTF-16";

@@ -39,14 +39,18 @@ export async function* walk({ place, project, glob, pace, skip }: Walk): AsyncGe
     } catch (error) {
       return skip(below, `it cannot be read (${(error as NodeJS.ErrnoException).code})`);
     }
-    const layers = enter(folder, outer);
+    let layers: Layer[] = [];
     const isWanted = (entry: Dirent): boolean =>
       entry.name !== ".git" &&
       (entry.isDirectory() || fitsGlob(posix.join(below, entry.name))) &&
       !isIgnored(layers, join(folder, entry.name), entry.isDirectory());
     for (let at = 0; at < entries.length; at += NAMES_AT_ONCE) {
       await pace.step();
-      for (const entry of inTime(() => entries.slice(at, at + NAMES_AT_ONCE).filter(isWanted))) {
+      const wanted = inTime(() => {
+        if (at === 0) layers = enter(folder, outer);
+        return entries.slice(at, at + NAMES_AT_ONCE).filter(isWanted);
+      });
+      for (const entry of wanted) {
         const path = posix.join(below, entry.name);
         if (!entry.isDirectory()) yield [path, entry];
         else if (place.admits(path)) yield* visit(path, layers);
@@ -54,7 +58,7 @@ export async function* walk({ place, project, glob, pace, skip }: Walk): AsyncGe
       }
     }
   }
-  yield* visit("", layersAbove(place.real, project));
+  yield* visit("", inTime(() => layersAbove(place.real, project)));
 }
 
 export function entriesOf(folder: string): Dirent[] {
@@ -77,7 +81,7 @@ function enter(folder: string, outer: readonly Layer[]): Layer[] {
   // A folder that was asked for by name, or that a deeper file lets back in, must not count against all that it holds.
   const layers = inherited.map((layer) => {
     const path = `${slashed(relative(layer.folder, folder))}/`;
-    if (!inTime(() => layer.rules.ignores(path))) return layer;
+    if (!layer.rules.ignores(path)) return layer;
     return { ...layer, rules: rulesOf(layer.rules).add(`!/${path.replace(/[\\*?[\]]/g, "\\$&")}`) };
   });
   const text = [".git/info/exclude", ".gitignore"].map((name) => ignoreFile(join(folder, name))).join("\n");
