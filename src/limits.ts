@@ -94,6 +94,7 @@ export const LIMITS = {
   longestCommandMs: 60 * 60 * 1000,
   commandOutputBytes: 1 * MiB,
   savedOutputBytes: 64 * MiB,
+  pathChars: 4 * KiB,
   fileBytes: 16 * MiB,
   pageBytes: 50 * KiB,
   pageLines: 2000,

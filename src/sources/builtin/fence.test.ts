@@ -57,7 +57,12 @@ test.each([
 });
 
 test("a rule by path decides whether a person is asked", async () => {
-  const policy = (outside) => [allow("write:src/**/*.ts"), ask(`write:${outside}`), ask("read:*.key"), allow(`read:${outside}`)];
+  const policy = (outside) => [
+    allow("write:src/**/*.ts"),
+    ask(`write:${outside}`),
+    ask("read:*.key"),
+    allow(`read:${outside}`),
+  ];
   const { say, asked } = await project({ "a.key": "needle" }, { policy });
   for (const path of ["src/a.ts", "src/b/c.ts", "src/a.js", "../outside/a"]) await say("write", { path, content: "" });
   expect(await say("grep", { pattern: "needle" })).toMatch(/^No matches.*Not searched: a.key/s);

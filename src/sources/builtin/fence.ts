@@ -3,6 +3,7 @@
 import { createRequire } from "node:module";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import type { SourceContext } from "../../catalog/tool.ts";
+import { LIMITS } from "../../limits.ts";
 import { formatRule } from "../../runtime/policy.ts";
 import type { FileTool } from "./names.ts";
 import { type PathRule, PathRules } from "./path-rules.ts";
@@ -33,6 +34,7 @@ export class Fence {
   /** Throws if the tool may not go there. */
   enter(tool: FileTool, path: string, { policy, files }: SourceContext): Place {
     if (path.includes("\0")) throw new Error("A path cannot have a NUL character in it.");
+    if (path.length > LIMITS.pathChars) throw new Error(`A path can have ${LIMITS.pathChars} characters at most.`);
     const written = absolute(this.folder, path);
     const real = realPath(written);
     const name = this.nameOf(written);

@@ -58,7 +58,10 @@ export async function* walk({ place, project, glob, pace, skip }: Walk): AsyncGe
       }
     }
   }
-  yield* visit("", inTime(() => layersAbove(place.real, project)));
+  yield* visit(
+    "",
+    inTime(() => layersAbove(place.real, project)),
+  );
 }
 
 export function entriesOf(folder: string): Dirent[] {
