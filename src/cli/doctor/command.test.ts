@@ -25,7 +25,7 @@ test("each source is reported by itself, with its tools or its fix, and no child
   };
   const { toolcell, folder } = workspace(
     {
-      "config.yaml": { policy: ["mcp__good__die", "bash"].map((tool) => ({ tool, action: "deny" })) },
+      "config.yaml": { policy: ["mcp__good__die", "shell"].map((tool) => ({ tool, action: "deny" })) },
       "mcp.json": {
         mcpServers,
         openapi: { shop: { spec: "shop.json" }, lost: { spec: "none.json" } },
@@ -62,7 +62,7 @@ test("each source is reported by itself, with its tools or its fix, and no child
     ],
     skipped: [{ name: "self" }, { name: "old" }],
     database: { status: "ready" },
-    warnings: [/ecoh" in mcp.json/, /"bash" in .*config.yaml/, /loads the 5 servers/].map((text) =>
+    warnings: [/ecoh" in mcp.json/, /"shell" in .*config.yaml/, /loads the 5 servers/].map((text) =>
       expect.stringMatching(text),
     ),
   });
