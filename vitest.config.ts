@@ -1,5 +1,14 @@
 import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
+import { BaseSequencer, type TestSpecification } from "vitest/node";
+
+/** With no record of an earlier run, files start in the order of their size. The slowest is small, and would end last. */
+class PackageFirst extends BaseSequencer {
+  override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
+    const rank = ({ moduleId }: TestSpecification): number => (moduleId.endsWith("/test/package.test.ts") ? 0 : 1);
+    return (await super.sort(files)).sort((a, b) => rank(a) - rank(b));
+  }
+}
 
 export default defineConfig({
   test: {
@@ -7,6 +16,7 @@ export default defineConfig({
     globalSetup: "test/fixtures/profile.ts",
     // On two cores the default is one worker. With fewer than three, a core is idle whenever a test waits for a timer.
     maxWorkers: Math.max(3, availableParallelism() - 1),
+    sequence: { sequencer: PackageFirst },
     // Files share a process, and with it the loaded modules and the compiled engine.
     isolate: false,
     // A guard against hangs on a loaded machine. No test measures speed; that is the job of bench/.
