@@ -80,7 +80,7 @@ test.each(CLIENTS)(
 );
 
 test("each client reaches them over HTTP, with the token of the first start, until it is revoked", async () => {
-  const { folder, start, toolcell } = withReferences();
+  const { folder, start, toolcell, inProcess } = withReferences();
   const server = start(["serve", "--port", "0", "--config", "servers.json"]);
   await server.shows("tokens --add");
   const [url] = /http:\/\/127\.0\.0\.1:\d+\/mcp/.exec(server.seen.stdout);
@@ -90,9 +90,9 @@ test("each client reaches them over HTTP, with the token of the first start, unt
     await useAllThree(await connect(kind, bearing(first), { answer }), folder, kind);
   }
 
-  const second = (await toolcell(["tokens", "--add", "guest"])).stdout.trim();
+  const second = (await inProcess(["tokens", "--add", "guest"])).stdout.trim();
   expect((await toolcell(["tokens", "--revoke", id])).code).toBe(0);
-  expect((await toolcell(["tokens"])).stdout).toMatch(/^[0-9a-f]{12} .* guest\n$/);
+  expect((await inProcess(["tokens"])).stdout).toMatch(/^[0-9a-f]{12} .* guest\n$/);
   expect((await fetch(url, bearing(first))).status).toBe(401);
   expect((await (await connect("v1", bearing(second))).exec("text(1)")).body).toBe("1");
 

@@ -84,10 +84,10 @@ test("a run that was killed is shown as far as its journal goes, with the write 
     if (id !== undefined) console.log(JSON.stringify({ jsonrpc: "2.0", id, result }));
   })`;
   const mcpServers = { s: { command: process.execPath, args: ["server.cjs"] } };
-  const { toolcell } = workspace({ "server.cjs": server, "config.yaml": { mcpServers } });
+  const { toolcell, inProcess } = workspace({ "server.cjs": server, "config.yaml": { mcpServers } });
   await toolcell(["run", "--yes"], "await tools.mcp__s__write({ n: 1 })");
-  const { cells } = JSON.parse((await toolcell(["replay", "--json"])).stdout);
-  const { code, stdout } = await toolcell(["replay", cells[0].cellId]);
+  const { cells } = JSON.parse((await inProcess(["replay", "--json"])).stdout);
+  const { code, stdout } = await inProcess(["replay", cells[0].cellId]);
   expect(code).toBe(0);
   expect(stdout).toMatch(/call mcp__s__write {"n":1}\n +unknown.*none recorded.*matched as far as the journal goes/s);
 });

@@ -90,7 +90,7 @@ await new Promise((resolve) => setTimeout(resolve, 200));
 text("finished");`;
 
   test("a cell is followed to its end, with no advice on how to wait", async () => {
-    const { code, stdout, stderr } = await workspace().toolcell(EXEC, script);
+    const { code, stdout, stderr } = await workspace().inProcess(EXEC, script);
     expect({ code, stderr }).toEqual({ code: 0, stderr: "note: halfway\n" });
     expect(stdout).toMatch(/^Script running .*\n.*\nOutput:\none\nScript completed\n.*\nOutput:\nfinished\n$/);
   });
@@ -142,9 +142,9 @@ describe("servers", () => {
       unset: { ...fixture(), env: { KEY: "${TOOLCELL_UNSET}" } },
       s: fixture(),
     };
-    const { toolcell } = workspace({ "c.json": { mcpServers } }, { SECRET: "hunter2" });
+    const { inProcess } = workspace({ "c.json": { mcpServers } }, { SECRET: "hunter2" });
     // A script that lists the tools waits for every server.
-    const { code, stdout, stderr } = await toolcell(RUN, "ALL_TOOLS; return (await tools.mcp__s__echo()).text");
+    const { code, stdout, stderr } = await inProcess(RUN, "ALL_TOOLS; return (await tools.mcp__s__echo()).text");
     expect([code, bodyOf(stdout)]).toEqual([0, "{}"]);
     expect(stderr).toContain('"crash" failed: it exited with code 3');
     expect(stderr).toContain("bad token [TOKEN]\n");

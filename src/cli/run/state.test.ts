@@ -43,7 +43,7 @@ test("runs share their store and cells if they have the same config file, howeve
 });
 
 test.each(["codemode", "exec"])("Ctrl-C ends one run, and not another beside it (%s)", async (dialect) => {
-  const { start, toolcell } = workspace({ "config.yaml": CONFIG });
+  const { start, inProcess } = workspace({ "config.yaml": CONFIG });
   // The first write puts the cell in the database, and the denial tells the test that the script has come this far.
   const script = `await tools.mcp__s__add_note(); await tools.mcp__s__write().catch(() => {}); await tools.mcp__s__hang()`;
   const [one, other] = [1, 2].map(() => start(["run", "--dialect", dialect], script));
@@ -51,7 +51,7 @@ test.each(["codemode", "exec"])("Ctrl-C ends one run, and not another beside it 
   one.child.kill("SIGINT");
   expect((await one.ended).code).toBe(130);
 
-  const { cells } = JSON.parse((await toolcell(["replay", "--json"])).stdout);
+  const { cells } = JSON.parse((await inProcess(["replay", "--json"])).stdout);
   expect(cells.filter(({ status }) => status === "open")).toHaveLength(1);
   other.child.kill("SIGTERM");
   expect((await other.ended).code).toBe(143);
@@ -65,7 +65,7 @@ test("a new profile is its owner's alone", async () => {
 
 test("where no database can be made, the script runs, with a warning", async () => {
   const home = join(workspace({ file: "" }).folder, "file", "profile");
-  const { code, stdout, stderr } = await workspace({}, { TOOLCELL_HOME: home }).toolcell(["run"], "return 1");
+  const { code, stdout, stderr } = await workspace({}, { TOOLCELL_HOME: home }).inProcess(["run"], "return 1");
   expect([code, bodyOf(stdout)]).toEqual([0, "1"]);
   expect(stderr).toMatch(/^toolcell: This run keeps nothing.*Set TOOLCELL_HOME.*\n.*saved scripts.*\n$/);
 });

@@ -39,13 +39,29 @@ describe.skipIf(NO_TERMINAL)("on a terminal (needs `script` from util-linux)", (
     expect(stdout).toContain("300 calls: 300 done");
   });
 
+  test("calls that are raised together are one question, whose answers hold for them alone", async () => {
+    const rounds = [
+      ["yes allows them", ["y\n"], "1,2,3"],
+      ["Enter denies them", ["\n"], ""],
+      ["each can be answered by itself", ["e\n", "y\n", "\n", "YES\n"], "1,3"],
+      ["what is no choice allows nothing", ["a\n", "yes but not 2\n", "n\n"], ""],
+      ["one answer can deny the rest", ["e\n", "y\n", "d\n"], "1"],
+    ];
+    const { answer, ended, questions } =
+      onTerminal(`for (const name of ${JSON.stringify(rounds.map(([name]) => name))}) {
+      await Promise.allSettled([1, 2, 3].map((n) => tools.mcp__s__write({ name, n })));
+      const own = (await tools.mcp__s__written()).data.filter((write) => write.name === name);
+      text(name + ": " + own.map(({ n }) => n) + ".");
+    }`);
+    const answers = rounds.flatMap(([, keys]) => keys);
+    for (const keys of answers) await answer(keys);
+    const { code, stdout } = await ended;
+    expect([code, questions()]).toEqual([0, answers.length]);
+    for (const [name, , written] of rounds) expect(stdout).toContain(`${name}: ${written}.`);
+  });
+
   test.each([
-    ["calls that are raised together are one question", ["y\n"], "1,2,3"],
-    ["Enter denies them", ["\n"], ""],
-    ["each can be answered by itself", ["e\n", "y\n", "\n", "YES\n"], "1,3"],
-    ["what is no choice allows nothing", ["a\n", "yes but not 2\n", "n\n"], ""],
     ["one answer can allow the rest", ["e\n", "n\n", "r\n"], "2,3"],
-    ["one answer can deny the rest", ["e\n", "y\n", "d\n"], "1"],
     ["always leaves an earlier denial as it is", ["e\n", "n\n", "always\n"], "2,3"],
     ["the end of input denies", [CTRL_D], ""],
   ])("%s", async (_name, answers, written) => {
