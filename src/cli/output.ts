@@ -30,8 +30,17 @@ export function printJson(value: object): void {
   print(`${JSON.stringify(value)}\n`);
 }
 
+let warnings: ((line: string) => void) | undefined;
+
 export function warn(message: string): void {
-  process.stderr.write(`toolcell: ${printable(message)}\n`);
+  const line = `toolcell: ${printable(message)}`;
+  if (warnings) warnings(line);
+  else process.stderr.write(`${line}\n`);
+}
+
+/** For a screen that redraws its last rows, and so has to know of all that is written. `undefined` ends it. */
+export function divertWarnings(to: typeof warnings): void {
+  warnings = to;
 }
 
 /** A reader that has gone away, such as `head` or a closed terminal, is no failure. A full disk is one. */

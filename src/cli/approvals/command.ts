@@ -11,7 +11,7 @@ import { ask, say, wholeCalls } from "./question.ts";
 
 type Batch = readonly [PendingApproval, ...PendingApproval[]];
 
-const QUESTION = { span: "conversation", always: true, enter: "skip", isCut: false } as const;
+const QUESTION = { span: "conversation", always: true, enter: "skip" } as const;
 
 export function approvals([extra]: string[], flags: { database?: string; json?: boolean; revoke?: string }) {
   if (extra !== undefined) {

@@ -3,7 +3,6 @@ import { inspect } from "node:util";
 import { count } from "../../dialects/text.ts";
 import type { Verdict } from "../../storage/storage.ts";
 import { literal, printable } from "../output.ts";
-import type { Keyboard } from "./keyboard.ts";
 
 const WHOLE = { depth: null, maxStringLength: null, maxArrayLength: null };
 /** Each value is cut by itself, so that a long one cannot push the others out of sight. */
@@ -17,6 +16,11 @@ export interface Subject {
   args: unknown;
 }
 
+export interface Person {
+  /** `undefined` at the end of input, or once the signal aborts. */
+  line(prompt: string, signal?: AbortSignal): Promise<string | undefined>;
+}
+
 export interface Question {
   calls: readonly Subject[];
   /** What the person knows the scope `conversation` as. Its first letter is its key. */
@@ -25,25 +29,22 @@ export interface Question {
   always: boolean;
   /** What an empty line does. */
   enter: "deny" | "skip";
-  /** Whether some of the calls or arguments have not been shown. */
-  isCut: boolean;
+  /** Given when some of the calls or arguments have not been shown. */
+  showWhole?: (() => void) | undefined;
 }
 
 /** `gone`: the input has ended, or the signal has aborted. */
 export type Reply = Verdict | "each" | "skip" | "gone";
 
 /** The calls must be on the screen already. */
-export async function ask(keyboard: Keyboard, question: Question, signal?: AbortSignal): Promise<Reply> {
-  say(menuOf(question));
+export async function ask(person: Person, question: Question, signal?: AbortSignal): Promise<Reply> {
   while (!signal?.aborted) {
-    say("Allow? ");
-    const typed = await keyboard.line(signal);
+    const typed = await person.line(`${menuOf(question)}Allow? `, signal);
     if (typed === undefined) break;
     const reply = readReply(typed, question);
     if (reply) return reply;
-    say(/^v(iew)?$/i.test(typed.trim()) ? wholeCalls(question.calls) : menuOf(question));
+    if (/^v(iew)?$/i.test(typed.trim())) question.showWhole?.();
   }
-  say("\n");
   return "gone";
 }
 
@@ -51,17 +52,21 @@ export function wholeCalls(calls: readonly Subject[]): string {
   return calls.map(({ tool, args }) => rowOf(tool, inspect(args, WHOLE))).join("");
 }
 
-export function briefCalls(calls: readonly Subject[]): string {
+export function briefCalls(calls: readonly Subject[], describe: (call: Subject) => string = briefCall): string {
   const seen = new Map<string, number>();
-  const rows = calls.map(({ tool, args }) => {
-    const position = (seen.get(tool) ?? 0) + 1;
-    seen.set(tool, position);
-    return position > BRIEF_CALLS ? "" : rowOf(tool, inspect(args, BRIEF).slice(0, BRIEF_CHARS));
+  const rows = calls.map((call) => {
+    const position = (seen.get(call.tool) ?? 0) + 1;
+    seen.set(call.tool, position);
+    return position > BRIEF_CALLS ? "" : describe(call);
   });
   for (const [tool, total] of seen) {
     if (total > BRIEF_CALLS) rows.push(`  and ${count(total - BRIEF_CALLS, "more call")} of ${literal(tool)}\n`);
   }
   return rows.join("");
+}
+
+export function briefCall({ tool, args }: Subject): string {
+  return rowOf(tool, inspect(args, BRIEF).slice(0, BRIEF_CHARS));
 }
 
 export function say(text: string): void {
@@ -73,7 +78,7 @@ function rowOf(tool: string, args: string): string {
   return `  ${literal(tool)} ${args.split("\n").map(literal).join("\n  ")}\n`;
 }
 
-function menuOf({ calls, span, always, enter, isCut }: Question): string {
+function menuOf({ calls, span, always, enter, showWhole }: Question): string {
   const many = calls.length > 1;
   const tools = new Set(calls.map(({ tool }) => tool)).size > 1 ? "these tools" : "this tool";
   const choices: [key: string, meaning: string, isOffered: boolean][] = [
@@ -83,7 +88,7 @@ function menuOf({ calls, span, always, enter, isCut }: Question): string {
     ["n [reason]", enter === "deny" ? "deny (so does Enter)" : "deny", true],
     ["d [reason]", `deny every call of ${tools} in this ${span}`, true],
     ["e", "answer each call by itself", many],
-    ["v", "view all of it, since the above is cut short", isCut],
+    ["v", "view all of it, since the above is cut short", showWhole !== undefined],
     ["Enter", "leave it in the queue", enter === "skip"],
   ];
   const rows = choices.map(([key, meaning, isOffered]) => (isOffered ? `    ${key.padEnd(11)} ${meaning}\n` : ""));

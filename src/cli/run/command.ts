@@ -10,7 +10,8 @@ import { profileFlag } from "../profile.ts";
 import { readText } from "../read.ts";
 import { dialectOf, projectOf, runtimeOptionsOf } from "../runtime.ts";
 import { cancelOnSignals } from "../signals.ts";
-import { Approvals } from "./approvals.ts";
+import { Approvals } from "../approvals/approvals.ts";
+import { Asker } from "./asker.ts";
 import { Display } from "./display.ts";
 import { follow } from "./follow.ts";
 
@@ -36,11 +37,13 @@ export async function run(files: string[], flags: RunFlags): Promise<number> {
   const { storage } = options;
 
   const { signal, release } = cancelOnSignals();
+  const asker = new Asker(display, storage !== undefined);
   const approvals = new Approvals({
-    display,
     yes: flags.yes === true,
     configFile: config.file,
-    always: storage !== undefined,
+    span: "run",
+    ask: (calls, withdrawn) => asker.ask(calls, withdrawn),
+    warn: (message) => display.warn(message),
   });
   const { runtime, services } = await openRuntime({
     ...options,
@@ -75,7 +78,7 @@ export async function run(files: string[], flags: RunFlags): Promise<number> {
     }
     return signal.reason ?? (result.status === "completed" ? 0 : 1);
   } finally {
-    approvals.close();
+    asker.close();
     await runtime.close();
     // A slow reader may still hold the process, and Ctrl-C must be able to end that wait.
     release();

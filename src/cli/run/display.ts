@@ -1,11 +1,10 @@
-import { inspect, styleText } from "node:util";
 import type { ToolGroup } from "../../catalog/source.ts";
 import type { CallResult, ConversationEvent, ToolCall } from "../../runtime/types.ts";
 import { oneLine, print, printable, warn } from "../output.ts";
+import { type Style, styled } from "../style.ts";
+import { describeCall, outcomeOf, Tally } from "../tally.ts";
 import { failureOf } from "../servers.ts";
 
-/** Calls get a row each up to here, counted apart for those that succeed and those that do not. The rest are summed up. */
-const ROWS = 20;
 const REDRAW_MS = 100;
 const ERASE_LINE = "\r\x1b[K";
 // Wide characters can overrun the line, and a line that wraps cannot be erased.
@@ -16,7 +15,7 @@ export class Display {
   readonly #terminal = process.stderr.isTTY === true;
   readonly #connecting = new Set<string>();
   readonly #open = new Map<string, ToolCall>();
-  readonly #ended = { done: 0, other: 0 };
+  readonly #tally = new Tally();
   readonly #timer: NodeJS.Timeout | undefined;
   #statusLine = "";
   /** Writes that wait for the answer to a question. */
@@ -56,36 +55,31 @@ export class Display {
     return () => this.#release();
   }
 
-  finish({ status, calls }: CallResult): void {
+  finish({ status }: CallResult): void {
     clearInterval(this.#timer);
     this.#release();
     this.#erase();
     if (status !== "completed") {
       for (const name of this.#connecting) this.warn(`The MCP server "${name}" had not connected yet.`);
     }
-    if (!this.#terminal || calls.length === 0) return;
-    const counts = new Map<string, number>();
-    for (const call of calls) counts.set(call.status, (counts.get(call.status) ?? 0) + 1);
-    const outcomes = [...counts].map(([outcome, count]) => `${count} ${outcome}`).join(", ");
-    this.#line(`${paint("dim", `${calls.length} ${calls.length === 1 ? "call" : "calls"}: ${outcomes}`)}\n`);
+    if (this.#terminal && this.#tally.total > 0) this.#line(`${paint("dim", this.#tally.summary)}\n`);
   }
 
   #callEnded(call: ToolCall): void {
     this.#open.delete(call.id);
-    const done = call.status === "done";
-    if (++this.#ended[done ? "done" : "other"] > ROWS) return;
-    const outcome = `${done ? "" : `${call.status}, `}${Math.round(call.durationMs)} ms`;
-    const mark = done ? paint("green", "✓") : paint("red", "✗");
-    this.#line(`${mark} ${oneLine(describe(call), columns() - outcome.length - 4)} ${paint("dim", outcome)}`);
+    if (!this.#tally.add(call)) return;
+    const outcome = outcomeOf(call);
+    const mark = call.status === "done" ? paint("green", "✓") : paint("red", "✗");
+    this.#line(`${mark} ${oneLine(describeCall(call), columns() - outcome.length - 4)} ${paint("dim", outcome)}`);
     if (call.error) this.#line(paint("dim", `  ${oneLine(call.error, columns() - 3)}`));
   }
 
   #redraw(): void {
     if (this.#held) return;
     const [oldest] = this.#open.values();
-    const ended = this.#ended.done + this.#ended.other;
+    const ended = this.#tally.total;
     let text = "";
-    if (oldest) text = `… ${this.#open.size} running, ${ended} ended: ${describe(oldest)}`;
+    if (oldest) text = `… ${this.#open.size} running, ${ended} ended: ${describeCall(oldest)}`;
     else if (ended > 0) text = `… ${ended} ended`;
     else if (this.#connecting.size > 0) text = `… connecting to ${[...this.#connecting].join(", ")}`;
     const line = oneLine(text, columns() - 1);
@@ -115,14 +109,10 @@ export class Display {
   }
 }
 
-function describe({ tool, args }: ToolCall): string {
-  return `${tool} ${inspect(args ?? {}, { breakLength: Infinity, maxStringLength: 200, maxArrayLength: 10 })}`;
-}
-
 function columns(): number {
   return Math.max(process.stderr.columns || 80, 40);
 }
 
-function paint(style: "dim" | "green" | "red", text: string): string {
-  return process.stderr.hasColors() ? styleText(style, text, { validateStream: false }) : text;
+function paint(style: Style, text: string): string {
+  return styled(process.stderr, style, text);
 }

@@ -1,20 +1,18 @@
-import { count } from "../../dialects/text.ts";
 import type { ApprovalAnswer, ApprovalRequest } from "../../runtime/types.ts";
 import type { Verdict } from "../../storage/storage.ts";
-import { Keyboard } from "../approvals/keyboard.ts";
-import { ask, briefCalls, type Reply, say, wholeCalls } from "../approvals/question.ts";
-import type { Display } from "./display.ts";
+import type { Question, Reply, Subject } from "./question.ts";
 
 type Batch = ApprovalRequest["together"];
 /** By call id. */
 type Verdicts = Map<string, Verdict>;
 
 interface ApprovalOptions {
-  display: Display;
   yes: boolean;
   configFile: string;
-  /** Whether there is a database to keep an answer in. */
-  always: boolean;
+  span: Question["span"];
+  /** Shows the calls, and asks. The signal aborts when none of them needs an answer any more. */
+  ask(calls: readonly Subject[], signal: AbortSignal): Promise<Reply>;
+  warn(message: string): void;
 }
 
 /** Answers the calls that the policy leaves to a person. The runtime never asks about one that a rule denies. */
@@ -23,7 +21,6 @@ export class Approvals {
   /** Answers for the rest of this run, by tool. The runtime would keep them for the conversation, which other runs share. */
   readonly #standing = new Map<string, Verdict>();
   readonly #batches = new WeakMap<Batch, Promise<Verdicts>>();
-  #keyboard: Keyboard | undefined;
   #queue: Promise<unknown> = Promise.resolve();
 
   constructor(options: ApprovalOptions) {
@@ -41,23 +38,21 @@ export class Approvals {
     return (await verdicts).get(callId) ?? false;
   }
 
-  close(): void {
-    this.#keyboard?.close();
-  }
-
   async #decide(batch: Batch): Promise<Verdicts> {
     const verdicts: Verdicts = new Map();
     const standing = new Map(this.#standing);
     const settle = async (candidates: Batch): Promise<void> => {
       const calls = candidates.filter(({ tool, signal }) => !signal.aborted && !standing.has(tool));
       if (calls.length === 0) return;
-      const reply = await this.#ask(calls);
+      const reply = await this.#options.ask(calls, allAborted(calls));
       if (reply === "each") for (const call of calls) await settle([call]);
       else {
         for (const { tool, callId, signal } of calls) {
           if (signal.aborted || standing.has(tool)) continue;
           const { scope, ...once } = typeof reply === "string" ? this.#unattended(tool) : reply;
           if (!scope) verdicts.set(callId, once);
+          // That nobody was there is no answer for the runtime to keep.
+          else if (this.#options.span === "conversation" && reply !== "gone") standing.set(tool, { ...once, scope });
           else {
             this.#standing.set(tool, once);
             // Each of the batch's calls then waits for the answer to be stored, so they go out in their order.
@@ -74,22 +69,11 @@ export class Approvals {
     return verdicts;
   }
 
-  async #ask(calls: Batch): Promise<Reply> {
-    const { display, always } = this.#options;
-    this.#keyboard ??= Keyboard.open();
-    if (!this.#keyboard) return "gone";
-    const release = display.hold();
-    const brief = briefCalls(calls);
-    say(`\nThe script wants to make ${count(calls.length, "call")}:\n${brief}`);
-    const question = { calls, span: "run", always, enter: "deny", isCut: brief !== wholeCalls(calls) } as const;
-    return ask(this.#keyboard, question, allAborted(calls)).finally(release);
-  }
-
   #unattended(tool: string): Verdict {
     const rule = `{ "tool": ${JSON.stringify(tool)}, "action": "allow" }`;
     const reason = `Nobody is at a terminal to approve it. Pass --yes, or put ${rule} first in "policy" in ${this.#options.configFile}.`;
     // The script may catch its error, and then the person would never learn of the denial.
-    this.#options.display.warn(`Denied ${tool}. ${reason}`);
+    this.#options.warn(`Denied ${tool}. ${reason}`);
     return { approved: false, reason, scope: "conversation" };
   }
 }

@@ -1,0 +1,230 @@
+// The keyboard. Keys go to the message that is being typed, or to the one question that is open, which has a field of
+// its own. A question opens only after a pause in the typing, so nothing that was typed before it can answer it.
+import { emitKeypressEvents, type Interface, type Key } from "node:readline";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { ReadStream } from "node:tty";
+import type { Person } from "../../approvals/question.ts";
+import { printable } from "../../output.ts";
+import { Editor } from "./editor.ts";
+import { fit, wrap } from "./layout.ts";
+import type { Field, Screen } from "./screen.ts";
+
+/** How long after Esc another key may still be part of the same sequence. */
+const ESCAPE_MS = 50;
+/** Time for keys that are on their way to arrive. */
+const ARRIVAL_MS = 150;
+/** A person who has typed within this time is still typing. */
+const TYPING_MS = 1000;
+const ECHOED_LINES = 12;
+
+export interface Keys {
+  /** Without it there is no field for messages, and the keyboard is read only during a question. */
+  message?(text: string): void;
+  /** The commands that start with the text. */
+  complete?(start: string): { name: string; hint: string }[];
+  escape(): void;
+  /** Ctrl-C. */
+  interrupt(): void;
+  /** Ctrl-D in an empty field, or a terminal that has gone. */
+  end(): void;
+}
+
+interface OpenQuestion {
+  editor: Editor;
+  menu: string[];
+  prompt: string;
+  settle(line: string | undefined): void;
+}
+
+export class Input {
+  readonly draft = new Editor();
+  /** Shown under the field until the next key. */
+  hint: string | undefined;
+  #question: OpenQuestion | undefined;
+  #isInterviewing = false;
+  #interviews: Promise<unknown> = Promise.resolve();
+  #pasted: string[] | undefined;
+  #typedAt = -Infinity;
+  #isClosed = false;
+
+  constructor(
+    private readonly stream: ReadStream,
+    private readonly screen: Screen,
+    private readonly keys: Keys,
+  ) {
+    screen.field = () => this.#field();
+    emitKeypressEvents(stream, { escapeCodeTimeout: ESCAPE_MS } as unknown as Interface);
+    stream.on("end", () => keys.end()).on("error", () => keys.end());
+    // This also runs after an uncaught error.
+    process.on("exit", this.#release);
+    if (keys.message) this.#acquire();
+  }
+
+  get isAsking(): boolean {
+    return this.#isInterviewing;
+  }
+
+  /** Gives `work` the person to itself, after any earlier question. `undefined` if the signal aborts before that. */
+  interview<T>(signal: AbortSignal, work: (person: Person) => Promise<T>): Promise<T | undefined> {
+    const result = this.#interviews.then(async () => {
+      if (signal.aborted || this.#isClosed) return undefined;
+      if (!this.keys.message) this.#acquire();
+      let resume: (() => void) | undefined;
+      try {
+        do await sleep(ARRIVAL_MS);
+        while (this.#isTyping() && !signal.aborted && !this.#isClosed);
+        if (signal.aborted || this.#isClosed) return undefined;
+        this.#isInterviewing = true;
+        resume = this.screen.hold();
+        return await work({ line: (prompt) => this.#line(prompt, signal) });
+      } finally {
+        this.#isInterviewing = false;
+        resume?.();
+        if (!this.keys.message) this.#release();
+      }
+    });
+    this.#interviews = result.catch(() => {});
+    return result;
+  }
+
+  close(): void {
+    this.#isClosed = true;
+    this.#question?.settle(undefined);
+    process.off("exit", this.#release);
+    this.#release();
+    this.stream.destroy();
+  }
+
+  #isTyping(): boolean {
+    return this.#pasted !== undefined || performance.now() - this.#typedAt < TYPING_MS;
+  }
+
+  #acquire(): void {
+    this.stream.setRawMode(true).on("keypress", this.#onKey).resume();
+    this.screen.bracketPastes(true);
+    this.screen.redraw();
+  }
+
+  readonly #release = (): void => {
+    if (this.stream.listenerCount("keypress") === 0) return;
+    this.screen.erase();
+    this.screen.bracketPastes(false);
+    this.stream.off("keypress", this.#onKey).pause();
+    if (!this.stream.destroyed) this.stream.setRawMode(false);
+  };
+
+  /** The rows of `text` before its last are a menu, which leaves the screen with the answer. */
+  #line(text: string, signal: AbortSignal): Promise<string | undefined> {
+    if (signal.aborted || this.#isClosed) return Promise.resolve(undefined);
+    const menu = printable(text).split("\n");
+    const prompt = menu.pop() ?? "";
+    if (!this.screen.isLive) this.screen.printNow(menu);
+    return new Promise((resolve) => {
+      const withdraw = (): void => settle(undefined);
+      const settle = (line: string | undefined): void => {
+        signal.removeEventListener("abort", withdraw);
+        this.#question = undefined;
+        this.screen.printNow(wrap(printable(line ?? "(no answer)"), this.screen.width, prompt));
+        resolve(line);
+      };
+      signal.addEventListener("abort", withdraw);
+      this.#question = { editor: new Editor(), menu, prompt, settle };
+      this.screen.redraw();
+    });
+  }
+
+  readonly #onKey = (text: string | undefined, key: Key): void => {
+    // Between two questions of an interview, a key belongs to neither.
+    const editor = this.#question?.editor ?? (this.keys.message && !this.#isInterviewing ? this.draft : undefined);
+    const name = `${key.ctrl ? "ctrl-" : ""}${key.name}`;
+    this.screen.redraw();
+    if (name === "ctrl-c") {
+      this.#pasted = undefined;
+      this.keys.interrupt();
+      return;
+    }
+    this.hint = undefined;
+    if (!this.#isInterviewing) this.#typedAt = performance.now();
+    if (name === "paste-start") this.#pasted = [];
+    else if (name === "paste-end") {
+      editor?.insert(this.#pasted?.join("") ?? "");
+      this.#pasted = undefined;
+    } else if (this.#pasted) this.#pasted.push(key.sequence ?? "");
+    else if (name === "escape") this.keys.escape();
+    else if (name === "ctrl-z") this.#suspend();
+    else if (name === "ctrl-l") this.screen.clear();
+    else if (name === "ctrl-d" && !editor?.text) this.keys.end();
+    else if (editor) this.#edit(editor, text, key);
+  };
+
+  #edit(editor: Editor, text: string | undefined, key: Key): void {
+    // Ctrl-J sends what Enter sends on a dumb terminal.
+    const isEnter = this.screen.isLive ? key.name === "return" && !key.meta : /^(return|enter)$/.test(key.name ?? "");
+    if (isEnter && editor.text.endsWith("\\")) {
+      editor.press(undefined, { name: "end" });
+      editor.press(undefined, { name: "backspace" });
+      editor.insert("\n");
+    } else if (isEnter) this.#submit(editor.take());
+    else if (key.name === "return" || key.name === "enter") editor.insert("\n");
+    else if (key.name === "tab" && editor === this.draft && /^\/\S*$/.test(editor.text)) this.#complete();
+    else editor.press(text, key);
+  }
+
+  #submit(text: string): void {
+    if (this.#question) this.#question.settle(text);
+    else if (text.trim() !== "") {
+      this.#typedAt = -Infinity;
+      this.screen.print(messageRows(text, this.screen));
+      this.keys.message?.(text);
+    }
+  }
+
+  #complete(): void {
+    const names = (this.keys.complete?.(this.draft.text) ?? []).map(({ name }) => `${name} `);
+    const [first = ""] = names;
+    const differs = [...first].findIndex((char, index) => names.some((name) => name[index] !== char));
+    this.draft.press(undefined, { name: "end" });
+    this.draft.insert(first.slice(this.draft.text.length, differs < 0 ? undefined : differs));
+  }
+
+  /** In raw mode the terminal does not send this signal itself. The call returns when the job is continued. */
+  #suspend(): void {
+    if (process.platform === "win32") return;
+    this.#release();
+    process.kill(0, "SIGTSTP");
+    this.#acquire();
+  }
+
+  #field(): Field | undefined {
+    const { screen } = this;
+    if (this.#question) {
+      const { editor, menu, prompt } = this.#question;
+      const above = menu.flatMap((line) => {
+        // A choice that wraps stays clear of the column of keys.
+        const [lead = ""] = /^ +\S+(?: \[\w+\])? +/.exec(line) ?? [];
+        return wrap(line.slice(lead.length), screen.width, lead).map((row) => row && screen.paint("dim", row));
+      });
+      const { rows, row, column } = editor.field(screen.paint("yellow", fit(prompt, screen.width - 3)), screen.width);
+      return { rows: [...above, ...rows], row: above.length + row, column };
+    }
+    if (!this.keys.message || this.#isInterviewing) return undefined;
+    const field = this.draft.field(screen.paint("cyan", "> "), screen.width);
+    return { ...field, rows: [...field.rows, ...this.#hints().map((row) => screen.paint("dim", row))] };
+  }
+
+  #hints(): string[] {
+    const { text } = this.draft;
+    const found = /^\/\S*$/.test(text) ? (this.keys.complete?.(text) ?? []) : [];
+    const hints = found.length === 1 ? found.map(({ hint }) => hint) : found.map(({ name }) => name);
+    const line = this.hint ?? hints.join(" ");
+    return line === "" ? [] : wrap(line, this.screen.width, "  ");
+  }
+}
+
+/** A person's message in the transcript. A long paste is cut. */
+export function messageRows(text: string, screen: Screen): string[] {
+  const rows = wrap(printable(text.slice(0, 400 * ECHOED_LINES).trim()), screen.width - 2);
+  const shown = rows.slice(0, ECHOED_LINES).map((row) => screen.paint("bold", row));
+  if (rows.length > ECHOED_LINES) shown.push(screen.paint("dim", `… ${text.length} characters in all`));
+  return ["", ...shown.map((row, index) => (index === 0 ? screen.paint("cyan", "> ") : "  ") + row)];
+}

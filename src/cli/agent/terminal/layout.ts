@@ -1,0 +1,51 @@
+// Text to rows, by the width that a terminal gives each character.
+import stringWidth from "string-width";
+import wrapAnsi from "wrap-ansi";
+import { printable } from "../../output.ts";
+import type { Style } from "../../style.ts";
+
+/** What the layout needs to know of a screen. */
+export interface Page {
+  /** How wide a row may be. `Infinity` in a file or a pipe. */
+  readonly width: number;
+  paint(style: Style, text: string): string;
+}
+
+/** Where no terminal sets one, the bound of a row that is cut and not wrapped. */
+const FILE_WIDTH = 160;
+/** The wrapping of a line costs more than its length, so a very long one is wrapped in parts. */
+const PARTS = /[^\n]{1,4000}/gu;
+
+/** Any text as one printable row. It keeps its indentation. */
+export function fit(text: string, width: number): string {
+  const room = Math.max(1, Number.isFinite(width) ? width : FILE_WIDTH);
+  const start = text.slice(0, 4 * room);
+  const line = spaced(printable(start)).replace(/\s*\n\s*/g, " ");
+  if (start === text && stringWidth(line) <= room) return line;
+  return `${room > 2 ? cut(line, room - 1)[0] : ""}…`;
+}
+
+/** Printable text, broken between words. Rows after the first start with as many spaces as `lead` is wide. */
+export function wrap(text: string, width: number, lead = ""): string[] {
+  const indent = stringWidth(lead);
+  const rows = text.split("\n").flatMap((line) => {
+    if (!Number.isFinite(width) || line === "") return [line];
+    const [margin = ""] = /^ {0,8}/.exec(line) ?? [];
+    const room = Math.max(2, width - indent - margin.length);
+    const parts = line.match(PARTS) ?? [];
+    return parts.flatMap((part) => wrapAnsi(part, room, { hard: true }).split("\n")).map((row) => margin + row);
+  });
+  return rows.map((row, index) => (index === 0 ? lead : " ".repeat(indent)) + row);
+}
+
+/** One printable line, broken wherever a row is full, so that no space is lost. */
+export function cut(line: string, width: number): string[] {
+  if (!Number.isFinite(width) || line === "") return [line];
+  const options = { hard: true, wordWrap: false, trim: false };
+  return (line.match(PARTS) ?? []).flatMap((part) => wrapAnsi(part, Math.max(2, width), options).split("\n"));
+}
+
+/** The width of a tab depends on where it stands. */
+export function spaced(text: string): string {
+  return text.replaceAll("\t", "    ");
+}

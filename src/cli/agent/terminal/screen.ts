@@ -1,0 +1,152 @@
+// A transcript that scrolls, and under it a few rows that are redrawn in place: the status and the input field.
+// No redrawn row fills the terminal's width, and together they never fill its height, so they can always be erased.
+import type { WriteStream } from "node:tty";
+import stringWidth from "string-width";
+import { printable } from "../../output.ts";
+import { type Style, styled } from "../../style.ts";
+import { type Page, wrap } from "./layout.ts";
+
+const FRAME_MS = 16;
+const TICK_MS = 100;
+
+/** Rows with the cursor in one of them. */
+export interface Field {
+  rows: string[];
+  row: number;
+  column: number;
+}
+
+const NO_FIELD: Field = { rows: [""], row: 0, column: 0 };
+
+export class Screen implements Page {
+  /** Whether the cursor can move up. On a dumb terminal only its own row is redrawn, and elsewhere nothing. */
+  readonly isLive: boolean;
+  status: () => string[] = () => [];
+  field: () => Field | undefined = () => undefined;
+  readonly #stream: WriteStream;
+  readonly #ticker: NodeJS.Timeout | undefined;
+  #frame: NodeJS.Timeout | undefined;
+  #drawn = NO_FIELD;
+  #unwritten: string[] = [];
+  /** Rows that wait for the answer to a question. */
+  #held: string[] | undefined;
+  #lastRow = "";
+
+  constructor(stream: WriteStream) {
+    this.#stream = stream;
+    this.isLive = stream.isTTY === true && process.env.TERM !== "dumb";
+    if (this.isLive) this.#ticker = setInterval(this.redraw, TICK_MS).unref();
+    stream.on("resize", this.redraw);
+  }
+
+  get width(): number {
+    return this.#stream.isTTY ? Math.max(this.#columns - 1, 8) : Infinity;
+  }
+
+  get #columns(): number {
+    return this.#stream.columns || 80;
+  }
+
+  paint(style: Style, text: string): string {
+    return styled(this.#stream, style, text);
+  }
+
+  /** Adds printable rows to the transcript. */
+  print(rows: readonly string[]): void {
+    if (this.#held) for (const row of rows) this.#held.push(row);
+    else this.printNow(rows);
+  }
+
+  /** The same, also while the screen is held. An empty row that follows another is dropped, if it comes first. */
+  printNow(rows: readonly string[]): void {
+    for (const [index, row] of rows.entries()) {
+      if (index > 0 || row !== "" || this.#lastRow !== "") this.#unwritten.push(`${row}\n`);
+      this.#lastRow = row;
+    }
+    this.redraw();
+  }
+
+  /** Adds any text, wrapped. */
+  say(text: string, style?: Style): void {
+    this.print(wrap(printable(text), this.width).map((row) => (style && row ? this.paint(style, row) : row)));
+  }
+
+  /** Keeps other output from pushing a question out of sight, until the returned function is called. */
+  hold(): () => void {
+    const held: string[] = [];
+    this.#held = held;
+    return () => {
+      this.#held = undefined;
+      this.printNow(held);
+    };
+  }
+
+  readonly redraw = (): void => {
+    this.#frame ??= setTimeout(() => this.#draw(this.#compose()), FRAME_MS);
+  };
+
+  clear(): void {
+    if (!this.isLive) return;
+    this.erase();
+    this.#stream.write("\x1b[H\x1b[2J");
+  }
+
+  /** Writes what is due, and takes the redrawn rows away until the next frame. */
+  erase(): void {
+    this.#draw(NO_FIELD);
+  }
+
+  bracketPastes(isOn: boolean): void {
+    if (this.isLive) this.#stream.write(isOn ? "\x1b[?2004h" : "\x1b[?2004l");
+  }
+
+  close(): void {
+    clearInterval(this.#ticker);
+    this.#stream.off("resize", this.redraw);
+    this.status = () => [];
+    this.field = () => undefined;
+    this.printNow(this.#held?.splice(0) ?? []);
+    this.erase();
+  }
+
+  #compose(): Field {
+    const { rows, row, column } = this.field() ?? NO_FIELD;
+    if (!this.isLive) return { rows: [rows[row] ?? ""], row: 0, column };
+    const above = this.#held ? [] : this.status();
+    if (above[0] === "" && this.#lastRow === "") above.shift();
+    const all = [...above, ...rows];
+    const height = Math.max(1, (this.#stream.rows || 24) - 1);
+    const top = Math.min(Math.max(0, all.length - height), above.length + row);
+    return { rows: all.slice(top, top + height), row: above.length + row - top, column };
+  }
+
+  #draw(next: Field): void {
+    clearTimeout(this.#frame);
+    this.#frame = undefined;
+    const text = this.#unwritten.splice(0).join("");
+    if (text === "" && JSON.stringify(next) === JSON.stringify(this.#drawn)) return;
+    this.#stream.write(this.#erasure() + text + next.rows.join("\n") + this.#placement(next));
+    this.#drawn = next;
+  }
+
+  #erasure(): string {
+    const { rows, row, column } = this.#drawn;
+    if (rows.length === 1 && rows[0] === "") return "";
+    if (!this.isLive) return `\r${" ".repeat(stringWidth(rows[0] ?? ""))}\r`;
+    // A terminal that has been narrowed has wrapped the rows again.
+    const heights = rows.slice(0, row).map((text) => Math.ceil(stringWidth(text) / this.#columns) || 1);
+    const height = heights.reduce((sum, each) => sum + each, Math.floor(column / this.#columns));
+    // Erasing from the top left corner makes some terminals keep a copy of the screen in their scrollback.
+    return `${up(height)}\r\x1b[K\x1b[C\x1b[J\r`;
+  }
+
+  #placement({ rows, row, column }: Field): string {
+    if (row === rows.length - 1 && column === stringWidth(rows[row] ?? "")) return "";
+    if (!this.isLive) return "\b".repeat(Math.max(0, stringWidth(rows[0] ?? "") - column));
+    return `${up(rows.length - 1 - row)}\x1b[${column + 1}G`;
+  }
+}
+
+function up(rows: number): string {
+  return rows > 0 ? `\x1b[${rows}A` : "";
+}

@@ -1,0 +1,59 @@
+// A model's text, a line at a time. A line is made printable as a whole, wherever the stream has split it.
+import { printable } from "../../output.ts";
+import { cut, type Page, spaced, wrap } from "../terminal/layout.ts";
+
+/** An unfinished line is laid out for each frame, so one that has grown to this length is ended. */
+const LINE_CHARS = 3000;
+
+export class Prose {
+  #unfinished = "";
+  /** The marks that opened the block of code that the text is in. */
+  #fence: string | undefined;
+
+  constructor(private readonly page: Page) {}
+
+  /** The rows of the lines that the text completes. */
+  add(text: string): string[] {
+    const lines = (this.#unfinished + text).split("\n");
+    this.#unfinished = lines.pop() ?? "";
+    if (this.#unfinished.length > LINE_CHARS) {
+      const end = this.#unfinished.lastIndexOf(" ") + 1 || this.#unfinished.length;
+      lines.push(this.#unfinished.slice(0, end));
+      this.#unfinished = this.#unfinished.slice(end);
+    }
+    return lines.flatMap((line) => this.#finish(line));
+  }
+
+  /** The rows of the line that is still being written. */
+  get preview(): string[] {
+    if (this.#unfinished === "") return [];
+    return this.#rowsOf(this.#unfinished).flatMap((row) => cut(spaced(row), this.page.width));
+  }
+
+  end(): string[] {
+    return this.#unfinished === "" ? [] : this.add("\n");
+  }
+
+  #finish(line: string): string[] {
+    const [, marks, rest] = /^\s*(`{3,}|~{3,})([^`]*)$/.exec(line) ?? [];
+    if (marks && !this.#fence) this.#fence = marks;
+    else if (marks?.startsWith(this.#fence ?? "") && rest?.trim() === "") this.#fence = undefined;
+    else return this.#rowsOf(line);
+    return [this.page.paint("dim", printable(line.trimEnd()))];
+  }
+
+  #rowsOf(raw: string): string[] {
+    const { page } = this;
+    const line = printable(raw.replace(/\r$/, ""));
+    // The terminal wraps code and tables itself, so that a copy of them has the lines that the model wrote.
+    if (this.#fence || /^(\s*\||\t| {9})/.test(line)) return [line];
+    if (/^#{1,6} /.test(line)) return wrap(page.paint("bold", line), page.width);
+    const [lead = ""] = /^ *(?:[-*+>]|\d{1,4}[.)]) /.exec(line) ?? [];
+    const marked = line.slice(lead.length).replace(/`([^`]+)`|\*\*([^*`]+)\*\*/g, (whole, code, bold) => {
+      const painted = code ? page.paint("cyan", code) : page.paint("bold", bold);
+      // Without colours, the marks are all that sets it apart.
+      return painted === (code ?? bold) ? whole : painted;
+    });
+    return wrap(marked, page.width, lead);
+  }
+}

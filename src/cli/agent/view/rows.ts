@@ -1,0 +1,82 @@
+// How scripts, calls, results and usage look in the transcript.
+import stringWidth from "string-width";
+import { isObject } from "../../../catalog/schema/json-schema.ts";
+import { isUnderWay } from "../../../dialects/result.ts";
+import { count } from "../../../dialects/text.ts";
+import type { CallRow, ResultEntry } from "../../../storage/transcript.ts";
+import type { Usage } from "../../../usage.ts";
+import { describeCall, outcomeOf } from "../../tally.ts";
+import { fit, type Page } from "../terminal/layout.ts";
+
+const SCRIPT_LINES = 30;
+const RESULT_LINES = 5;
+/** The arguments that say what a call of a built-in tool is about. */
+const GISTS = new Map([
+  ["bash", ["command"]],
+  ["read", ["path"]],
+  ["write", ["path"]],
+  ["edit", ["path"]],
+  ["list_dir", ["path"]],
+  ["grep", ["pattern", "path"]],
+  ["tool_search", ["query"]],
+]);
+const HEADER = /^Script .*\nWall time .*\nOutput:\n/;
+/** What a result has for the model's sake. */
+const MARKERS = /^(==> text \d+\/\d+ <==|<\/?console_output>|Script error:|\s*)$/;
+const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
+
+export function gistOf(call: Pick<CallRow, "tool" | "args">): string {
+  const { tool, args } = call;
+  const values = (GISTS.get(tool) ?? []).map((key) => (isObject(args) ? args[key] : undefined));
+  const gist = values.filter((value) => typeof value === "string");
+  return gist.length > 0 ? [tool, ...gist].join(" ") : describeCall(call);
+}
+
+export function headingRow(text: string, page: Page): string {
+  return `${page.paint("cyan", "●")} ${fit(text, page.width - 2)}`;
+}
+
+export function scriptRows(code: string, page: Page): string[] {
+  return excerpt(code.trim().split(/\r?\n/), SCRIPT_LINES, page.width - 4).map((row) => page.paint("dim", `  │ ${row}`));
+}
+
+export function callRows(call: CallRow, page: Page, indent = "  "): string[] {
+  const mark = call.status === "done" ? page.paint("green", "✓") : page.paint("red", "✗");
+  const outcome = outcomeOf(call);
+  const gist = fit(gistOf(call), page.width - indent.length - stringWidth(outcome) - 4);
+  const row = `${indent}${mark} ${gist}  ${page.paint("dim", outcome)}`;
+  return call.error ? [row, `${indent}  ${page.paint("red", fit(call.error, page.width - indent.length - 2))}`] : [row];
+}
+
+/** The start of what the model has read, or of the error in it. */
+export function resultRows(result: ResultEntry, page: Page): string[] {
+  const { status, content } = result;
+  // The last block of a running cell tells the model how to wait.
+  const blocks = isUnderWay(result) ? content.slice(0, -1) : content;
+  const whole = blocks.map((block) => (block.type === "text" ? block.text : `[${block.mimeType}]`)).join("\n");
+  const error = status === "failed" ? whole.lastIndexOf("Script error:\n") : -1;
+  const text = error < 0 ? whole.replace(HEADER, "") : whole.slice(error);
+  const lines = text.split(/\r?\n/).filter((line) => !MARKERS.test(line));
+  const rows = excerpt(lines, RESULT_LINES, page.width - 4);
+  if (isUnderWay(result)) rows.push("still running");
+  else if (rows.length === 0) rows.push(status === "completed" ? "no output" : status);
+  return rows.map((row, index) => page.paint(status === "failed" ? "red" : "dim", `  ${index ? " " : "→"} ${row}`));
+}
+
+/** As in `12.4K in (9K cached) · 310 out · $0.02`. */
+export function usageText({ input, output, cacheRead, cacheWrite, cost }: Usage): string {
+  const cached = cacheRead > 0 ? ` (${COMPACT.format(cacheRead)} cached)` : "";
+  const price = cost.total > 0 ? [`$${cost.total.toFixed(cost.total < 0.1 ? 4 : 2)}`] : [];
+  const read = COMPACT.format(input + cacheRead + cacheWrite);
+  return [`${read} in${cached}`, `${COMPACT.format(output)} out`, ...price].join(" · ");
+}
+
+export function contextText({ tokens, window }: { tokens: number; window: number }): string {
+  return `context ${Math.ceil((100 * tokens) / window)}% of ${COMPACT.format(window)}`;
+}
+
+function excerpt(lines: readonly string[], max: number, width: number): string[] {
+  const shown = lines.length > max + 1 ? lines.slice(0, max) : lines;
+  const rest = shown === lines ? [] : [`… ${count(lines.length - max, "more line")}`];
+  return [...shown, ...rest].map((line) => fit(line, width));
+}

@@ -1,0 +1,222 @@
+// One conversation on the screen. What happens live is shown from its events, and the past from its entries.
+import type { Chat, ChatEvent, TurnEnd } from "../../../agent/types.ts";
+import { count } from "../../../dialects/text.ts";
+import type { CallPart, CallRow, ResultEntry, StoredEntry } from "../../../storage/transcript.ts";
+import { addUsage, NO_USAGE, type Usage } from "../../../usage.ts";
+import { printable } from "../../output.ts";
+import { profileFlag } from "../../profile.ts";
+import { Tally } from "../../tally.ts";
+import { messageRows } from "../terminal/input.ts";
+import { fit, wrap } from "../terminal/layout.ts";
+import type { Screen } from "../terminal/screen.ts";
+import { Activity, draftNote } from "./activity.ts";
+import { Prose } from "./prose.ts";
+import { callRows, contextText, headingRow, resultRows, scriptRows, usageText } from "./rows.ts";
+
+const RECENT_MESSAGES = 3;
+const RECENT_ENTRIES = 40;
+
+export class Transcript {
+  readonly activity = new Activity();
+  /** Of the latest turn. */
+  usage: Usage = NO_USAGE;
+  /** The model's calls that have no result yet. */
+  readonly #calls = new Map<string, CallPart>();
+  /** The calls, since its last summary, of each cell that has started in view. */
+  readonly #tallies = new Map<string, Tally>();
+  /** The cell under whose heading the transcript ends. */
+  #under: string | undefined;
+  #prose: Prose | undefined;
+  readonly #drafted = new Set<string>();
+  #lastNotice: string | undefined;
+
+  /** Where it is not `interactive`, text is not streamed, and the answer is left to the caller. */
+  constructor(
+    private readonly chat: Chat,
+    private readonly screen: Screen,
+    private readonly interactive: boolean,
+  ) {
+    screen.status = () => {
+      const activity = this.activity.rows(screen, interactive ? "Esc" : "Ctrl-C");
+      return [...(this.#prose?.preview ?? []), ...(interactive ? [""] : []), ...activity];
+    };
+  }
+
+  showRecent(): void {
+    const { entries } = this.chat;
+    const starts = entries.flatMap(({ kind }, index) => (kind === "user" ? index : []));
+    const start = Math.max(starts.at(-RECENT_MESSAGES) ?? 0, entries.length - RECENT_ENTRIES);
+    const earlier = starts.filter((index) => index < start).length;
+    if (earlier > 0) this.#say(`… ${count(earlier, "earlier message")} of yours`, "dim");
+    for (const entry of entries.slice(start)) {
+      if (entry.kind === "user") this.#print(messageRows(entry.text, this.screen));
+      else if (entry.kind === "notes") for (const { cellId, text } of entry.notes) this.#note(cellId, text);
+      else this.#entry(entry);
+    }
+  }
+
+  event(event: ChatEvent): void {
+    this.activity.event(event);
+    switch (event.type) {
+      case "turn_started":
+        this.usage = NO_USAGE;
+        this.#lastNotice = undefined;
+        break;
+      case "turn_ended":
+        this.#turnEnded(event.end);
+        break;
+      case "request_started":
+        this.#endText();
+        this.#drafted.clear();
+        break;
+      case "text":
+        if (this.interactive) this.#text(event.text);
+        break;
+      case "draft":
+        // Without rows that are redrawn, the note is a row of the transcript.
+        if (this.screen.isLive || !event.writing || this.#drafted.has(event.writing)) break;
+        this.#drafted.add(event.writing);
+        this.screen.print([fit(`… ${draftNote(event)}`, this.screen.width)]);
+        break;
+      case "retry": {
+        const dropped = this.#endText() ? " The text above is dropped." : "";
+        const when = `Trying again in ${Math.ceil(event.waitMs / 1000)} s (${event.attempt} of ${event.attempts}).`;
+        this.#say(`${event.reason}${dropped} ${when}`, "yellow");
+        break;
+      }
+      case "entry":
+        if ("usage" in event.entry && event.entry.usage) this.usage = addUsage(this.usage, event.entry.usage);
+        this.#entry(event.entry);
+        break;
+      case "cell_started":
+        this.#tallies.set(event.cellId, new Tally());
+        this.#script(event.dialect, event.code, event.cellId);
+        break;
+      case "call_ended":
+        // A direct call is shown with its result.
+        if (event.cellId !== undefined) this.#nested(event.cellId, event.call);
+        break;
+      case "cell_ended":
+        this.#sumUp(event.cellId);
+        if (!this.activity.isInTurn) this.#within(event.cellId, [this.screen.paint("dim", `  → ${event.status}`)]);
+        break;
+      case "note":
+        this.#note(event.cellId, event.text);
+        break;
+    }
+  }
+
+  /** Something else has been printed, so the next row of a cell needs its heading again. */
+  interrupt(): void {
+    this.#under = undefined;
+  }
+
+  #entry(entry: StoredEntry): void {
+    if (entry.kind === "assistant") {
+      const calls = entry.parts.filter((part) => part.type === "call");
+      for (const call of calls) this.#calls.set(call.id, call);
+      if (this.#endText() || !(this.interactive || calls.length > 0)) return;
+      for (const part of entry.parts) if (part.type === "text") this.#text(`${part.text.trimEnd()}\n`);
+      this.#endText();
+    } else if (entry.kind === "result") this.#result(entry);
+    else if (entry.kind === "summary") this.#say("Compacted: the model goes on from a summary of the above.", "dim");
+    else if (entry.kind === "reset") this.#say("Reset: the model has forgotten the above.", "dim");
+    else if (entry.kind === "notice") {
+      this.#lastNotice = entry.text;
+      this.#say(entry.text, entry.isError ? "red" : "yellow");
+    }
+  }
+
+  #result(result: ResultEntry): void {
+    const { screen } = this;
+    const { cellId, callId } = result;
+    const { name = "call", input = {} } = this.#calls.get(callId) ?? {};
+    this.#calls.delete(callId);
+    const code = (name === "codemode" || name === "exec") && typeof input.code === "string" ? input.code : undefined;
+    if (cellId === undefined) {
+      const [call] = result.calls;
+      if (code !== undefined) this.#script(name, code, undefined);
+      else this.#print(["", call ? (callRows(call, screen, "")[0] as string) : headingRow(name, screen)]);
+      screen.print(resultRows(result, screen));
+      return;
+    }
+    if (!this.#tallies.has(cellId)) {
+      if (code !== undefined) this.#script(name, code, cellId);
+      this.#tallies.set(cellId, new Tally());
+      for (const call of result.calls) this.#nested(cellId, call);
+      this.#sumUp(cellId);
+      this.#tallies.delete(cellId);
+    } else this.#sumUp(cellId);
+    this.#within(cellId, resultRows(result, screen));
+  }
+
+  #script(tool: string, code: string, cellId: string | undefined): void {
+    const id = cellId ? this.screen.paint("dim", ` ${cellId}`) : "";
+    this.#print(["", headingRow(tool, this.screen) + id, ...scriptRows(code, this.screen)]);
+    this.#under = cellId;
+  }
+
+  #nested(cellId: string, call: CallRow): void {
+    if (this.#tallies.get(cellId)?.add(call)) this.#within(cellId, callRows(call, this.screen));
+  }
+
+  #sumUp(cellId: string): void {
+    const tally = this.#tallies.get(cellId);
+    if (!tally?.unshown) return;
+    const text = `${tally.summary}. To see all: toolcell replay ${cellId}${profileFlag()}`;
+    this.#within(
+      cellId,
+      wrap(text, this.screen.width, "  … ").map((row) => this.screen.paint("dim", row)),
+    );
+    this.#tallies.set(cellId, new Tally());
+  }
+
+  #note(cellId: string, text: string): void {
+    this.#within(cellId, wrap(printable(text), this.screen.width, this.screen.paint("yellow", "  note: ")));
+  }
+
+  #within(cellId: string, rows: readonly string[]): void {
+    const heading = headingRow("script", this.screen) + this.screen.paint("dim", ` ${cellId}, continued`);
+    this.#print(this.#under === cellId ? rows : ["", heading, ...rows]);
+    this.#under = cellId;
+  }
+
+  #turnEnded({ status, text }: TurnEnd): void {
+    this.#endText();
+    if (status === "failed" && text !== this.#lastNotice) this.#say(text, "red");
+    if (status === "stopped") this.#say("Stopped.", "yellow");
+    if (status === "failed" && this.interactive) this.screen.say("/retry tries again.", "dim");
+    if (this.usage.totalTokens > 0) this.#say(`${usageText(this.usage)} · ${contextText(this.chat.context)}`, "dim");
+  }
+
+  #text(text: string): void {
+    if (!this.#prose && text.trim() === "") return;
+    if (!this.#prose) this.#print([""]);
+    const rows = this.#prose ? this.#prose.add(text) : this.#startText(text);
+    if (rows.length > 0) this.#print(rows);
+    this.screen.redraw();
+  }
+
+  #startText(text: string): string[] {
+    this.#prose = new Prose(this.screen);
+    return this.#prose.add(text.replace(/^\n+/, ""));
+  }
+
+  /** Whether any text was under way. */
+  #endText(): boolean {
+    const prose = this.#prose;
+    this.#prose = undefined;
+    if (prose) this.#print(prose.end());
+    return prose !== undefined;
+  }
+
+  #say(text: string, style: "dim" | "yellow" | "red"): void {
+    this.#print([""]);
+    this.screen.say(text, style);
+  }
+
+  #print(rows: readonly string[]): void {
+    this.#under = undefined;
+    this.screen.print(rows);
+  }
+}

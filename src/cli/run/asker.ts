@@ -1,0 +1,30 @@
+import { count } from "../../dialects/text.ts";
+import { Keyboard } from "../approvals/keyboard.ts";
+import { ask, briefCalls, type Reply, type Subject, say, wholeCalls } from "../approvals/question.ts";
+import type { Display } from "./display.ts";
+
+/** Puts a script's calls to the person at the terminal, which it leaves alone until there is a question. */
+export class Asker {
+  #keyboard: Keyboard | undefined;
+
+  /** `always`: whether there is a database to keep an answer in. */
+  constructor(
+    private readonly display: Display,
+    private readonly always: boolean,
+  ) {}
+
+  async ask(calls: readonly Subject[], signal: AbortSignal): Promise<Reply> {
+    this.#keyboard ??= Keyboard.open();
+    if (!this.#keyboard) return "gone";
+    const release = this.display.hold();
+    const [brief, whole] = [briefCalls(calls), wholeCalls(calls)];
+    say(`\nThe script wants to make ${count(calls.length, "call")}:\n${brief}`);
+    const showWhole = brief === whole ? undefined : () => say(whole);
+    const question = { calls, span: "run", always: this.always, enter: "deny", showWhole } as const;
+    return ask(this.#keyboard, question, signal).finally(release);
+  }
+
+  close(): void {
+    this.#keyboard?.close();
+  }
+}
