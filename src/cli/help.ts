@@ -1,4 +1,8 @@
 export const HELP = `Usage:
+  toolcell [options]                    Talk with the agent, which works in this folder
+  toolcell -p PROMPT [options]          Get one answer, on stdout; -p - reads the prompt from stdin
+  toolcell conversations [--deleted] [--json]
+                                        List the agent's conversations
   toolcell mcp [options]                Give an MCP client all of your servers as one, on stdio
   toolcell serve [options]              The same over HTTP, at /mcp
   toolcell tokens [--add USER | --revoke ID]
@@ -13,6 +17,16 @@ export const HELP = `Usage:
   toolcell save CELL NAME --description D [--project]
                                         Keep a script that worked as a tool
   toolcell --help | --version
+
+Options of the agent:
+  --resume ID    Go on with a conversation; the start of its id is enough
+  --model P/M    The provider and the model (default: model in the config, or the first with a key)
+  --tools RULES  Select tools: read,grep,codemode lists them, and +codemode,-bash edits the default
+  --exclude-tools NAMES
+                 Leave out these tools; * matches any text
+  --config F, --yes
+                 As for run
+  --json         With -p, print one JSON object: id, status, text and usage
 
 Options of mcp and serve:
   --config F     As for run
@@ -33,8 +47,9 @@ Options of approvals and replay:
 
 The profile is the folder $TOOLCELL_HOME, or ~/.toolcell. With --profile NAME, any command uses profiles/NAME in it.
 
-Exit codes: 0 success, 1 the script failed or its rerun differed, 2 bad usage, config or database, 130 Ctrl-C
+Exit codes: 0 success, 1 the turn or script failed or a rerun differed, 2 bad usage, config or database, 130 Ctrl-C
 
-Example:
+Examples:
+  OPENAI_API_KEY=... toolcell -p "Which tests cover src/cart.ts?"
   echo 'return ALL_TOOLS.length' | toolcell run --config mcp.json
 `;

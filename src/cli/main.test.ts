@@ -18,7 +18,6 @@ test("--version runs by its shebang, and needs none of the dependencies", async 
 });
 
 test.each([
-  [[], "Name a command"],
   [["rum"], '"rum" is not a command'],
   [["constructor"], '"constructor" is not a command'],
   [["run", "--quick"], "Unknown option '--quick'"],

@@ -11,6 +11,16 @@ const COMMON = { help: { type: "boolean", short: "h" }, profile: { type: "string
 const WITH_CONFIG = { ...COMMON, config: { type: "string" } } as const;
 const GATEWAY = { ...WITH_CONFIG, dialect: { type: "string" } } as const;
 const WITH_DATABASE = { ...COMMON, database: { type: "string" }, json: { type: "boolean" } } as const;
+const AGENT = {
+  ...WITH_CONFIG,
+  prompt: { type: "string", short: "p" },
+  resume: { type: "string" },
+  tools: { type: "string" },
+  "exclude-tools": { type: "string" },
+  model: { type: "string" },
+  yes: { type: "boolean" },
+  json: { type: "boolean" },
+} as const;
 
 async function main([command, ...args]: string[]): Promise<number> {
   switch (command) {
@@ -62,6 +72,14 @@ async function main([command, ...args]: string[]): Promise<number> {
       const { values, positionals } = parse(args, options);
       return values.help ? show(HELP) : (await import("./save.ts")).save(positionals, values);
     }
+    case "conversations": {
+      const { values, positionals } = parse(args, {
+        ...COMMON,
+        deleted: { type: "boolean" },
+        json: { type: "boolean" },
+      });
+      return values.help ? show(HELP) : (await import("./agent/conversations.ts")).conversations(positionals, values);
+    }
     case "--version":
     case "-v":
       return show(`${manifest.version}\n`);
@@ -70,12 +88,24 @@ async function main([command, ...args]: string[]): Promise<number> {
     case "help":
       return show(HELP);
     case undefined:
-      throw new UsageError(`Name a command.\n\n${HELP.trimEnd()}`);
+      return agent([]);
     default:
-      throw new UsageError(
-        `"${command}" is not a command. Start with mcp, doctor, run or tools, or see toolcell --help.`,
-      );
+      if (command.startsWith("-")) return agent([command, ...args]);
+      throw new UsageError(`"${command}" is not a command. To ask the agent, pass -p PROMPT. See toolcell --help.`);
   }
+}
+
+async function agent(args: string[]): Promise<number> {
+  const joined: string[] = [];
+  for (const arg of args) {
+    // A rule such as -codemode, or a prompt that starts a list, would be taken for an option.
+    const last = joined.at(-1) ?? "";
+    if (/^--(exclude-)?tools$/.test(last) && /^-[^-]{2}/.test(arg)) joined.splice(-1, 1, `${last}=${arg}`);
+    else if (/^(-p|--prompt)$/.test(last) && /^-.*\s/.test(arg)) joined.splice(-1, 1, `--prompt=${arg}`);
+    else joined.push(arg);
+  }
+  const { values, positionals } = parse(joined, AGENT);
+  return values.help ? show(HELP) : (await import("./agent/command.ts")).agent(positionals, values);
 }
 
 /** Also switches to the profile that the arguments name. */
@@ -99,6 +129,10 @@ function parseStrictly<const Options extends NonNullable<ParseArgsConfig["option
       profile: "name",
       revoke: "id",
       add: "user",
+      prompt: "prompt",
+      resume: "id",
+      tools: "list, with commas between its rules",
+      "exclude-tools": "list, with commas between its names",
     })) {
       const uses = parsed.tokens.filter((token) => token.kind === "option" && token.name === name);
       if (uses.length > 1) throw new Error(`--${name} takes one ${noun}`);

@@ -1,9 +1,9 @@
 import type { ToolGroup } from "../../catalog/source.ts";
 import type { CallResult, ConversationEvent, ToolCall } from "../../runtime/types.ts";
 import { oneLine, print, printable, warn } from "../output.ts";
+import { failureOf } from "../servers.ts";
 import { type Style, styled } from "../style.ts";
 import { describeCall, outcomeOf, Tally } from "../tally.ts";
-import { failureOf } from "../servers.ts";
 
 const REDRAW_MS = 100;
 const ERASE_LINE = "\r\x1b[K";

@@ -89,6 +89,7 @@ export class Input {
 
   close(): void {
     this.#isClosed = true;
+    this.screen.field = () => undefined;
     this.#question?.settle(undefined);
     process.off("exit", this.#release);
     this.#release();

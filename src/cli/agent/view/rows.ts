@@ -37,7 +37,9 @@ export function headingRow(text: string, page: Page): string {
 }
 
 export function scriptRows(code: string, page: Page): string[] {
-  return excerpt(code.trim().split(/\r?\n/), SCRIPT_LINES, page.width - 4).map((row) => page.paint("dim", `  │ ${row}`));
+  return excerpt(code.trim().split(/\r?\n/), SCRIPT_LINES, page.width - 4).map((row) =>
+    page.paint("dim", `  │ ${row}`),
+  );
 }
 
 export function callRows(call: CallRow, page: Page, indent = "  "): string[] {
@@ -72,6 +74,7 @@ export function usageText({ input, output, cacheRead, cacheWrite, cost }: Usage)
 }
 
 export function contextText({ tokens, window }: { tokens: number; window: number }): string {
+  if (window === Infinity) return `context ${COMPACT.format(tokens)}`;
   return `context ${Math.ceil((100 * tokens) / window)}% of ${COMPACT.format(window)}`;
 }
 

@@ -1,5 +1,6 @@
 // One conversation on the screen. What happens live is shown from its events, and the past from its entries.
 import type { Chat, ChatEvent, TurnEnd } from "../../../agent/types.ts";
+import { isUnderWay } from "../../../dialects/result.ts";
 import { count } from "../../../dialects/text.ts";
 import type { CallPart, CallRow, ResultEntry, StoredEntry } from "../../../storage/transcript.ts";
 import { addUsage, NO_USAGE, type Usage } from "../../../usage.ts";
@@ -144,9 +145,9 @@ export class Transcript {
       if (code !== undefined) this.#script(name, code, cellId);
       this.#tallies.set(cellId, new Tally());
       for (const call of result.calls) this.#nested(cellId, call);
-      this.#sumUp(cellId);
-      this.#tallies.delete(cellId);
-    } else this.#sumUp(cellId);
+    }
+    this.#sumUp(cellId);
+    if (!isUnderWay(result)) this.#tallies.delete(cellId);
     this.#within(cellId, resultRows(result, screen));
   }
 
@@ -183,23 +184,19 @@ export class Transcript {
 
   #turnEnded({ status, text }: TurnEnd): void {
     this.#endText();
+    // Where the storage has failed, no notice tells of it.
     if (status === "failed" && text !== this.#lastNotice) this.#say(text, "red");
-    if (status === "stopped") this.#say("Stopped.", "yellow");
     if (status === "failed" && this.interactive) this.screen.say("/retry tries again.", "dim");
     if (this.usage.totalTokens > 0) this.#say(`${usageText(this.usage)} · ${contextText(this.chat.context)}`, "dim");
   }
 
   #text(text: string): void {
-    if (!this.#prose && text.trim() === "") return;
-    if (!this.#prose) this.#print([""]);
-    const rows = this.#prose ? this.#prose.add(text) : this.#startText(text);
-    if (rows.length > 0) this.#print(rows);
-    this.screen.redraw();
-  }
-
-  #startText(text: string): string[] {
-    this.#prose = new Prose(this.screen);
-    return this.#prose.add(text.replace(/^\n+/, ""));
+    if (!this.#prose) {
+      if (text.trim() === "") return;
+      this.#prose = new Prose(this.screen);
+      this.#print([""]);
+    }
+    this.#print(this.#prose.add(text));
   }
 
   /** Whether any text was under way. */

@@ -1,0 +1,80 @@
+// An MCP server's own question: a form of plain fields, or an address to visit.
+import { isObject, type JsonObject } from "../../../catalog/schema/json-schema.ts";
+import type { Elicitation, ElicitationAnswer } from "../../../catalog/tool.ts";
+import type { Person } from "../../approvals/question.ts";
+import { literal, printable } from "../../output.ts";
+import { wrap } from "../terminal/layout.ts";
+import type { Screen } from "../terminal/screen.ts";
+
+type Value = NonNullable<ElicitationAnswer["content"]>[string];
+
+const CANCEL = { action: "cancel" } as const;
+
+export async function fillIn(
+  screen: Screen,
+  person: Person,
+  tool: string,
+  { message, url, requestedSchema }: Elicitation,
+): Promise<ElicitationAnswer> {
+  const title = wrap(screen.paint("yellow", `${literal(tool)} asks:`), screen.width);
+  const address = url === undefined ? [] : [`  ${literal(url)}`];
+  screen.printNow(["", ...title, ...wrap(printable(message), screen.width, "  "), ...address]);
+  const help = url === undefined ? "" : "Open the address yourself if you trust it, and then type y.\n";
+  const consent = await person.line(`${help}Go on? (y/N) `);
+  if (consent === undefined) return CANCEL;
+  if (!isYes(consent)) return { action: "decline" };
+
+  const { properties, required } = requestedSchema ?? {};
+  const content: [string, Value][] = [];
+  for (const [name, schema] of Object.entries(isObject(properties) ? properties : {})) {
+    const field = isObject(schema) ? schema : {};
+    const mayBeEmpty = field.default !== undefined || !(Array.isArray(required) && required.includes(name));
+    const empty = field.default === undefined ? "Enter skips it" : `Enter gives ${JSON.stringify(field.default)}`;
+    const about = `${field.description ?? field.title ?? name} (${kindOf(field)}${mayBeEmpty ? `; ${empty}` : ""})`;
+    let value: Value | undefined;
+    while (value === undefined) {
+      const typed = (await person.line(`${about}\n${literal(name)}: `))?.trim();
+      if (typed === undefined) return CANCEL;
+      if (typed === "" && mayBeEmpty) break;
+      if (typed !== "") value = valueOf(typed, field);
+    }
+    if (value !== undefined) content.push([name, value]);
+  }
+  return { action: "accept", content: Object.fromEntries(content) };
+}
+
+export function isYes(typed: string | undefined): boolean {
+  return /^y(es)?$/i.test(typed?.trim() ?? "");
+}
+
+function choicesOf(field: JsonObject): string[] | undefined {
+  const item = isObject(field.items) ? field.items : field;
+  const choices = item.enum ?? item.oneOf ?? item.anyOf;
+  return Array.isArray(choices) ? choices.map((choice) => String(isObject(choice) ? choice.const : choice)) : undefined;
+}
+
+function kindOf(field: JsonObject): string {
+  const choices = choicesOf(field);
+  if (choices) return `${field.type === "array" ? "any" : "one"} of ${choices.join(", ")}`;
+  return field.type === "boolean" ? "y or n" : String(field.format ?? field.type ?? "string");
+}
+
+/** Nothing, if the text does not fit the field. */
+function valueOf(typed: string, field: JsonObject): Value | undefined {
+  const isOffered = (text: string): boolean => choicesOf(field)?.includes(text) ?? true;
+  const number = Number(typed);
+  switch (field.type) {
+    case "boolean":
+      return isYes(typed) || /^no?$/i.test(typed) ? isYes(typed) : undefined;
+    case "number":
+      return Number.isFinite(number) ? number : undefined;
+    case "integer":
+      return Number.isSafeInteger(number) ? number : undefined;
+    case "array": {
+      const items = typed.split(/\s*,\s*/);
+      return items.every(isOffered) ? items : undefined;
+    }
+    default:
+      return isOffered(typed) ? typed : undefined;
+  }
+}

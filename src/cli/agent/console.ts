@@ -1,0 +1,104 @@
+// The person's side of the agent: the screen, the keyboard if there is one, and the conversation that is in view.
+import type { Chat, Question } from "../../agent/types.ts";
+import type { ToolGroup } from "../../catalog/source.ts";
+import type { RuntimeOptions } from "../../runtime/types.ts";
+import { Approvals } from "../approvals/approvals.ts";
+import { divertWarnings, warn } from "../output.ts";
+import { failureOf } from "../servers.ts";
+import { askApproval } from "./asking/approval.ts";
+import { choose } from "./asking/choices.ts";
+import { fillIn } from "./asking/form.ts";
+import type { Input } from "./terminal/input.ts";
+import type { Screen } from "./terminal/screen.ts";
+import { Transcript } from "./view/transcript.ts";
+
+export class Console {
+  #transcript: Transcript | undefined;
+  #unlisten: (() => void) | undefined;
+
+  /** Without `input`, nobody can be asked. */
+  constructor(
+    readonly screen: Screen,
+    readonly input: Input | undefined,
+    private readonly interactive: boolean,
+  ) {
+    divertWarnings((line) => this.say(line, "yellow"));
+  }
+
+  /** Whether a turn or a cell is running. */
+  get isActive(): boolean {
+    return this.#transcript?.activity.isActive ?? false;
+  }
+
+  say(text: string, style?: "dim" | "yellow" | "red"): void {
+    this.#transcript?.interrupt();
+    this.screen.say(text, style);
+  }
+
+  print(rows: readonly string[]): void {
+    this.#transcript?.interrupt();
+    this.screen.print(rows);
+  }
+
+  server(group: ToolGroup): void {
+    const failure = failureOf(group);
+    if (failure) warn(failure);
+  }
+
+  /** How a runtime asks this person. `always`: whether there is a database to keep an answer in. */
+  asking(options: { yes: boolean; configFile: string; always: boolean }): Pick<RuntimeOptions, "approve" | "elicit"> {
+    const { screen, input } = this;
+    const approvals = new Approvals({
+      ...options,
+      span: "conversation",
+      ask: async (calls, signal) => (input ? askApproval({ screen, input }, calls, options.always, signal) : "gone"),
+      warn,
+    });
+    return {
+      approve: (request) => approvals.answer(request),
+      elicit:
+        input &&
+        (async ({ tool, question, signal }) =>
+          (await input.interview(signal, (person) => fillIn(screen, person, tool, question))) ?? { action: "cancel" }),
+    };
+  }
+
+  /** Shows what happens in this conversation from now on, in place of any other. */
+  follow(chat: Chat): Transcript {
+    this.#unlisten?.();
+    const transcript = new Transcript(chat, this.screen, this.interactive);
+    const open = new Map<string, AbortController>();
+    this.#transcript = transcript;
+    this.#unlisten = chat.listen((event) => {
+      transcript.event(event);
+      if (event.type === "question_closed") {
+        open.get(event.questionId)?.abort();
+        open.delete(event.questionId);
+      } else if (event.type === "question") {
+        const withdrawal = new AbortController();
+        open.set(event.questionId, withdrawal);
+        void this.#ask(event.questions, withdrawal.signal).then((all) => all && chat.answer(event.questionId, all));
+      }
+    });
+    return transcript;
+  }
+
+  close(): void {
+    this.#unlisten?.();
+    this.input?.close();
+    this.screen.close();
+    divertWarnings(undefined);
+  }
+
+  async #ask(questions: readonly Question[], signal: AbortSignal): Promise<string[][] | undefined> {
+    return this.input?.interview(signal, async (person) => {
+      const answers: string[][] = [];
+      for (const question of questions) {
+        const answer = await choose(this.screen, person, question);
+        if (!answer) return undefined;
+        answers.push(answer);
+      }
+      return answers;
+    });
+  }
+}

@@ -1,0 +1,41 @@
+// `-p`: one turn. Stdout gets the answer alone, and stderr all the rest.
+import { aborted } from "node:util";
+import type { TurnEnd } from "../../agent/types.ts";
+import { openTerminal } from "../approvals/keyboard.ts";
+import { print, printable, printJson } from "../output.ts";
+import { cancelOnSignals } from "../signals.ts";
+import { Console } from "./console.ts";
+import { type Plan, resumeHint, withAgent } from "./open.ts";
+import { Input } from "./terminal/input.ts";
+import { Screen } from "./terminal/screen.ts";
+
+const STOPPED: TurnEnd = { status: "stopped", text: "Stopped." };
+
+export async function answerOnce(plan: Plan, prompt: string): Promise<number> {
+  const { signal, release } = cancelOnSignals();
+  // During a question, these keys reach the program as keys and not as a signal.
+  const stop = (): void => void process.emit("SIGINT", "SIGINT");
+  const screen = new Screen(process.stderr);
+  const terminal = openTerminal();
+  const input = terminal && new Input(terminal, screen, { escape: stop, interrupt: stop, end: stop });
+  const person = new Console(screen, input, false);
+  try {
+    return await withAgent(plan, person, async (opened, chat) => {
+      const transcript = person.follow(chat);
+      const turn = signal.aborted ? Promise.resolve(STOPPED) : chat.send(prompt);
+      const { status, text } = await Promise.race([
+        turn,
+        aborted(signal, turn).then(() => chat.stop().then(() => turn)),
+      ]);
+      const hint = resumeHint(opened, chat, chat.head.id);
+      if (hint) screen.print([screen.paint("dim", printable(hint)), ...(process.stdout.isTTY ? [""] : [])]);
+      person.close();
+      if (plan.flags.json) printJson({ id: chat.head.id, status, text, usage: transcript.usage });
+      else if (status === "completed" && text !== "") print(text.endsWith("\n") ? text : `${text}\n`);
+      return signal.reason ?? (status === "completed" ? 0 : 1);
+    });
+  } finally {
+    person.close();
+    release();
+  }
+}

@@ -1,0 +1,119 @@
+// From flags and a config to an agent and its first conversation.
+import { realpathSync } from "node:fs";
+import { resolve } from "node:path";
+import { openAgent } from "../../agent/agent.ts";
+import type { Agent, Chat } from "../../agent/types.ts";
+import { type Selection, select, unmatchedRules } from "../../catalog/selection.ts";
+import { providerCatalog } from "../../providers/catalog.ts";
+import type { Providers } from "../../providers/types.ts";
+import { type Config, loadConfig } from "../config/load.ts";
+import { idleRules } from "../config/rules.ts";
+import { UsageError } from "../errors.ts";
+import { literal, warn } from "../output.ts";
+import { profileFlag, profileFolder } from "../profile.ts";
+import { projectOf, runtimeOptionsOf } from "../runtime.ts";
+import type { Console } from "./console.ts";
+import { shortId } from "./conversations.ts";
+
+export interface AgentFlags {
+  prompt?: string;
+  resume?: string;
+  tools?: string;
+  "exclude-tools"?: string;
+  model?: string;
+  config?: string;
+  yes?: boolean;
+  json?: boolean;
+}
+
+export interface Plan {
+  flags: AgentFlags;
+  config: Config;
+  providers: Providers;
+  selection: Selection;
+  /** The real path of the working folder. */
+  folder: string;
+}
+
+export interface Opened extends Plan {
+  agent: Agent;
+  /** Whether conversations outlast the process. */
+  isKept: boolean;
+  /** Warns of rules that match none of the tools known so far. */
+  checkSelection(selection: Selection): void;
+}
+
+/** Finds the mistakes that need no database and no server, before anything is started. */
+export async function planOf(flags: AgentFlags): Promise<Plan> {
+  const config = await loadConfig(flags.config);
+  const selection = select({ ...config.tools, tools: flags.tools, exclude: flags["exclude-tools"] });
+  const providers = providerCatalog(config.providers);
+  if (flags.resume === undefined) providers.chatModel(flags.model ?? config.model);
+  return { flags, config, providers, selection, folder: realpathSync(".") };
+}
+
+export async function withAgent<T>(
+  plan: Plan,
+  person: Console,
+  work: (opened: Opened, chat: Chat) => Promise<T>,
+): Promise<T> {
+  const { flags, config, providers, selection, folder } = plan;
+  const options = await runtimeOptionsOf(config, (group) => person.server(group));
+  const isKept = options.storage !== undefined;
+  const asking = person.asking({ yes: flags.yes === true, configFile: config.file, always: isKept });
+  const { agent, services } = await openAgent({
+    runtime: { ...options, durable: options.durable ?? false, ...asking },
+    providers,
+    model: flags.model ?? config.model,
+    folder,
+    home: resolve(profileFolder()),
+    // To allow bash for good in one project is not to allow it in all.
+    project: `${projectOf(config)}#${folder}`,
+    canAsk: person.input !== undefined,
+  });
+  const toolbox = services.scopes.common;
+  const checkSelection = (rules: Selection): void => unmatchedRules(rules, toolbox.catalog).forEach(warn);
+  let isDue = true;
+  const checkRules = (): void => {
+    if (!isDue) return;
+    isDue = false;
+    idleRules(config, toolbox.catalog).forEach(warn);
+    checkSelection(selection);
+  };
+  try {
+    const chat = flags.resume === undefined ? await agent.create({ selection }) : await resume(agent, plan);
+    void toolbox.settled().then(checkRules);
+    const result = await work({ ...plan, agent, isKept, checkSelection }, chat);
+    checkRules();
+    return result;
+  } finally {
+    isDue = false;
+    await agent.close();
+  }
+}
+
+async function resume(agent: Agent, { flags, providers, selection, folder }: Plan): Promise<Chat> {
+  const chat = await openLiving(agent, flags.resume ?? "", folder);
+  providers.chatModel(flags.model ?? chat.head.model);
+  if (flags.tools !== undefined || flags["exclude-tools"] !== undefined) await chat.setSelection(selection);
+  if (flags.model !== undefined) await chat.setModel(flags.model);
+  return chat;
+}
+
+export async function openLiving(agent: Agent, id: string, folder: string): Promise<Chat> {
+  const chat = await agent.open(id);
+  const { head } = chat;
+  if (head.deletedAt !== undefined) {
+    throw new UsageError(`That conversation is deleted. In toolcell, /restore ${shortId(head)} brings it back.`);
+  }
+  if (head.folder !== folder) warn(`This conversation was in ${literal(head.folder)}. It goes on in this folder.`);
+  return chat;
+}
+
+/** Nothing, for a conversation that cannot be resumed. */
+export function resumeHint({ flags, isKept }: Opened, { entries }: Chat, id: string): string | undefined {
+  if (!isKept || entries.length === 0) return undefined;
+  const { config: file } = flags;
+  const quoted = file && (/^[\w./-]+$/.test(file) ? file : `'${file.replaceAll("'", "'\\''")}'`);
+  return `To go on: toolcell --resume ${id}${profileFlag()}${quoted ? ` --config ${quoted}` : ""}`;
+}

@@ -1,0 +1,141 @@
+// The interactive conversation: what each key and each line of the person does.
+import type { Chat, TurnEnd } from "../../agent/types.ts";
+import { messageOf } from "../../errors.ts";
+import { literal, print } from "../output.ts";
+import { cancelOnSignals } from "../signals.ts";
+import { isYes } from "./asking/form.ts";
+import { completions, type Place, runCommand } from "./commands.ts";
+import { Console } from "./console.ts";
+import { shortId } from "./conversations.ts";
+import { type Opened, type Plan, resumeHint, withAgent } from "./open.ts";
+import { Input, type Keys } from "./terminal/input.ts";
+import { Screen } from "./terminal/screen.ts";
+
+/** A path such as /etc/hosts starts a message. */
+const COMMAND = /^\/([a-z?]*)(?:\s+(.*))?$/is;
+const EXIT_HINT = "Ctrl-C again or Ctrl-D exits.";
+
+export async function converse(plan: Plan): Promise<number> {
+  const { signal, release } = cancelOnSignals();
+  const session = new Session();
+  signal.addEventListener("abort", () => session.exit());
+  let hint: string | undefined;
+  try {
+    await withAgent(plan, session.person, async (opened, chat) => {
+      await session.run(opened, chat);
+      hint = resumeHint(opened, session.chat, shortId(session.chat.head));
+    });
+  } finally {
+    session.person.close();
+    release();
+  }
+  if (hint) print(`${hint}\n`);
+  return signal.reason ?? 0;
+}
+
+class Session implements Keys, Place {
+  readonly #screen = new Screen(process.stdout);
+  readonly #input = new Input(process.stdin, this.#screen, this);
+  readonly person = new Console(this.#screen, this.#input, true);
+  /** Both are set before the first line is handled. */
+  opened!: Opened;
+  chat!: Chat;
+  #begin!: () => void;
+  /** Lines take effect in the order in which they were typed, each in the conversation that the last has left open. */
+  #lines = new Promise<void>((resolve) => (this.#begin = resolve));
+  #exit!: () => void;
+  readonly #exited = new Promise<void>((resolve) => (this.#exit = resolve));
+  #isOver = false;
+  #stopping = new AbortController();
+
+  async run(opened: Opened, chat: Chat): Promise<void> {
+    this.opened = opened;
+    this.#show(chat, `toolcell in ${literal(opened.folder)}`);
+    this.#begin();
+    await this.#exited;
+    // A turn is stopped while it is in view, so that the person sees how far it got.
+    if (this.chat.isBusy) await this.chat.stop().catch((error) => this.#report(error));
+    this.#input.close();
+    await this.#lines;
+    this.person.print([""]);
+  }
+
+  message(text: string): void {
+    const [, name, argument = ""] = COMMAND.exec(text.trim()) ?? [];
+    this.person.print([]);
+    this.#lines = this.#lines
+      .then(async () => {
+        if (this.#isOver) return;
+        if (name === undefined) this.start(this.chat.send(text));
+        else await runCommand(this, name.toLowerCase(), argument);
+      })
+      .catch((error) => this.#report(error));
+  }
+
+  complete(start: string): { name: string; hint: string }[] {
+    return completions(start);
+  }
+
+  escape(): void {
+    if (this.#isAtWork) this.stop().catch((error) => this.#report(error));
+  }
+
+  interrupt(): void {
+    const input = this.#input;
+    if (this.#isAtWork) this.escape();
+    else if (input.draft.text !== "") input.draft.take();
+    else if (input.hint === EXIT_HINT) this.exit();
+    else input.hint = EXIT_HINT;
+  }
+
+  end(): void {
+    this.exit();
+  }
+
+  exit(): void {
+    this.#isOver = true;
+    this.#exit();
+  }
+
+  async stop(): Promise<void> {
+    this.#stopping.abort();
+    this.#stopping = new AbortController();
+    if (this.chat?.isBusy || this.person.isActive) await this.chat.stop();
+  }
+
+  start(turn: Promise<TurnEnd>): void {
+    turn.catch((error) => this.#report(error));
+  }
+
+  async switchTo(chat: Chat, title: string): Promise<void> {
+    // Out of view, its cells could not be watched, answered or stopped.
+    if (chat !== this.chat) await this.stop();
+    this.#show(chat, title);
+  }
+
+  async confirm(question: string): Promise<boolean> {
+    return isYes(await this.#input.interview(this.#stopping.signal, ({ line }) => line(`${question}\nGo on? (y/N) `)));
+  }
+
+  suggest(text: string): void {
+    if (this.#input.draft.text === "") this.#input.draft.insert(text);
+  }
+
+  get #isAtWork(): boolean {
+    return this.#input.isAsking || this.chat?.isBusy || this.person.isActive;
+  }
+
+  #show(chat: Chat, title: string): void {
+    const isFirst = this.chat === undefined;
+    const facts = [literal(chat.head.model), `conversation ${shortId(chat.head)}`, ...(isFirst ? ["/help"] : [])];
+    this.chat = chat;
+    this.#screen.say(title, "bold");
+    this.person.say(facts.join(" · "), "dim");
+    for (const entry of chat.entries) if (entry.kind === "user") this.#input.draft.remember(entry.text);
+    this.person.follow(chat).showRecent();
+  }
+
+  #report(error: unknown): void {
+    this.person.say(messageOf(error), "red");
+  }
+}
