@@ -8,7 +8,7 @@ import { literal } from "../output.ts";
 import type { Console } from "./console.ts";
 import { listRow, noneText, shortId } from "./conversations.ts";
 import { type Opened, openLiving } from "./open.ts";
-import { fit, wrap } from "./terminal/layout.ts";
+import { oneRow, wrap } from "./terminal/layout.ts";
 import { contextText, usageText } from "./view/rows.ts";
 
 const LISTED = 20;
@@ -112,7 +112,9 @@ async function list({ opened, chat, person }: Place, argument: string): Promise<
   if (argument !== "" && !deleted) throw new UsageError('/list takes only the word "deleted".');
   const heads = await opened.agent.list({ deleted, limit: LISTED + 1 });
   const { width } = person.screen;
-  const rows = heads.map((head) => fit(`${head.id === chat.head.id ? "*" : " "} ${listRow(head, width >= 60)}`, width));
+  const rows = heads.map((head) =>
+    oneRow(`${head.id === chat.head.id ? "*" : " "} ${listRow(head, width >= 60)}`, width),
+  );
   person.print(rows.slice(0, LISTED));
   if (heads.length === 0) person.say(noneText(deleted));
   if (heads.length > LISTED) person.say(`toolcell conversations${deleted ? " --deleted" : ""} lists all.`, "dim");

@@ -36,7 +36,7 @@ export async function fillIn(
       const typed = (await person.line(`${about}\n${literal(name)}: `))?.trim();
       if (typed === undefined) return CANCEL;
       if (typed === "" && mayBeEmpty) break;
-      if (typed !== "") value = valueOf(typed, field);
+      if (typed !== "") value = readValue(typed, field);
     }
     if (value !== undefined) content.push([name, value]);
   }
@@ -60,7 +60,7 @@ function kindOf(field: JsonObject): string {
 }
 
 /** Nothing, if the text does not fit the field. */
-function valueOf(typed: string, field: JsonObject): Value | undefined {
+function readValue(typed: string, field: JsonObject): Value | undefined {
   const isOffered = (text: string): boolean => choicesOf(field)?.includes(text) ?? true;
   const number = Number(typed);
   switch (field.type) {

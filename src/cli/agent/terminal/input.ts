@@ -6,7 +6,7 @@ import type { ReadStream } from "node:tty";
 import type { Person } from "../../approvals/question.ts";
 import { printable } from "../../output.ts";
 import { Editor } from "./editor.ts";
-import { fit, wrap } from "./layout.ts";
+import { oneRow, wrap } from "./layout.ts";
 import type { Field, Screen } from "./screen.ts";
 
 /** How long after Esc another key may still be part of the same sequence. */
@@ -205,7 +205,10 @@ export class Input {
         const [lead = ""] = /^ +\S+(?: \[\w+\])? +/.exec(line) ?? [];
         return wrap(line.slice(lead.length), screen.width, lead).map((row) => row && screen.paint("dim", row));
       });
-      const { rows, row, column } = editor.field(screen.paint("yellow", fit(prompt, screen.width - 3)), screen.width);
+      const { rows, row, column } = editor.field(
+        screen.paint("yellow", oneRow(prompt, screen.width - 3)),
+        screen.width,
+      );
       return { rows: [...above, ...rows], row: above.length + row, column };
     }
     if (!this.keys.message || this.#isInterviewing) return undefined;

@@ -17,7 +17,7 @@ const FILE_WIDTH = 160;
 const PARTS = /[^\n]{1,4000}/gu;
 
 /** Any text as one printable row. It keeps its indentation. */
-export function fit(text: string, width: number): string {
+export function oneRow(text: string, width: number): string {
   const room = Math.max(1, Number.isFinite(width) ? width : FILE_WIDTH);
   const start = text.slice(0, 4 * room);
   const line = spaced(printable(start)).replace(/\s*\n\s*/g, " ");

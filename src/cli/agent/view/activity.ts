@@ -1,7 +1,7 @@
 import type { ChatEvent } from "../../../agent/types.ts";
 import { count } from "../../../dialects/text.ts";
 import type { ToolCall } from "../../../runtime/types.ts";
-import { fit, type Page } from "../terminal/layout.ts";
+import { oneRow, type Page } from "../terminal/layout.ts";
 import { gistOf } from "./rows.ts";
 
 const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
@@ -78,8 +78,8 @@ export class Activity {
     const spinner = page.paint("cyan", SPINNER.charAt(Math.floor(now / 100) % SPINNER.length));
     const draft = this.#draft === "" ? [] : this.#draft.slice(-2000).trimEnd().split("\n").slice(-DRAFT_LINES);
     return [
-      `${spinner} ${fit(this.#what(), page.width - 2 - tail.length)}${page.paint("dim", tail)}`,
-      ...draft.map((line) => page.paint("dim", fit(`  │ ${line}`, page.width))),
+      `${spinner} ${oneRow(this.#what(), page.width - 2 - tail.length)}${page.paint("dim", tail)}`,
+      ...draft.map((line) => page.paint("dim", oneRow(`  │ ${line}`, page.width))),
     ];
   }
 

@@ -6,7 +6,7 @@ import { count } from "../../../dialects/text.ts";
 import type { CallRow, ResultEntry } from "../../../storage/transcript.ts";
 import type { Usage } from "../../../usage.ts";
 import { describeCall, outcomeOf } from "../../tally.ts";
-import { fit, type Page } from "../terminal/layout.ts";
+import { oneRow, type Page } from "../terminal/layout.ts";
 
 const SCRIPT_LINES = 30;
 const RESULT_LINES = 5;
@@ -33,7 +33,7 @@ export function gistOf(call: Pick<CallRow, "tool" | "args">): string {
 }
 
 export function headingRow(text: string, page: Page): string {
-  return `${page.paint("cyan", "●")} ${fit(text, page.width - 2)}`;
+  return `${page.paint("cyan", "●")} ${oneRow(text, page.width - 2)}`;
 }
 
 export function scriptRows(code: string, page: Page): string[] {
@@ -45,9 +45,11 @@ export function scriptRows(code: string, page: Page): string[] {
 export function callRows(call: CallRow, page: Page, indent = "  "): string[] {
   const mark = call.status === "done" ? page.paint("green", "✓") : page.paint("red", "✗");
   const outcome = outcomeOf(call);
-  const gist = fit(gistOf(call), page.width - indent.length - stringWidth(outcome) - 4);
+  const gist = oneRow(gistOf(call), page.width - indent.length - stringWidth(outcome) - 4);
   const row = `${indent}${mark} ${gist}  ${page.paint("dim", outcome)}`;
-  return call.error ? [row, `${indent}  ${page.paint("red", fit(call.error, page.width - indent.length - 2))}`] : [row];
+  return call.error
+    ? [row, `${indent}  ${page.paint("red", oneRow(call.error, page.width - indent.length - 2))}`]
+    : [row];
 }
 
 /** The start of what the model has read, or of the error in it. */
@@ -81,5 +83,5 @@ export function contextText({ tokens, window }: { tokens: number; window: number
 function excerpt(lines: readonly string[], max: number, width: number): string[] {
   const shown = lines.length > max + 1 ? lines.slice(0, max) : lines;
   const rest = shown === lines ? [] : [`… ${count(lines.length - max, "more line")}`];
-  return [...shown, ...rest].map((line) => fit(line, width));
+  return [...shown, ...rest].map((line) => oneRow(line, width));
 }

@@ -8,7 +8,7 @@ import { printable } from "../../output.ts";
 import { profileFlag } from "../../profile.ts";
 import { Tally } from "../../tally.ts";
 import { messageRows } from "../terminal/input.ts";
-import { fit, wrap } from "../terminal/layout.ts";
+import { oneRow, wrap } from "../terminal/layout.ts";
 import type { Screen } from "../terminal/screen.ts";
 import { Activity, draftNote } from "./activity.ts";
 import { Prose } from "./prose.ts";
@@ -77,7 +77,7 @@ export class Transcript {
         // Without rows that are redrawn, the note is a row of the transcript.
         if (this.screen.isLive || !event.writing || this.#drafted.has(event.writing)) break;
         this.#drafted.add(event.writing);
-        this.screen.print([fit(`… ${draftNote(event)}`, this.screen.width)]);
+        this.screen.print([oneRow(`… ${draftNote(event)}`, this.screen.width)]);
         break;
       case "retry": {
         const dropped = this.#endText() ? " The text above is dropped." : "";
