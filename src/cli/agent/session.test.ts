@@ -8,7 +8,7 @@ const sent = (request) =>
   request.input.filter(({ role }) => role === "user").map(({ content }) => content[0]?.text ?? content);
 
 function gate() {
-  let open;
+  let open = () => {};
   const opened = new Promise((resolve) => (open = resolve));
   return { opened, open };
 }

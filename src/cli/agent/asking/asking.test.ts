@@ -30,7 +30,7 @@ test("a command, a file and an edit are shown as text, and all of a long one on 
 });
 
 test("what is typed ahead stays in the message, and Esc at a question runs nothing", async () => {
-  let typeAhead;
+  let typeAhead = () => {};
   const turn = () => {
     typeAhead();
     return bash("touch ran");
