@@ -14,7 +14,7 @@ import { contextText, usageText } from "./view/rows.ts";
 const LISTED = 20;
 const KEYS = [
   ["Enter", "Send. During a turn, the message ends the model's wait"],
-  ["Ctrl-J", "A new line. So do Alt-Enter, and \\ before Enter"],
+  ["Alt-Enter", "A new line. So does \\ before Enter"],
   ["Esc, Ctrl-C", "Stop the turn and all scripts"],
   ["Up, Down", "Earlier messages"],
   ["Ctrl-D", "Exit"],

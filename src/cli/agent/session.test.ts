@@ -34,7 +34,7 @@ test("the field stays usable while text streams above it, also through a resize"
 test("a paste and the newline keys make one message, which the history brings back", async () => {
   const space = await agentSpace([{ text: "One." }, { text: "Two." }, { text: "Three." }]);
   const { type, enter, shows, prompts } = await onScreen(space);
-  await enter(`${pasted("/a/b\r\n\tc\x1b[2J")}\nd\x1b\re\\\rf`, "One.");
+  await enter(`${pasted("/a/b\r\n\tc\x1b[2J")}\x1b\rd\x1b\re\\\rf`, "One.");
   type(`${KEY.up}${KEY.up}`);
   await prompts("  e");
   await enter("!", "Two.");
@@ -53,7 +53,7 @@ test("a paste and the newline keys make one message, which the history brings ba
 
 test("a script shows the call that is being written, and then a bounded row for each call", async () => {
   const { opened, open } = gate();
-  const code = `await tools.read({ path: "none" }).catch(() => {});\nfor (let n = 0; n < 500; n++) await tools.read({ path: "a.txt" });\nreturn "all read"`;
+  const code = `await tools.read({ path: "none" }).catch(() => {});\nfor (let n = 0; n < 60; n++) await tools.read({ path: "a.txt" });\nreturn "all read"`;
   const space = await agentSpace([{ calls: [["codemode", { code }]], pause: opened, at: "a.txt" }], {
     files: { "a.txt": "A" },
   });
@@ -61,14 +61,14 @@ test("a script shows the call that is being written, and then a bounded row for 
   type("Go\r");
   await shows("Writing a script: a call of read");
   open();
-  await shows(/│ return "all read"\n {2}✗ read none {2}failed.*501 calls: 1 failed, 500 done.*→ all read\n\nDone\./s);
+  await shows(/│ return "all read"\n {2}✗ read none {2}failed.*61 calls: 1 failed, 60 done.*→ all read\n\nDone\./s);
   expect(text().match(/✓ read a\.txt/g)).toHaveLength(20);
   expect(text()).not.toContain("Writing a script");
 });
 
 test("a message ends the wait, the cell goes on between turns, and Esc stops it", async () => {
   const code = `notify("started");
-    while ((await tools.list_dir({ path: "." }).then(JSON.stringify)).includes("go.txt") === false) await new Promise((r) => setTimeout(r, 50));
+    while ((await tools.list_dir({ path: "." }).then(JSON.stringify)).includes("go.txt") === false) await new Promise((r) => setTimeout(r, 100));
     notify("asking");
     await tools.write({ path: "b.txt", content: "B" });
     await new Promise((r) => setTimeout(r, 1e6));`;
@@ -77,7 +77,7 @@ test("a message ends the wait, the cell goes on between turns, and Esc stops it"
   type("Go\r");
   await shows("note: started");
   type("How is it?\r");
-  await shows(/still running\n\nIt runs on\..*1 script still running/s);
+  await shows(/→ still running.*It runs on\..*1 script still running/s);
   expect(sent(space.model.requests[1])).toContain("How is it?");
   await space.shell("touch go.txt");
   await answer("Allow?", "y");

@@ -10,6 +10,7 @@ import { shortId } from "./conversations.ts";
 import { type Opened, type Plan, resumeHint, withAgent } from "./open.ts";
 import { Input, type Keys } from "./terminal/input.ts";
 import { Screen } from "./terminal/screen.ts";
+import { messageRows } from "./view/rows.ts";
 
 /** A path such as /etc/hosts starts a message. */
 const COMMAND = /^\/([a-z?]*)(?:\s+(.*))?$/is;
@@ -62,10 +63,10 @@ class Session implements Keys, Place {
 
   message(text: string): void {
     const [, name, argument = ""] = COMMAND.exec(text.trim()) ?? [];
-    this.person.print([]);
     this.#lines = this.#lines
       .then(async () => {
         if (this.#isOver) return;
+        this.person.print(messageRows(text, this.#screen));
         if (name === undefined) this.start(this.chat.send(text));
         else await runCommand(this, name.toLowerCase(), argument);
       })
@@ -108,8 +109,9 @@ class Session implements Keys, Place {
   }
 
   async switchTo(chat: Chat, title: string): Promise<void> {
+    if (chat === this.chat) return this.person.say("That is this conversation.");
     // Out of view, its cells could not be watched, answered or stopped.
-    if (chat !== this.chat) await this.stop();
+    await this.stop();
     this.#show(chat, title);
   }
 

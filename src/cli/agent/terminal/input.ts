@@ -15,7 +15,6 @@ const ESCAPE_MS = 50;
 const ARRIVAL_MS = 150;
 /** A person who has typed within this time is still typing. */
 const TYPING_MS = 1000;
-const ECHOED_LINES = 12;
 
 export interface Keys {
   /** Without it there is no field for messages, and the keyboard is read only during a question. */
@@ -159,14 +158,14 @@ export class Input {
   };
 
   #edit(editor: Editor, text: string | undefined, key: Key): void {
-    // Ctrl-J sends what Enter sends on a dumb terminal.
-    const isEnter = this.screen.isLive ? key.name === "return" && !key.meta : /^(return|enter)$/.test(key.name ?? "");
-    if (isEnter && editor.text.endsWith("\\")) {
+    // What was typed before the program had started has a line feed for Enter.
+    const isEnter = key.name === "return" || key.name === "enter";
+    if (isEnter && key.meta) editor.insert("\n");
+    else if (isEnter && editor.text.endsWith("\\")) {
       editor.press(undefined, { name: "end" });
       editor.press(undefined, { name: "backspace" });
       editor.insert("\n");
     } else if (isEnter) this.#submit(editor.take());
-    else if (key.name === "return" || key.name === "enter") editor.insert("\n");
     else if (key.name === "tab" && editor === this.draft && /^\/\S*$/.test(editor.text)) this.#complete();
     else editor.press(text, key);
   }
@@ -175,7 +174,6 @@ export class Input {
     if (this.#question) this.#question.settle(text);
     else if (text.trim() !== "") {
       this.#typedAt = -Infinity;
-      this.screen.print(messageRows(text, this.screen));
       this.keys.message?.(text);
     }
   }
@@ -223,12 +221,4 @@ export class Input {
     const line = this.hint ?? hints.join(" ");
     return line === "" ? [] : wrap(line, this.screen.width, "  ");
   }
-}
-
-/** A person's message in the transcript. A long paste is cut. */
-export function messageRows(text: string, screen: Screen): string[] {
-  const rows = wrap(printable(text.slice(0, 400 * ECHOED_LINES).trim()), screen.width - 2);
-  const shown = rows.slice(0, ECHOED_LINES).map((row) => screen.paint("bold", row));
-  if (rows.length > ECHOED_LINES) shown.push(screen.paint("dim", `… ${text.length} characters in all`));
-  return ["", ...shown.map((row, index) => (index === 0 ? screen.paint("cyan", "> ") : "  ") + row)];
 }

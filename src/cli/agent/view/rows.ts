@@ -5,9 +5,11 @@ import { isUnderWay } from "../../../dialects/result.ts";
 import { count } from "../../../dialects/text.ts";
 import type { CallRow, ResultEntry } from "../../../storage/transcript.ts";
 import type { Usage } from "../../../usage.ts";
+import { printable } from "../../output.ts";
 import { describeCall, outcomeOf } from "../../tally.ts";
-import { oneRow, type Page } from "../terminal/layout.ts";
+import { oneRow, type Page, wrap } from "../terminal/layout.ts";
 
+const MESSAGE_LINES = 12;
 const SCRIPT_LINES = 30;
 const RESULT_LINES = 5;
 /** The arguments that say what a call of a built-in tool is about. */
@@ -30,6 +32,14 @@ export function gistOf(call: Pick<CallRow, "tool" | "args">): string {
   const values = (GISTS.get(tool) ?? []).map((key) => (isObject(args) ? args[key] : undefined));
   const gist = values.filter((value) => typeof value === "string");
   return gist.length > 0 ? [tool, ...gist].join(" ") : describeCall(call);
+}
+
+/** A person's message in the transcript. A long paste is cut. */
+export function messageRows(text: string, page: Page): string[] {
+  const rows = wrap(printable(text.slice(0, 400 * MESSAGE_LINES).trim()), page.width - 2);
+  const shown = rows.slice(0, MESSAGE_LINES).map((row) => page.paint("bold", row));
+  if (rows.length > MESSAGE_LINES) shown.push(page.paint("dim", `… ${text.length} characters in all`));
+  return ["", ...shown.map((row, index) => (index === 0 ? page.paint("cyan", "> ") : "  ") + row)];
 }
 
 export function headingRow(text: string, page: Page): string {

@@ -7,12 +7,11 @@ import { addUsage, NO_USAGE, type Usage } from "../../../usage.ts";
 import { printable } from "../../output.ts";
 import { profileFlag } from "../../profile.ts";
 import { Tally } from "../../tally.ts";
-import { messageRows } from "../terminal/input.ts";
 import { oneRow, wrap } from "../terminal/layout.ts";
 import type { Screen } from "../terminal/screen.ts";
 import { Activity, draftNote } from "./activity.ts";
 import { Prose } from "./prose.ts";
-import { callRows, contextText, headingRow, resultRows, scriptRows, usageText } from "./rows.ts";
+import { callRows, contextText, headingRow, messageRows, resultRows, scriptRows, usageText } from "./rows.ts";
 
 const RECENT_MESSAGES = 3;
 const RECENT_ENTRIES = 40;
@@ -28,6 +27,8 @@ export class Transcript {
   /** The cell under whose heading the transcript ends. */
   #under: string | undefined;
   #prose: Prose | undefined;
+  /** Rows of running cells, which wait so as not to split the text that is being streamed. */
+  readonly #deferred: [cellId: string, rows: readonly string[]][] = [];
   readonly #drafted = new Set<string>();
   #lastNotice: string | undefined;
 
@@ -173,10 +174,15 @@ export class Transcript {
   }
 
   #note(cellId: string, text: string): void {
-    this.#within(cellId, wrap(printable(text), this.screen.width, this.screen.paint("yellow", "  note: ")));
+    this.#withinNow(cellId, wrap(printable(text), this.screen.width, this.screen.paint("yellow", "  note: ")));
   }
 
   #within(cellId: string, rows: readonly string[]): void {
+    if (this.#prose) this.#deferred.push([cellId, rows]);
+    else this.#withinNow(cellId, rows);
+  }
+
+  #withinNow(cellId: string, rows: readonly string[]): void {
     const heading = headingRow("script", this.screen) + this.screen.paint("dim", ` ${cellId}, continued`);
     this.#print(this.#under === cellId ? rows : ["", heading, ...rows]);
     this.#under = cellId;
@@ -204,6 +210,7 @@ export class Transcript {
     const prose = this.#prose;
     this.#prose = undefined;
     if (prose) this.#print(prose.end());
+    for (const [cellId, rows] of this.#deferred.splice(0)) this.#withinNow(cellId, rows);
     return prose !== undefined;
   }
 
