@@ -112,8 +112,8 @@ test("two processes take turns in one conversation, and a deleted one goes when 
   const turn = chat.send("From here");
   const call = await slow.next();
   const other = await there.agent.open(chat.head.id);
-  for (const change of [other.send("Too early"), other.clear(), other.setSelection(select())]) {
-    await expect(change).rejects.toMatchObject({ code: "busy" });
+  for (const change of [() => other.send("Too early"), () => other.clear(), () => other.setSelection(select())]) {
+    await expect(change()).rejects.toThrow("Another process has a turn");
   }
   call.resolve();
   await turn;

@@ -61,7 +61,7 @@ test("malformed and unknown calls are explained to the model, a bounded number o
   const bad = {
     calls: [
       ["pay", '{"order": '],
-      ["pya", {}],
+      ["sleeep", {}],
     ],
   };
   const { chat, server } = await converse("chat", Array(20).fill(bad));
@@ -75,7 +75,7 @@ test("malformed and unknown calls are explained to the model, a bounded number o
       .results()
       .slice(0, 2)
       .map(({ text }) => text),
-  ).toEqual([expect.stringContaining("not valid JSON"), expect.stringContaining("Did you mean pay")]);
+  ).toEqual([expect.stringContaining("not valid JSON"), expect.stringContaining("Did you mean sleep")]);
 });
 
 test("a server that gives each call the same id has all of them run and answered", async () => {
@@ -159,7 +159,7 @@ test("Stop keeps what the model had said, and a message that it has not read", a
 });
 
 test.each(["grammar", "exec"])("with %s, a note reaches the model once, in this turn or the next", async (form) => {
-  const code = 'notify("at " + "once"); yield_control(); notify(await tools.slow()); notify(await tools.slow())';
+  const code = 'notify("right " + "away"); yield_control(); notify(await tools.slow()); notify(await tools.slow())';
   const { promise: pause, resolve } = withResolvers();
   const { chat, server, sent, until } = await converse(form, [
     exec(code),
@@ -167,7 +167,7 @@ test.each(["grammar", "exec"])("with %s, a note reaches the model once, in this 
     { text: "Nearly done now.", pause },
   ]);
   await chat.send("Start");
-  expect(timesIn(sent(), "at once")).toBe(1);
+  expect(timesIn(sent(), "right away")).toBe(1);
   (await slow.next()).resolve("between turns");
   await until("note", 2);
   const turn = chat.send("And now?");
@@ -178,7 +178,7 @@ test.each(["grammar", "exec"])("with %s, a note reaches the model once, in this 
   resolve();
   await turn;
   expect(sent(2)).toContain("between turns");
-  expect(["at once", "between turns", "last words"].map((note) => timesIn(sent(), note))).toEqual([1, 1, 1]);
+  expect(["right away", "between turns", "last words"].map((note) => timesIn(sent(), note))).toEqual([1, 1, 1]);
   expect(server.requests).toHaveLength(4);
 });
 
