@@ -57,13 +57,17 @@ test("a script shows the call that is being written, and then a bounded row for 
   const space = await agentSpace([{ calls: [["codemode", { code }]], pause: opened, at: "a.txt" }], {
     files: { "a.txt": "A" },
   });
-  const { type, shows, text } = await onScreen(space);
+  const { type, shows, text, exit } = await onScreen(space);
   type("Go\r");
   await shows("Writing a script: a call of read");
   open();
   await shows(/│ return "all read"\n {2}✗ read none {2}failed.*61 calls: 1 failed, 60 done.*→ all read\n\nDone\./s);
   expect(text().match(/✓ read a\.txt/g)).toHaveLength(20);
   expect(text()).not.toContain("Writing a script");
+
+  await exit();
+  const resumed = await onScreen(space, ["--resume", /conversation (\w{8})/.exec(text())[1]]);
+  await resumed.shows(/> Go.*│ return "all read".*✓ read a\.txt.*… 61 calls\. .*→ all read\n\nDone\./s);
 });
 
 test("a message ends the wait, the cell goes on between turns, and Esc stops it", async () => {

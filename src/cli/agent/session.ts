@@ -56,7 +56,7 @@ class Session implements Keys, Place {
     await this.#exited;
     // A turn is stopped while it is in view, so that the person sees how far it got.
     if (this.chat.isBusy) await this.chat.stop().catch((error) => this.#report(error));
-    this.#input.close();
+    this.#stopping.abort();
     await this.#lines;
     this.person.print([""]);
   }

@@ -146,6 +146,8 @@ export class Transcript {
       if (code !== undefined) this.#script(name, code, cellId);
       this.#tallies.set(cellId, new Tally());
       for (const call of result.calls) this.#nested(cellId, call);
+      // An entry keeps only so many rows, so they may not add up to the cell's calls.
+      this.#sumUp(cellId, count(result.callCount, "call"));
     }
     this.#sumUp(cellId);
     if (!isUnderWay(result)) this.#tallies.delete(cellId);
@@ -162,10 +164,10 @@ export class Transcript {
     if (this.#tallies.get(cellId)?.add(call)) this.#within(cellId, callRows(call, this.screen));
   }
 
-  #sumUp(cellId: string): void {
+  #sumUp(cellId: string, summary?: string): void {
     const tally = this.#tallies.get(cellId);
     if (!tally?.unshown) return;
-    const text = `${tally.summary}. To see all: toolcell replay ${cellId}${profileFlag()}`;
+    const text = `${summary ?? tally.summary}. To see all: toolcell replay ${cellId}${profileFlag()}`;
     this.#within(
       cellId,
       wrap(text, this.screen.width, "  … ").map((row) => this.screen.paint("dim", row)),
