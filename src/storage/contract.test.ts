@@ -214,17 +214,21 @@ describe.each([
     expect(await approvals.standing()).toHaveLength(3);
   });
 
-  test("clearing empties every member's values, and a checkpoint keeps its own", async () => {
+  test("clearing empties every member's values, and a branch keeps its own with their past", async () => {
     const storage = await open();
+    const { conversations } = storage;
     const other = { ...OWNER, user: "other" };
     await Promise.all([OWNER, other].map((owner) => commit(storage, owner, [["a", 1]])));
-    await storage.conversations.checkpoint("c", "before");
-    await storage.conversations.clear("c");
-    await commit(storage, OWNER, [["b", 2]]);
-    await storage.conversations.fork("c", "branch", "before");
-    const owners = [OWNER, other, { ...OWNER, conversation: "branch" }];
+    await conversations.checkpoint("c", "before");
+    await commit(storage, OWNER, [["a", 2]]);
+    await conversations.fork("c", "branch", undefined);
+    await conversations.fork("branch", "twig", undefined);
+    for (const id of ["branch", "c"]) await conversations.clear(id);
+    await commit(storage, OWNER, [["b", 3]]);
+    await conversations.fork("twig", "early", "before");
+    const owners = [OWNER, other, ...["twig", "early"].map((conversation) => ({ ...OWNER, conversation }))];
     const all = await Promise.all(owners.map(async (owner) => [...(await valuesOf(storage, owner))]));
-    expect(all).toEqual([[["b", 2]], [], [["a", 1]]]);
+    expect(all).toEqual([[["b", 3]], [], [["a", 2]], [["a", 1]]]);
   });
 
   test("a chat changes only while it is held, and keeps each entry once", async () => {

@@ -60,7 +60,7 @@ export interface ConversationStorage {
    * it was forked. False if there is no such checkpoint.
    */
   fork(from: string, to: string, after: string | undefined): Promise<boolean>;
-  /** Empties the stored values of all members. Checkpoints and journals keep those that they had. */
+  /** Empties the stored values of all members. On disk it erases their past too, and all cells and calls. Branches keep theirs. */
   clear(conversation: string): Promise<void>;
   /** Nobody will open it again. Its values stay while its journals, which need them, do, and then a sweep removes all. Not sync. */
   retire(conversation: string): Promise<void>;

@@ -127,8 +127,10 @@ export class SqlConversations implements ConversationStorage {
   clear(conversation: string): Promise<void> {
     const id = encode(conversation);
     return this.writer.add(true, async (sql) => {
-      const version = await nextVersion(sql, id);
-      await sql.run("update stored_values set until = ? where conversation = ? and until is null", version, id);
+      await nextVersion(sql, id);
+      await sql.run("delete from journals where cell in (select id from cells where conversation = ?)", id);
+      for (const table of ["cells", "direct_calls"]) await sql.run(`delete from ${table} where conversation = ?`, id);
+      await eraseValues(sql, id);
     });
   }
 
@@ -168,6 +170,33 @@ export class SqlConversations implements ConversationStorage {
       );
       return true;
     });
+  }
+}
+
+/** With their past. Each branch gets the part of that which it shares, and takes the conversation's place in the line. */
+export async function eraseValues(sql: Sql, conversation: string): Promise<void> {
+  await sql.run(
+    `insert into checkpoints select branch.id, call_id, point.version from conversations branch, checkpoints point
+     where branch.parent = ? and point.conversation = branch.parent and point.version <= branch.parent_version
+     on conflict do nothing`,
+    conversation,
+  );
+  await sql.run(
+    `insert into stored_values
+     select branch.id, member, since, until, key_hash, key, value from conversations branch, stored_values past
+     where branch.parent = ? and past.conversation = branch.parent and past.until <= branch.parent_version`,
+    conversation,
+  );
+  await sql.run(
+    `update conversations set (parent, parent_version) = (select parent, parent_version from conversations where id = ?)
+     where parent = ?`,
+    ...[conversation, conversation],
+  );
+  await sql.run("update conversations set parent = null, parent_version = null where id = ?", conversation);
+  await sql.run("delete from checkpoints where conversation = ?", conversation);
+  // One statement for each index.
+  for (const rows of ["until is null", "until is not null"]) {
+    await sql.run(`delete from stored_values where conversation = ? and ${rows}`, conversation);
   }
 }
 

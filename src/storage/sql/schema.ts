@@ -63,5 +63,6 @@ export const MIGRATIONS: readonly string[] = [
   create table chat_entries (
     chat text not null, position integer not null, json text not null,
     primary key (chat, position));
+  create index conversations_branches on conversations (parent) where parent is not null;
   `,
 ];

@@ -1,4 +1,5 @@
 import { IN_CHAIN } from "./cells.ts";
+import { eraseValues } from "./conversations.ts";
 import type { Database, Sql } from "./database.ts";
 import { deadProcesses, release } from "./owners.ts";
 import type { Writer } from "./writer.ts";
@@ -38,7 +39,8 @@ export async function sweep(database: Database, writer: Writer, before: number):
     await sql.run(`delete from cells where ${IN_CHAIN}`, id, id);
   });
   await removeAll(STALE_CONVERSATIONS, async (sql, id) => {
-    for (const table of ["members", "checkpoints", "stored_values", "activated", "standing_answers"]) {
+    await eraseValues(sql, id);
+    for (const table of ["members", "activated", "standing_answers"]) {
       await sql.run(`delete from ${table} where conversation = ?`, id);
     }
     for (const table of ["conversations", "retired"]) await sql.run(`delete from ${table} where id = ?`, id);

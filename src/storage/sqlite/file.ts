@@ -52,6 +52,8 @@ export function openFile(file: string, migrations = MIGRATIONS): Sqlite.Database
       connection.pragma("synchronous = full");
       // macOS otherwise leaves the data in the drive's own cache.
       connection.pragma("fullfsync = on");
+      // What a person erases would otherwise stay readable in the file's free pages.
+      connection.pragma("secure_delete = on");
       const migrate = connection.transaction(() => {
         // Another process may have got there first.
         for (const statements of migrations.slice(format())) connection.exec(statements);
