@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { afterEach, expect, test, vi } from "vitest";
 import { codemode, exec, kindsOf, MODELS, sharedAgent, startAgent } from "../../test/fixtures/agent.ts";
 import { gate } from "../../test/fixtures/runtime.ts";
@@ -82,6 +83,7 @@ test("a conversation goes on with any other model, dialect and form", async () =
 
 test("a deleted conversation is listed apart and takes no message, until it is restored", async () => {
   const { chat } = await converse("chat", []);
+  await Promise.all([chat.reset(), chat.clear()]);
   expect(await isListed(chat, false)).toBe(false);
   await chat.send("Hello");
   await expect(chat.restore()).rejects.toThrow("not deleted");
@@ -126,4 +128,34 @@ test("two processes take turns in one conversation, and a deleted one goes when 
   vi.spyOn(Date, "now").mockImplementation(() => now() + LIMITS.deletedMs + 1000);
   const later = await startAgent({ storage });
   await expect(later.agent.open(chat.head.id)).rejects.toThrow("There is no conversation");
+});
+
+test("of two switches of the model that are asked for at once, the later holds", async () => {
+  const { chat } = await converse("chat", []);
+  await chat.send("Hello");
+  await Promise.all([chat.setModel(MODELS.messages), chat.setModel(MODELS.chat)]);
+  expect(chat.head.model).toBe(MODELS.chat);
+});
+
+test("clearing leaves nothing of the messages, scripts, calls and values in the file", async () => {
+  const file = databaseFile();
+  const { agent, converse } = await startAgent({ storage: await sqlite(file), tools: [{ name: "pay", execute() {} }] });
+  const direct = { calls: [["pay", { to: "private" }]] };
+  const { chat } = await converse("chat", [codemode('store("n", "private")'), codemode('store("n", 2)'), direct]);
+  await chat.send("This is private");
+  await chat.clear();
+  await agent.close();
+  expect(readFileSync(file).includes("private")).toBe(false);
+});
+
+test("a branch can go back to an earlier message when its parent is gone for good", async () => {
+  const { converse, services, script } = await startAgent({ storage: await sqlite(databaseFile()) });
+  const { chat } = await converse("exec", [exec('store("n", 1)'), {}, exec('store("n", 2)')]);
+  for (const text of ["One", "Two"]) await chat.send(text);
+  const branch = await chat.branch();
+  await services.storage.conversations.retire(chat.head.id);
+  await services.storage.sweep(Date.now() + 1000);
+  const server = await script(SHOW);
+  await (await branch.branch({ before: branch.entries.findLast(({ kind }) => kind === "user").position })).send("Show");
+  expect(lastLine(server)).toBe("1");
 });

@@ -34,6 +34,8 @@ export class LiveChat implements Chat {
   readonly #turns = new Map<Turn, Promise<TurnEnd>>();
   #queue: Promise<unknown> = Promise.resolve();
   #queued = 0;
+  /** How many switches of the model wait in the queue. */
+  #switches = 0;
 
   constructor(
     private readonly host: Host,
@@ -92,13 +94,13 @@ export class LiveChat implements Chat {
   }
 
   async retry(user?: string): Promise<TurnEnd> {
-    this.#needHistory("go on from");
-    return this.#start(new Turn(user, "reply"));
+    this.#needIdle();
+    return this.#start(new Turn(user, "reply"), "go on from");
   }
 
   async compact(user?: string): Promise<TurnEnd> {
-    this.#needHistory("compact");
-    return this.#start(new Turn(user, "compact"));
+    this.#needIdle();
+    return this.#start(new Turn(user, "compact"), "compact");
   }
 
   answer(questionId: string, answers: readonly (readonly string[])[]): boolean {
@@ -116,18 +118,17 @@ export class LiveChat implements Chat {
     }
   }
 
-  reset(): Promise<void> {
-    return this.#stopAnd(() => this.transcript.add({ kind: "reset" }, undefined));
+  async reset(): Promise<void> {
+    if (!this.#isUnborn) await this.#stopAnd(() => this.transcript.add({ kind: "reset" }, undefined));
   }
 
-  clear(): Promise<void> {
+  async clear(): Promise<void> {
+    if (this.#isUnborn) return;
     const { conversations } = this.host.services.storage;
-    return this.#stopAnd(async () => {
-      await Promise.all([
-        conversations.clear(this.head.id),
-        conversations.deactivate(this.head.id),
-        this.transcript.erase(),
-      ]);
+    await this.#stopAnd(async () => {
+      const { id } = this.head;
+      // They share one commit.
+      await Promise.all([conversations.clear(id), conversations.deactivate(id), this.transcript.erase()]);
       this.#emit({ type: "cleared", user: undefined });
     });
   }
@@ -143,9 +144,10 @@ export class LiveChat implements Chat {
 
   async setModel(ref: string): Promise<void> {
     const model = this.host.providers.chatModel(ref).ref;
-    if (model === this.head.model) return;
     if (this.#isUnborn) this.head.model = model;
-    else await this.#stopAnd(() => this.transcript.save({ model }));
+    if (model === this.head.model && this.#switches === 0) return;
+    this.#switches++;
+    await this.#stopAnd(() => this.transcript.save({ model })).finally(() => this.#switches--);
   }
 
   async setSelection(selection: Selection): Promise<void> {
@@ -191,11 +193,14 @@ export class LiveChat implements Chat {
     return !this.transcript.isStored && this.#queued === 0;
   }
 
-  #start(turn: Turn): Promise<TurnEnd> {
+  /** `verb` is for a turn that brings no message. A reset, also another process's, can get in before it. */
+  #start(turn: Turn, verb?: string): Promise<TurnEnd> {
     const { user } = turn;
+    if (this.#isUnborn) this.#needHistory(verb);
     const run = async (): Promise<TurnEnd> => {
       const { services, providers, folder } = this.host;
       if (this.head.deletedAt !== undefined) throw invalid("This conversation is deleted. Restore it to go on.");
+      this.#needHistory(verb);
       const model = providers.chatModel(this.head.model);
       const conversation = await this.#open(user);
       this.head.folder = folder;
@@ -270,9 +275,8 @@ export class LiveChat implements Chat {
       throw new ToolcellError("busy", "A turn is under way in this conversation. Wait for it, or stop it.");
   }
 
-  #needHistory(verb: string): void {
-    this.#needIdle();
-    if (historyOf(this.entries, this.head).length === 0) throw invalid(`There is nothing to ${verb} yet.`);
+  #needHistory(verb: string | undefined): void {
+    if (verb && historyOf(this.entries, this.head).length === 0) throw invalid(`There is nothing to ${verb} yet.`);
   }
 
   #emit(event: ChatEvent): void {

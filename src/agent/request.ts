@@ -46,7 +46,7 @@ export class Requests {
     return historyOf(entries, head);
   }
 
-  /** `beforeRequest` adds to the transcript what has come in meanwhile, since listing tools can take a while. */
+  /** `beforeRequest` adds to the transcript what has come in meanwhile, since listing tools and compacting take a while. */
   async reply(beforeRequest: () => Promise<void>): Promise<Reply> {
     const { conversation, model, system, transcript } = this.setting;
     this.signal.throwIfAborted();
@@ -55,13 +55,15 @@ export class Requests {
     const fixed = estimate(system + JSON.stringify(tools));
     const tokens = tokensOf(this.history, model.ref, fixed);
     const isFull = tokens > FULL * model.contextWindow && tokens - fixed > WORTH_COMPACTING * model.contextWindow;
-    if (isFull && this.#hasReplies()) await this.compact();
+    const makeRoom = (): Promise<void> => this.compact().then(beforeRequest);
+    const hasMadeRoom = isFull && this.#hasReplies();
+    if (hasMadeRoom) await makeRoom();
     const request = (): Promise<Reply> => this.#ask("reply", { system, history: this.history, tools });
     const reply = await request().catch(async (error) => {
       // Earlier messages count too: one that was too long for the model must not fail the next as well.
-      const canShrink = this.history.length > 1 && transcript.entries.at(-1)?.kind !== "summary";
+      const canShrink = this.history.length > 1 && !hasMadeRoom;
       if (!(error instanceof ProviderFailure && error.kind === "overflow" && canShrink)) throw error;
-      await this.compact();
+      await makeRoom();
       return request();
     });
     const taken = transcript.entries.flatMap((entry) => (entry.kind === "assistant" ? entry.parts : []));

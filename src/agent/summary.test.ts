@@ -61,3 +61,21 @@ test("a summary that fails or is empty replaces nothing", async () => {
   await chat.send("More");
   expect(sent()).toContain("Old words.");
 });
+
+test("long results give way, so that no message drops out of what is summarised", async () => {
+  const step = { calls: Array(6).fill(["echo", { word: "filler ".repeat(100) }]) };
+  const { chat, sent } = await converse("small", [step, {}, step, {}, step, {}, step, {}]);
+  for (const rule of [1, 2, 3, 4]) await chat.send(`Rule ${rule}`);
+  await chat.compact();
+  expect(sent()).toMatch(/<transcript>.*Rule 1.*Rule 2.*Rule 3.*Rule 4/);
+});
+
+test("a message that comes during a summary is read next, and a summary that breaks off says so", async () => {
+  const summary = () => {
+    void chat.send("Wait, not that");
+    return { text: "The gi", stop: "limit" };
+  };
+  const { chat, sent } = await converse("small", [{ text: "Old words.", usage: FULL }, summary]);
+  for (const text of ["Talk", "More"]) await chat.send(text);
+  expect(sent(2)).toMatch(/The gi.*breaks off.*More.*Wait, not that/);
+});

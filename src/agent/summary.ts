@@ -13,6 +13,8 @@ const BYTES_PER_TOKEN = 3;
 const SHARE = { transcript: 0.6, result: 0.02, message: 0.05, step: 0.1 };
 /** How often a transcript that is still too long is halved. */
 const HALVINGS = 3;
+/** What is left, at the least, of each call, result and note. */
+const LEAST_BYTES = 200;
 
 export const SUMMARY_PROMPT = `You write the handover for an agent whose context is full. It will go on from your summary alone.
 From the transcript, give:
@@ -58,10 +60,12 @@ export async function summarise(subject: Subject, ask: (transcript: string) => P
     const isMidTurn = past.length === history.length && step.length > 1;
     const text = [
       `[The conversation so far has been replaced by this summary, to make room.]\n${summary}`,
+      reply.cutShort !== undefined &&
+        "[The summary breaks off here. Check what has been done before you repeat a write.]",
       storedKeys.length > 0 && `Scripts can still load() these stored keys: ${listOf(storedKeys, 50)}.`,
       runningCells.length > 0 && `These cells are still running: ${listOf(runningCells, 20)}.`,
       isMidTurn && `The user's latest message:\n${within(task, room("message"))}`,
-      isMidTurn && `Your latest step. Go on from it:\n${render(step, Infinity, room("step"))}`,
+      isMidTurn && `Your latest step. Go on from it:\n${render(step, room("step"), room("step"))}`,
     ];
     return { kind: "summary", text: text.filter(Boolean).join("\n\n").toWellFormed(), usage: reply.usage };
   }
@@ -71,20 +75,27 @@ export function textOf(parts: readonly Part[]): string {
   return parts.flatMap((part) => (part.type === "text" ? part.text.trim() || [] : [])).join("\n\n");
 }
 
-function render(history: readonly Said[], resultBytes: number, allBytes: number): string {
-  const lines = history.flatMap((said): string[] => {
+/** The longest outputs shrink first, so that no instruction and no step drops out of the middle while they take its room. */
+function render(history: readonly Said[], eachBytes: number, allBytes: number): string {
+  const text = linesOf(history, eachBytes).join("\n\n");
+  if (UTF8_BYTES.size(text) <= allBytes || eachBytes <= LEAST_BYTES) return within(text, allBytes);
+  return render(history, Math.max(LEAST_BYTES, Math.floor(eachBytes * 0.7)), allBytes);
+}
+
+function linesOf(history: readonly Said[], bytes: number): string[] {
+  return history.flatMap((said): string[] => {
     if (said.kind === "user") return [`[user]\n${said.text}`];
-    if (said.kind === "notes") return said.notes.map(({ cellId, text }) => `[note from cell ${cellId}]\n${text}`);
+    if (said.kind === "notes")
+      return said.notes.map(({ cellId, text }) => `[note from cell ${cellId}]\n${within(text, bytes)}`);
     if (said.kind === "result") {
       const output = said.content.map((block) => (block.type === "text" ? block.text : `[${block.type}]`)).join("\n");
-      return [`[tool result, ${said.status}]\n${within(output, resultBytes)}`];
+      return [`[tool result, ${said.status}]\n${within(output, bytes)}`];
     }
     return said.parts.flatMap((part) => {
-      if (part.type === "call") return `[agent calls ${part.name}]\n${within(JSON.stringify(part.input), resultBytes)}`;
+      if (part.type === "call") return `[agent calls ${part.name}]\n${within(JSON.stringify(part.input), bytes)}`;
       return part.type === "text" ? `[agent]\n${part.text}` : [];
     });
   });
-  return within(lines.join("\n\n"), allBytes);
 }
 
 function within(text: string, bytes: number): string {

@@ -66,24 +66,30 @@ export class Transcript {
     return this.save();
   }
 
-  erase(): Promise<void> {
-    const from = this.next;
+  async erase(): Promise<void> {
+    await this.save({ from: this.next, title: "" });
     this.entries = [];
-    return this.save({ from, title: "" });
   }
 
-  /** Entries whose own save has failed go along. */
+  /** The change holds only once it is stored. Entries whose own save has failed go along. */
   async save(change: Partial<ChatHead> = {}): Promise<void> {
-    Object.assign(this.head, change, { updatedAt: Date.now() });
+    this.head.updatedAt = Date.now();
     const { next } = this;
-    const unsaved = this.entries.slice(this.entries.findLastIndex(({ position }) => position < this.#savedUpTo) + 1);
-    if (!(await this.storage.chats.save(this.head, unsaved))) throw busy();
+    const first = change.from ?? this.#savedUpTo;
+    const unsaved = this.entries.slice(this.entries.findLastIndex(({ position }) => position < first) + 1);
+    if (!(await this.storage.chats.save({ ...this.head, ...change }, unsaved))) throw busy();
+    Object.assign(this.head, change);
     this.#savedUpTo = Math.max(this.#savedUpTo, next);
   }
 
   async #catchUp(head: ChatHead): Promise<void> {
     const from = this.#savedUpTo;
     const added = await this.storage.chats.entries(head.id, from);
+    if (added.length === 0 && head.from === this.head.from && this.next > from) {
+      // Nothing has taken the place of the entries whose save has failed, so they go with the next.
+      this.head = { ...head, title: this.head.title, usage: this.head.usage };
+      return;
+    }
     this.head = head;
     this.entries = this.entries.filter(({ position }) => position >= head.from && position < from).concat(added);
     this.#savedUpTo = this.next;
