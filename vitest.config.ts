@@ -12,7 +12,7 @@ class PackageFirst extends BaseSequencer {
 
 export default defineConfig({
   test: {
-    include: ["src/**/*.test.ts", "test/**/*.test.ts"],
+    include: ["src/**/*.test.ts", "test/**/*.test.ts", "web/**/*.test.ts"],
     globalSetup: "test/fixtures/profile.ts",
     // On two cores the default is one worker. With fewer than three, a core is idle whenever a test waits for a timer.
     maxWorkers: Math.max(3, availableParallelism() - 1),

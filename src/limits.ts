@@ -139,6 +139,10 @@ export const LIMITS = {
   userSessions: 256,
   sessionIdleMs: 60 * 60 * 1000,
 
+  // The dashboard and its API
+  keptEvents: 10_000,
+  keptEventChars: 16 * MiB,
+
   // What is kept after a cell ends
   keepMs: 24 * 60 * 60 * 1000,
   keptJournals: 1000,

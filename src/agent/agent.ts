@@ -12,7 +12,7 @@ import type { ChatHead } from "../storage/transcript.ts";
 import { NO_USAGE } from "../usage.ts";
 import { type Host, LiveChat } from "./chat.ts";
 import { systemPrompt } from "./prompt.ts";
-import { askUserQuestion } from "./questions.ts";
+import { askUserQuestion, type Questions } from "./questions.ts";
 import { Transcript } from "./transcript.ts";
 import type { Agent } from "./types.ts";
 
@@ -20,32 +20,47 @@ import type { Agent } from "./types.ts";
 const OPEN_CHATS = 100;
 
 export interface AgentOptions {
-  /** The built-in tools and `AskUserQuestion` are added to its tools. */
-  runtime: RuntimeOptions;
   providers: Providers;
   /** For new conversations. Default: the first that can be used. */
   model: string | undefined;
   /** Where the built-in tools work. */
   folder: string;
+  /** The runtime's project for a user's turns, under which their standing answers are kept. */
+  projectOf(user: string | undefined): string;
+}
+
+export interface OwnAgentOptions extends Omit<AgentOptions, "projectOf"> {
+  /** The built-in tools and `AskUserQuestion` are added to its tools. */
+  runtime: RuntimeOptions;
   /** The profile's folder, whose secrets they keep out of. */
   home: string;
-  /** The runtime's name for the project, under which standing answers are kept. */
   project: string;
   /** Whether somebody is there to answer the model's questions. */
   canAsk: boolean;
 }
 
-export async function openAgent(options: AgentOptions): Promise<{ agent: Agent; services: Services }> {
+/** An agent with a runtime of its own, which closes with it. */
+export async function openAgent(options: OwnAgentOptions): Promise<{ agent: Agent; services: Services }> {
   const { providers, folder, home, project, canAsk } = options;
   const { keyVariables, secrets } = providers;
-  const chats = new Map<string, LiveChat>();
-  const system = await systemPrompt(folder);
   const tools = [
     ...builtinTools({ folder, home, keyVariables, secrets }),
-    askUserQuestion((id) => (canAsk ? chats.get(id)?.questions : undefined)),
+    askUserQuestion((id) => (canAsk ? questionsOf(id) : undefined)),
     ...(options.runtime.tools ?? []),
   ];
   const { runtime, services } = await openRuntime({ ...options.runtime, tools });
+  const { agent, questionsOf } = await agentOn(services, { ...options, projectOf: () => project });
+  return { agent: { ...agent, close: () => agent.close().finally(runtime.close) }, services };
+}
+
+/** An agent on a runtime that has its tools. `questionsOf` is for its `AskUserQuestion`. */
+export async function agentOn(
+  services: Services,
+  options: AgentOptions,
+): Promise<{ agent: Agent; questionsOf(id: string): Questions | undefined }> {
+  const { providers, folder, projectOf } = options;
+  const chats = new Map<string, LiveChat>();
+  const system = await systemPrompt(folder);
   const { storage } = services;
 
   const keep = (transcript: Transcript): LiveChat => {
@@ -66,7 +81,7 @@ export async function openAgent(options: AgentOptions): Promise<{ agent: Agent; 
     return new Transcript(storage, head, false);
   };
   const host: Host = {
-    ...{ services, providers, folder, project, system },
+    ...{ services, providers, folder, projectOf, system },
     async copy(id, { id: parent, model, selection, title, from }, entries, user) {
       const transcript = start(id, { user, parent, model, selection, from, title: entries.length > 0 ? title : "" });
       await transcript.holding(() => transcript.copy(entries));
@@ -93,10 +108,9 @@ export async function openAgent(options: AgentOptions): Promise<{ agent: Agent; 
     list: ({ deleted = false, limit = 100 } = {}) => purging.then(() => storage.chats.list(deleted, limit)),
     async close() {
       await Promise.all([purging, ...Array.from(chats.values(), (chat) => chat.close())]);
-      await runtime.close();
     },
   };
-  return { agent, services };
+  return { agent, questionsOf: (id) => chats.get(id)?.questions };
 }
 
 async function findHead(chats: ChatStorage, id: string): Promise<ChatHead> {

@@ -20,7 +20,7 @@ export interface Host {
   readonly services: Services;
   readonly providers: Providers;
   readonly folder: string;
-  readonly project: string;
+  projectOf(user: string | undefined): string;
   system(): string;
   /** Stores a new conversation with that id and those entries. */
   copy(id: string, of: ChatHead, entries: readonly StoredEntry[], user: string | undefined): Promise<Chat>;
@@ -258,7 +258,7 @@ export class LiveChat implements Chat {
   #open(user: string | undefined): Promise<Conversation> {
     const { dialect, head, host } = this;
     const audio = this.#usableModel()?.audio ?? false;
-    return this.#member(user).open({ project: host.project, dialect, audio, selection: head.selection });
+    return this.#member(user).open({ project: host.projectOf(user), dialect, audio, selection: head.selection });
   }
 
   /** A conversation whose model has left the config can still be read, and given another. */

@@ -86,6 +86,6 @@ export interface Agent {
   open(id: string): Promise<Chat>;
   /** The one that was used last comes first. */
   list(options?: { deleted?: boolean; limit?: number }): Promise<ChatHead[]>;
-  /** Ends the turns, and closes the runtime. */
+  /** Ends the turns. */
   close(): Promise<void>;
 }

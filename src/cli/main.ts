@@ -44,7 +44,7 @@ async function main([command, ...args]: string[]): Promise<number> {
     }
     case "serve": {
       const { values, positionals } = parse(args, { ...GATEWAY, port: { type: "string" }, host: { type: "string" } });
-      return values.help ? show(HELP) : (await import("./gateway/serve.ts")).serve(positionals, values);
+      return values.help ? show(HELP) : (await import("./serve/command.ts")).serve(positionals, values);
     }
     case "tokens": {
       const { values, positionals } = parse(args, { ...COMMON, add: { type: "string" }, revoke: { type: "string" } });

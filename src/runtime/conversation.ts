@@ -65,7 +65,7 @@ export async function openConversation(
 }
 
 /** The last request's tools for each dialect, as JSON, so that each caller gets a copy of its own. */
-const declared = new WeakMap<Catalog, Map<string, { activated: string; json: string }>>();
+const declared = new WeakMap<Catalog, Map<string, { basis: string; json: string }>>();
 
 class Handle implements Conversation {
   readonly id: string;
@@ -81,13 +81,14 @@ class Handle implements Conversation {
     services.checkOpen();
     const catalog = await toolbox.listed();
     const names = await services.storage.conversations.activated(owner);
-    const activated = JSON.stringify(names);
+    // A server can change its settings while it runs.
+    const basis = JSON.stringify([names, services.settings]);
     const known = declared.get(catalog) ?? new Map();
-    if (known.get(dialect.name)?.activated !== activated) {
+    if (known.get(dialect.name)?.basis !== basis) {
       const json = JSON.stringify(
         withModelsRemark(dialect.declare(catalog, services.settings, names), this.#context, catalog),
       );
-      declared.set(catalog, known.set(dialect.name, { activated, json }));
+      declared.set(catalog, known.set(dialect.name, { basis, json }));
     }
     return JSON.parse(known.get(dialect.name).json);
   }

@@ -16,6 +16,8 @@ export interface Work {
   output?(): string;
 }
 
+export type Watcher = (event: ConversationEvent, owner: Owner) => void;
+
 /** What is live of one member of one conversation. Every handle that is opened on the two shares it. */
 export class Session {
   readonly listeners = new Set<(event: ConversationEvent) => void>();
@@ -29,19 +31,18 @@ export class Session {
   /** Cells by id, until their result has been read. Other work, by an id of its own. */
   readonly #work = new Map<string | symbol, Work>();
 
-  constructor(private readonly busy: Set<Session>) {}
+  constructor(
+    private readonly owner: Owner,
+    private readonly busy: Set<Session>,
+    private readonly watchers: ReadonlySet<Watcher>,
+  ) {}
 
   /** The event is made only if someone listens. */
   emit(make: () => ConversationEvent): void {
-    if (this.listeners.size === 0) return;
+    if (this.listeners.size + this.watchers.size === 0) return;
     const event = make();
-    for (const listener of [...this.listeners]) {
-      try {
-        listener(event);
-      } catch (error) {
-        process.emitWarning(`A listener for Toolcell's events threw: ${messageOf(error)}`);
-      }
-    }
+    for (const watcher of this.watchers) guarded(() => watcher(event, this.owner));
+    for (const listener of [...this.listeners]) guarded(() => listener(event));
   }
 
   find(id: string): Work | undefined {
@@ -82,6 +83,8 @@ export class Session {
 
 /** A session lives for as long as it has work, or the host holds a handle on it or listens to it. */
 export class Sessions {
+  /** Each hears the events of all conversations. */
+  readonly watchers = new Set<Watcher>();
   readonly #busy = new Set<Session>();
   readonly #known = new Map<string, WeakRef<Session>>();
   readonly #collected = new FinalizationRegistry<string>((key) => {
@@ -100,7 +103,7 @@ export class Sessions {
     const key = JSON.stringify([conversation, user]);
     let session = this.#known.get(key)?.deref();
     if (!session) {
-      session = new Session(this.#busy);
+      session = new Session({ conversation, user }, this.#busy, this.watchers);
       this.#known.set(key, new WeakRef(session));
       this.#collected.register(session, key);
     }
@@ -110,5 +113,14 @@ export class Sessions {
 
   async close(): Promise<void> {
     await Promise.all([...this.#busy].map((session) => session.close()));
+  }
+}
+
+/** A listener that throws causes a warning, and nothing else. */
+export function guarded(tell: () => void): void {
+  try {
+    tell();
+  } catch (error) {
+    process.emitWarning(`A listener for Toolcell's events threw: ${messageOf(error)}`);
   }
 }

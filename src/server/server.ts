@@ -8,6 +8,7 @@ import type { Gateway } from "../gateway/gateway.ts";
 import { HttpGateway } from "../gateway/http.ts";
 import type { SessionLimits } from "../gateway/sessions.ts";
 import { createApp } from "./app.ts";
+import type { Site } from "./site.ts";
 import type { Tokens } from "./tokens.ts";
 
 /** How long the last responses have to reach slow clients. */
@@ -17,6 +18,7 @@ const EVERY_ADDRESS = ["0.0.0.0", "[::]"];
 export interface ServerOptions {
   gateway: Gateway;
   tokens: Pick<Tokens, "verify">;
+  site?: Site;
   host: string;
   /** 0 picks a free one. */
   port: number;
@@ -31,15 +33,17 @@ export interface RunningServer {
 }
 
 /** Rejects with the system's error if it cannot listen. The gateway is then left open. */
-export async function startServer({ gateway, tokens, host, port, limits }: ServerOptions): Promise<RunningServer> {
+export async function startServer(options: ServerOptions): Promise<RunningServer> {
+  const { gateway, tokens, site, host, port, limits } = options;
   let closing: Promise<void> | undefined;
   const mcp = new HttpGateway(gateway, limits);
-  const app = createApp({ mcp, tokens, hostnames: hostnamesOf(host), isStopping: () => closing !== undefined });
+  const app = createApp({ mcp, tokens, site, hostnames: hostnamesOf(host), isStopping: () => closing !== undefined });
   const server = createServer(getRequestListener(app.fetch));
   await once(server.listen(port, host), "listening");
 
   const close = async (): Promise<void> => {
     const closed = once(server.close(), "close");
+    await site?.agent.close();
     await mcp.close();
     // A connection turns idle when its last response is out, which no event tells.
     const sweep = setInterval(() => server.closeIdleConnections(), 10);

@@ -1,5 +1,6 @@
 import { Gateway } from "../../gateway/gateway.ts";
-import { loadConfig, withoutOwnUrl } from "../config/load.ts";
+import type { RuntimeOptions } from "../../runtime/types.ts";
+import { type Config, loadConfig, withoutOwnUrl } from "../config/load.ts";
 import { idleRules } from "../config/rules.ts";
 import { warn } from "../output.ts";
 import { dialectOf, projectOf, runtimeOptionsOf } from "../runtime.ts";
@@ -10,11 +11,17 @@ export interface GatewayFlags {
   dialect?: string;
 }
 
-/** `howToAnswer` holds only with a database, through which `toolcell approvals` sees the queue. */
-export async function openGateway(
-  flags: GatewayFlags,
-  { howToAnswer, mayBeDurable, port }: { howToAnswer: string; mayBeDurable: boolean; port?: number },
-): Promise<Gateway> {
+interface Opening {
+  /** It holds only with a database, through which `toolcell approvals` sees the queue. */
+  howToAnswer: string;
+  mayBeDurable: boolean;
+  port?: number;
+  /** Adds to the runtime what others need that share it with the gateway. */
+  extend?(options: RuntimeOptions, config: Config): RuntimeOptions;
+}
+
+export async function openGateway(flags: GatewayFlags, opening: Opening): Promise<Gateway> {
+  const { howToAnswer, mayBeDurable, port, extend = (options) => options } = opening;
   const dialect = dialectOf(flags.dialect ?? "exec");
   const loaded = await loadConfig(flags.config);
   const config = port ? withoutOwnUrl(loaded, port) : loaded;
@@ -27,7 +34,7 @@ export async function openGateway(
     failures.set(group.namespace, failure);
   });
   const gateway = await Gateway.open({
-    runtime: { ...options, durable: mayBeDurable && options.durable },
+    runtime: extend({ ...options, durable: mayBeDurable && options.durable }, config),
     dialect,
     project: projectOf(config),
     howToAnswer: options.storage && howToAnswer,

@@ -2,14 +2,14 @@ import { once } from "node:events";
 import { messageOf } from "../../errors.ts";
 import { type RunningServer, startServer } from "../../server/server.ts";
 import { UsageError } from "../errors.ts";
+import type { GatewayFlags } from "../gateway/open.ts";
+import { addToken } from "../gateway/tokens.ts";
 import { print, warn } from "../output.ts";
 import { profileFlag } from "../profile.ts";
 import { cancelOnSignals } from "../signals.ts";
-import { type GatewayFlags, openGateway } from "./open.ts";
-import { addToken, profileTokens } from "./tokens.ts";
+import { FIRST_USER, openSite } from "./site.ts";
 
 const DEFAULT_PORT = "7411";
-const FIRST_USER = "owner";
 
 export async function serve(
   [extra]: string[],
@@ -20,13 +20,12 @@ export async function serve(
   // To Node, no host means every address.
   if (host === "") throw new UsageError("--host needs an address or a name.");
   const port = portOf(flags.port ?? DEFAULT_PORT);
-  const tokens = profileTokens();
   const { signal, release } = cancelOnSignals();
-  const howToAnswer = `run \`toolcell approvals${profileFlag()}\` in a terminal on the machine that runs \`toolcell serve\``;
-  const gateway = await openGateway(flags, { howToAnswer, mayBeDurable: true, port });
+  const { gateway, site } = await openSite(flags, { port });
+  const { tokens } = site;
   let server: RunningServer | undefined;
   try {
-    server = await startServer({ gateway, tokens, host, port }).catch((error) => {
+    server = await startServer({ gateway, tokens, site, host, port }).catch((error) => {
       const cause = error.code === "EADDRINUSE" ? "it is in use. Choose another with --port" : messageOf(error);
       throw new UsageError(`Cannot listen on port ${port} of ${host}: ${cause}.`);
     });

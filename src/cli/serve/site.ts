@@ -1,0 +1,71 @@
+// One runtime for the gateway, the agent and the dashboard, so that each server is started once.
+import { realpathSync } from "node:fs";
+import { resolve } from "node:path";
+import { agentOn } from "../../agent/agent.ts";
+import { askUserQuestion } from "../../agent/questions.ts";
+import { select } from "../../catalog/selection.ts";
+import type { Gateway } from "../../gateway/gateway.ts";
+import { providerCatalog } from "../../providers/catalog.ts";
+import type { Services } from "../../runtime/context.ts";
+import type { RuntimeOptions } from "../../runtime/types.ts";
+import { Hub } from "../../server/hub.ts";
+import type { Profile, Site } from "../../server/site.ts";
+import { builtinTools } from "../../sources/builtin/index.ts";
+import type { Config } from "../config/load.ts";
+import { type GatewayFlags, openGateway } from "../gateway/open.ts";
+import { profileTokens } from "../gateway/tokens.ts";
+import { profileFlag, profileFolder } from "../profile.ts";
+import { projectOf } from "../runtime.ts";
+
+export const FIRST_USER = "owner";
+
+export async function openSite(
+  flags: GatewayFlags,
+  { port, folder = realpathSync(".") }: { port: number; folder?: string },
+): Promise<{ gateway: Gateway; site: Site }> {
+  const home = resolve(profileFolder());
+  let profile!: Profile;
+  let projects!: { admin: string; member: string };
+  const extend = (options: RuntimeOptions, config: Config): RuntimeOptions => {
+    profile = {
+      providers: providerCatalog(config.providers),
+      model: config.model,
+      selection: select(config.tools),
+      roleOf: (user) => (user === FIRST_USER ? "admin" : "member"),
+    };
+    // An administrator's is that of the terminal's agent in this folder. The gateway's has none of the agent's tools.
+    projects = { admin: `${projectOf(config)}#${folder}`, member: `${projectOf(config)}#members` };
+    const { keyVariables, secrets } = profile.providers;
+    const ask = askUserQuestion((id) => opened.questionsOf(id));
+    const tools = new Map([
+      [projects.admin, [...builtinTools({ folder, home, keyVariables, secrets }), ask]],
+      [projects.member, [ask]],
+    ]);
+    const forProject: RuntimeOptions["forProject"] = async (project) => {
+      const scope = await options.forProject?.(project);
+      return tools.has(project) ? { ...scope, tools: tools.get(project) } : scope;
+    };
+    return { ...options, forProject };
+  };
+  const howToAnswer = `open Approvals in the dashboard, or run \`toolcell approvals${profileFlag()}\` on the machine that runs \`toolcell serve\``;
+  const gateway = await openGateway(flags, { howToAnswer, mayBeDurable: true, port, extend });
+  const { runtime, services: shared } = gateway.host;
+  const services: Services = {
+    ...shared,
+    get settings() {
+      return { ...shared.settings, maxWindowMs: undefined, directBesideExec: false };
+    },
+  };
+  const projectOfUser = (user: string | undefined): string => projects[profile.roleOf(user ?? FIRST_USER)];
+  const opened = await agentOn(services, { ...profile, folder, projectOf: projectOfUser });
+  const site = {
+    runtime,
+    services,
+    agent: opened.agent,
+    hub: new Hub(),
+    tokens: profileTokens(),
+    profile,
+    projectOf: projectOfUser,
+  };
+  return { gateway, site };
+}

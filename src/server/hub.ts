@@ -1,0 +1,55 @@
+// Live events, each for those who may see it. The latest are kept, so that a stream can go on where it broke off.
+import { randomUUID } from "node:crypto";
+import { LIMITS } from "../limits.ts";
+import type { Viewer } from "./site.ts";
+
+export interface HubEvent {
+  /** Tells this process's events from those of an earlier one. */
+  readonly id: string;
+  readonly type: string;
+  /** JSON. */
+  readonly data: string;
+  isFor(viewer: Viewer): boolean;
+}
+
+export class Hub {
+  readonly #epoch = randomUUID().slice(0, 8);
+  readonly #listeners = new Set<(event: HubEvent) => void>();
+  #kept: HubEvent[] = [];
+  #chars = 0;
+  #count = 0;
+
+  /** The id of the latest event. */
+  get cursor(): string {
+    return `${this.#epoch}-${this.#count}`;
+  }
+
+  get isHeard(): boolean {
+    return this.#listeners.size > 0;
+  }
+
+  publish(type: string, data: object, isFor: (viewer: Viewer) => boolean): void {
+    this.#count++;
+    const event = { id: this.cursor, type, data: JSON.stringify(data), isFor };
+    this.#kept.push(event);
+    this.#chars += event.data.length;
+    while (this.#kept.length > LIMITS.keptEvents || this.#chars > LIMITS.keptEventChars) {
+      this.#chars -= this.#kept.shift()?.data.length ?? 0;
+    }
+    for (const listener of this.#listeners) listener(event);
+  }
+
+  /** The events since that one, or nothing if some of them are not kept. */
+  since(id: string): HubEvent[] | undefined {
+    const [epoch, count] = id.split("-");
+    const missed = this.#count - Number(count);
+    if (epoch !== this.#epoch || !(missed >= 0 && missed <= this.#kept.length)) return undefined;
+    return this.#kept.slice(this.#kept.length - missed);
+  }
+
+  /** Returns the function that ends the listening. */
+  listen(listener: (event: HubEvent) => void): () => void {
+    this.#listeners.add(listener);
+    return () => this.#listeners.delete(listener);
+  }
+}

@@ -1,0 +1,59 @@
+// The API, through one cache. A query's key is its path, so `refresh("/runs")` reaches all that start so.
+import {
+  QueryClient,
+  type UseMutationResult,
+  type UseQueryOptions,
+  type UseQueryResult,
+  useMutation,
+  useQuery,
+} from "@tanstack/react-query";
+
+export class ApiFailure extends Error {
+  constructor(
+    /** 0 if the server gave no answer. */
+    readonly status: number,
+    message: string,
+    /** What is wrong with each field, by its dotted path. */
+    readonly fields: Record<string, string> = {},
+  ) {
+    super(message);
+  }
+}
+
+export const queries = new QueryClient({
+  defaultOptions: {
+    // A server on loopback is there when the browser takes itself for offline.
+    queries: { networkMode: "always", retry: (count, error) => count < 2 && (error as ApiFailure).status === 0 },
+    mutations: { networkMode: "always" },
+  },
+});
+
+export async function api<Result = void>(method: string, path: string, body?: unknown): Promise<Result> {
+  const sent =
+    body === undefined ? {} : { body: JSON.stringify(body), headers: { "Content-Type": "application/json" } };
+  const response = await fetch(`api${path}`, { method, ...sent }).catch(() => {
+    throw new ApiFailure(0, "The server does not answer. Is toolcell serve still running?");
+  });
+  if (response.ok) return response.status === 204 ? (undefined as Result) : response.json();
+  const { error } = await response.json().catch(() => ({}));
+  throw new ApiFailure(response.status, error?.message ?? `The server answered ${response.status}.`, error?.fields);
+}
+
+export function useApi<Result>(
+  path: string,
+  options: Omit<UseQueryOptions<Result, ApiFailure>, "queryKey" | "queryFn"> = {},
+): UseQueryResult<Result, ApiFailure> {
+  return useQuery({ queryKey: [path], queryFn: () => api<Result>("GET", path), ...options });
+}
+
+/** A change, after which the queries under those paths are read again. Its `error` has the fields for a form. */
+export function useChange<Input = void, Result = unknown>(
+  change: (input: Input) => Promise<Result>,
+  ...stale: string[]
+): UseMutationResult<Result, ApiFailure, Input> {
+  return useMutation({ mutationFn: change, onSuccess: () => Promise.all(stale.map(refresh)) });
+}
+
+export function refresh(start: string): Promise<void> {
+  return queries.invalidateQueries({ predicate: ({ queryKey }) => String(queryKey[0]).startsWith(start) });
+}

@@ -1,0 +1,62 @@
+// Code that is only read. It takes CodeMirror's parser and colours, and none of the editor's weight.
+import { classHighlighter, highlightCode } from "@lezer/highlight";
+import { parser } from "@lezer/javascript";
+import { type ReactNode, useMemo } from "react";
+import "./code.css";
+
+/** Longer text is shown without colours, which would take more elements than a page can bear. */
+const COLOURED_CHARS = 50_000;
+const PARSERS = { script: parser.configure({ dialect: "ts" }), json: parser.configure({ top: "SingleExpression" }) };
+
+interface CodeProps {
+  code: string;
+  /** Default: `script`, which is JavaScript or TypeScript. */
+  language?: keyof typeof PARSERS | "text";
+  /** For screen readers, since it can be scrolled by keyboard. */
+  label: string;
+  /** Shows line numbers, from this one. */
+  firstLine?: number;
+  /** The line to point at. */
+  mark?: { line: number; tone: "bad" | "warn" } | undefined;
+}
+
+export function Code({ code, language = "script", label, firstLine, mark }: CodeProps): ReactNode {
+  const lines = useMemo(() => linesOf(code, language), [code, language]);
+  return (
+    // biome-ignore lint/a11y/noNoninteractiveTabindex: what scrolls must be reachable by keyboard
+    <figure className="code" aria-label={label} tabIndex={0}>
+      <pre>
+        {lines.map((parts, index) => {
+          const line = index + (firstLine ?? 1);
+          const className = line === mark?.line ? `line marked tone-${mark.tone}` : "line";
+          return (
+            <span key={line} className={className} data-line={firstLine && line}>
+              {parts}
+              {"\n"}
+            </span>
+          );
+        })}
+      </pre>
+    </figure>
+  );
+}
+
+function linesOf(code: string, language: NonNullable<CodeProps["language"]>): ReactNode[][] {
+  if (language === "text") return [[code]];
+  if (code.length > COLOURED_CHARS) return code.split("\n").map((line) => [line]);
+  const lines: ReactNode[][] = [[]];
+  const put = (text: string, classes: string): void => {
+    const line = lines.at(-1) as ReactNode[];
+    line.push(
+      classes ? (
+        <span key={line.length} className={classes}>
+          {text}
+        </span>
+      ) : (
+        text
+      ),
+    );
+  };
+  highlightCode(code, PARSERS[language].parse(code), classHighlighter, put, () => lines.push([]));
+  return lines;
+}

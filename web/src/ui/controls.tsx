@@ -1,0 +1,82 @@
+import { LoaderCircle, type LucideIcon } from "lucide-react";
+import { type ComponentProps, type ReactNode, useId } from "react";
+import "./controls.css";
+
+interface ButtonProps extends ComponentProps<"button"> {
+  kind?: "primary" | "plain" | "quiet" | "danger";
+  /** With no text beside it, the button needs an `aria-label`. */
+  icon?: LucideIcon;
+  /** It keeps its focus, and takes no click. */
+  busy?: boolean;
+}
+
+/** A link looks the same with `className="button"`. */
+export function Button({ kind = "plain", icon: Icon, busy, children, onClick, ...rest }: ButtonProps): ReactNode {
+  return (
+    <button
+      type="button"
+      className={`button ${kind}`}
+      title={rest["aria-label"]}
+      aria-disabled={busy || undefined}
+      onClick={busy ? (event) => event.preventDefault() : onClick}
+      {...rest}
+    >
+      {busy ? <LoaderCircle className="spinning" /> : Icon && <Icon />}
+      {children}
+    </button>
+  );
+}
+
+interface FieldProps {
+  label: string;
+  hint?: ReactNode;
+  error?: string | undefined;
+  /** Spread what it gets on the control. */
+  children(control: { id: string; "aria-describedby": string; "aria-invalid": boolean }): ReactNode;
+}
+
+export function Field({ label, hint, error, children }: FieldProps): ReactNode {
+  const id = useId();
+  return (
+    <div className="field">
+      <label htmlFor={id}>{label}</label>
+      {children({ id, "aria-describedby": `${id}-notes`, "aria-invalid": error !== undefined })}
+      <div id={`${id}-notes`} className="small">
+        {error && <p role="alert">{error}</p>}
+        {hint && <p className="muted">{hint}</p>}
+      </div>
+    </div>
+  );
+}
+
+interface ToggleProps {
+  label: string;
+  hint?: ReactNode;
+  checked: boolean;
+  disabled?: boolean;
+  onChange(checked: boolean): void;
+}
+
+export function Toggle({ label, hint, checked, disabled, onChange }: ToggleProps): ReactNode {
+  const id = useId();
+  return (
+    <div className="toggle">
+      <input
+        id={id}
+        type="checkbox"
+        role="switch"
+        aria-checked={checked}
+        aria-describedby={`${id}-hint`}
+        checked={checked}
+        disabled={disabled}
+        onChange={(event) => onChange(event.target.checked)}
+      />
+      <div>
+        <label htmlFor={id}>{label}</label>
+        <p id={`${id}-hint`} className="muted small">
+          {hint}
+        </p>
+      </div>
+    </div>
+  );
+}

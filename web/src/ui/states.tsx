@@ -1,0 +1,82 @@
+// What a page shows in place of its content, and the small marks of how something stands.
+import { CircleAlert, LoaderCircle, type LucideIcon } from "lucide-react";
+import type { ReactNode } from "react";
+import { relative } from "../lib/format.ts";
+import "./states.css";
+
+export type Tone = "good" | "warn" | "bad" | "info" | "neutral";
+
+/** Those of cells, calls and servers. */
+const STATUSES: Record<string, [Tone, string]> = {
+  completed: ["good", "Completed"],
+  done: ["good", "Done"],
+  ready: ["good", "Ready"],
+  running: ["info", "Running"],
+  connecting: ["info", "Connecting"],
+  queued: ["neutral", "Queued"],
+  awaiting_approval: ["warn", "Needs approval"],
+  unknown: ["warn", "Outcome unknown"],
+  failed: ["bad", "Failed"],
+  terminated: ["neutral", "Terminated"],
+  cancelled: ["neutral", "Cancelled"],
+};
+
+export function Badge({ tone = "neutral", children }: { tone?: Tone; children: ReactNode }): ReactNode {
+  return <span className={`badge tone-${tone}`}>{children}</span>;
+}
+
+export function Status({ status }: { status: string }): ReactNode {
+  const [tone, label] = STATUSES[status] ?? ["neutral", status];
+  return <Badge tone={tone}>{label}</Badge>;
+}
+
+export function Time({ at }: { at: number }): ReactNode {
+  const date = new Date(at);
+  return (
+    <time dateTime={date.toISOString()} title={date.toLocaleString()}>
+      {relative(at)}
+    </time>
+  );
+}
+
+export function Notice({ tone, children }: { tone: Tone; children: ReactNode }): ReactNode {
+  return (
+    <div className={`notice tone-${tone}`} role={tone === "bad" ? "alert" : undefined}>
+      <CircleAlert />
+      <div className="grow">{children}</div>
+    </div>
+  );
+}
+
+/** Nothing, without an error. */
+export function Failure({ error }: { error: Error | null | undefined }): ReactNode {
+  return error && <Notice tone="bad">{error.message}</Notice>;
+}
+
+export function Loading(): ReactNode {
+  return (
+    <div className="loading" role="status">
+      <LoaderCircle className="spinning" />
+      <span className="unseen">Loading</span>
+    </div>
+  );
+}
+
+/** `children` says how something comes to be here. */
+export function Empty({
+  icon: Icon,
+  title,
+  children,
+}: {
+  icon: LucideIcon;
+  title: string;
+  children?: ReactNode;
+}): ReactNode {
+  return (
+    <div className="empty">
+      <Icon />
+      <h2>{title}</h2>
+      {children}
+    </div>
+  );
+}
