@@ -89,8 +89,8 @@ export interface SourceTool extends Tool {
   spellings?: readonly string[];
   /** Rewrites unchecked arguments into the schema's form, before a hook or a person sees them. */
   prepare?(args: unknown): unknown;
-  /** What the checked arguments call for, in place of the tool's own `allow` or `ask`. A throw refuses the call. */
-  actionFor?(args: unknown, context: SourceContext): "allow" | "ask" | undefined;
+  /** A rule for the checked arguments, in place of the tool's own `allow` or `ask`. A throw refuses the call. */
+  ruleFor?(args: unknown, context: SourceContext): { tool: string; action: "allow" | "ask" } | undefined;
   /** Whether a call asks even if the policy allows the tool. A function gets the checked arguments; a throw refuses the call. */
   needsApproval?: boolean | ((args: unknown, context: SourceContext) => boolean | PromiseLike<boolean>);
   /** What happens when no policy rule matches. Default: `allow`. */

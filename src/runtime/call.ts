@@ -113,14 +113,15 @@ export class Call implements CallFacts {
       if (!checked.ok) return this.#refuseArguments(checked.problems, ", as the host's hook changed them");
       if (tool.source.aliases) asks ||= toolbox.policy.ruleForCall(tool, checked.value).action === "ask";
     }
+    let askingRule: string | undefined;
     try {
-      const action = tool.source.actionFor?.(checked.value, new CallContext(this));
-      if (action) asks = action === "ask";
+      const own = tool.source.ruleFor?.(checked.value, new CallContext(this));
+      if (own) [asks, askingRule] = [own.action === "ask", own.tool];
     } catch (error) {
       return this.fail("denied", messageOf(error));
     }
     if (!asks && tool.source.needsApproval) asks = await this.#needsApproval(checked.value);
-    if (this.isOpen && asks) await this.#ask();
+    if (this.isOpen && asks) await this.#ask(askingRule ?? tool.name);
     if (this.isOpen && this.isWrite) {
       await this.caller.intend(this).catch((error) => {
         this.fail(
@@ -242,9 +243,9 @@ export class Call implements CallFacts {
     }
   }
 
-  async #ask(): Promise<void> {
+  async #ask(topic: string): Promise<void> {
     const { context, cellId, deadline } = this.caller;
-    const { verdict, withdraw } = context.services.approvals.ask(this, (approvalId) => {
+    const { verdict, withdraw } = context.services.approvals.ask(this, topic, (approvalId) => {
       this.status = "awaiting_approval";
       deadline?.hold();
       context.session.emit(() => ({ type: "approval_requested", approvalId, cellId, call: this.record() }));

@@ -8,12 +8,14 @@ import { formatRule } from "../policy.ts";
 import type { Session } from "../session.ts";
 import type { CallInfo, RuntimeOptions } from "../types.ts";
 import { ApprovalQueue } from "./queue.ts";
-import { covers, standingOf, verdictOf } from "./standing.ts";
+import { covers, type Subject, standingOf, verdictOf } from "./standing.ts";
 
 interface Question {
   /** A nested call's own id, so that its rebuilt cell finds the stored approval. A provider's id may repeat. */
   readonly id: string;
   readonly info: CallInfo;
+  /** What a standing approval must be for: the tool, or the rule for a path that makes this call ask. */
+  readonly topic: string;
   readonly durable: boolean;
   /** Aborted once it needs no answer any more. */
   readonly closed: AbortController;
@@ -40,12 +42,21 @@ export class Approvals {
   }
 
   /** `offered` is called if a person has to be asked. `withdraw` must be called when the call has ended, however it did. */
-  ask(call: Call, offered: (id: string) => void): { verdict: Promise<Verdict>; withdraw(): void } {
+  ask(call: Call, topic: string, offered: (id: string) => void): { verdict: Promise<Verdict>; withdraw(): void } {
     const { context, cellId, durable } = call.caller;
     let question!: Question;
     const verdict = new Promise<Verdict>((resolve) => {
       const id = cellId === undefined ? newCellId() : call.id;
-      question = { id, info: call.info(), durable, closed: new AbortController(), isStored: false, offered, resolve };
+      question = {
+        id,
+        info: call.info(),
+        topic,
+        durable,
+        closed: new AbortController(),
+        isStored: false,
+        offered,
+        resolve,
+      };
     });
     this.#open.add(question);
     const batch = this.#batches.get(context.session) ?? [];
@@ -64,8 +75,8 @@ export class Approvals {
     // The conversation's own answer comes before one that holds always.
     const standing = (await this.storage.standing(owner)).sort((a, b) => +!a.conversationId - +!b.conversationId);
     for (const question of batch) {
-      const verdict = standing.find((answer) => covers(answer, question.info));
-      if (verdict || !approve) this.#settle(question, verdict ?? nobodyToAsk(question.info.tool));
+      const verdict = standing.find((answer) => covers(answer, subjectOf(question, answer)));
+      if (verdict || !approve) this.#settle(question, verdict ?? nobodyToAsk(question.topic));
     }
     const questions = batch.filter((question) => this.#open.has(question));
     if (approve === "queue") await Promise.all(questions.map((question) => this.#enqueue(question, questions)));
@@ -95,11 +106,12 @@ export class Approvals {
   async #answered(question: Question, verdict: Verdict): Promise<void> {
     // Once the question is closed, the host's answer is only its way of returning.
     if (!this.#open.has(question)) return;
-    const standing = standingOf(question.info, verdict);
+    const standing = standingOf(subjectOf(question, verdict), verdict);
     if (standing) await this.storage.stand(standing);
     this.#settle(question, verdict);
     if (!standing) return;
-    for (const other of this.#open) if (covers(standing, other.info)) this.#settle(other, verdict, true);
+    for (const other of this.#open)
+      if (covers(standing, subjectOf(other, standing))) this.#settle(other, verdict, true);
   }
 
   #fail(questions: readonly Question[], error: unknown): void {
@@ -121,6 +133,11 @@ export class Approvals {
     // One that cannot be removed now expires by itself, and an answer to it reaches no call.
     this.storage.dequeue(question.id).catch(() => {});
   }
+}
+
+/** A denial is about the whole tool. */
+function subjectOf({ info, topic }: Question, { approved }: Verdict): Subject {
+  return approved ? { ...info, tool: topic } : info;
 }
 
 function nobodyToAsk(tool: string): Verdict {

@@ -71,7 +71,7 @@ export function bashTool({ fence, secrets }: Workspace): SourceTool {
     ),
     // A person approves the command, not what the model says of it.
     prepare: ({ description: _, ...args }) => renamed(args, { cmd: "command" }),
-    actionFor({ command }) {
+    ruleFor({ command }) {
       if (command.includes("\0")) throw new Error("A command cannot have a NUL character in it. Use printf '\\0'.");
       secrets.refuseMasks(command);
       return undefined;

@@ -53,7 +53,7 @@ export function editTool({ fence, secrets }: Workspace): SourceTool {
     }),
     outputSchema: STRING,
     prepare,
-    actionFor: (args, context) => admit(args, context).action,
+    ruleFor: (args, context) => admit(args, context).rule,
     forScript: edit,
     forModel: edit,
   });

@@ -87,6 +87,17 @@ test("a denial by path holds for every tool, spelling and link", async () => {
   expect(await say("read", { path: "lock" })).toBe("a");
 });
 
+test("a lasting approval of a tool answers no path's ask, and one of a path nothing else", async () => {
+  const [folder, asked] = [scratch(), []];
+  const { call } = await start({
+    tools: builtinTools({ folder, home: folder, keyVariables: [], secrets: [] }),
+    policy: [ask("write:.git"), ask("write:*.lock")],
+    approve: ({ args }) => ({ approved: asked.push(args.path) > 0, scope: "always" }),
+  });
+  for (const path of ["a.lock", "b.lock", "a", "b", ".git/hooks/x"]) await call("write", { path, content: "" });
+  expect(asked).toEqual(["a.lock", "a", ".git/hooks/x"]);
+});
+
 test("a link that changes while a person thinks is judged again", async () => {
   const [folder, outside] = [scratch(), scratch()];
   put(folder, { "out/a": "" });

@@ -15,8 +15,7 @@ export interface Place {
   real: string;
   /** For messages and results: from the project's folder, if it is inside. */
   name: string;
-  /** What a rule for the path says. */
-  action: "allow" | "ask" | undefined;
+  rule: { tool: string; action: "allow" | "ask" } | undefined;
   /** Whether the same call may read what lies at this path below the place, which has no link in it. */
   admits(below: string): boolean;
 }
@@ -69,7 +68,7 @@ export class Fence {
       const isFree = inner ? inner === rule || inner.action === "allow" : isInside;
       return isFree && !this.#isPrivate(join(real, below));
     };
-    return { real, name, action: rule?.action as Place["action"], admits };
+    return { real, name, rule: rule as Place["rule"], admits };
   }
 
   nameOf(path: string): string {

@@ -72,7 +72,7 @@ export function grepTool({ fence, secrets }: Workspace): SourceTool {
     ),
     outputSchema: objectOf({ matches: { type: "array", items: match }, truncated: BOOLEAN, skipped: STRINGS }),
     prepare: (args) => renamed(args, { "-i": "ignoreCase", "-C": "context", head_limit: "limit", include: "glob" }),
-    actionFor: ({ path = "." }, context) => fence.enter("grep", path, context).action,
+    ruleFor: ({ path = "." }, context) => fence.enter("grep", path, context).rule,
     forScript: (args, context) => grep(args, FOR_SCRIPT, context),
     async forModel(args, context) {
       const { matches, truncated, skipped } = await grep(args, FOR_MODEL, context);

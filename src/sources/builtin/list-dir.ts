@@ -60,7 +60,7 @@ export function listDirTool({ fence, secrets }: Workspace): SourceTool {
     ),
     outputSchema: objectOf({ entries: { type: "array", items: entry }, truncated: BOOLEAN }),
     prepare: (args) => renamed(args, { dir_path: "path" }),
-    actionFor: ({ path = "." }, context) => fence.enter("list_dir", path, context).action,
+    ruleFor: ({ path = "." }, context) => fence.enter("list_dir", path, context).rule,
     forScript: (args, context) => list(args, LIMITS.foundChars, context),
     async forModel(args, context) {
       const { entries, truncated } = await list({ limit: SHOWN_ENTRIES, ...args }, LIMITS.pageBytes, context);

@@ -43,7 +43,7 @@ export function readTool({ fence, secrets }: Workspace): SourceTool {
       anyOf: [STRING, objectOf({ type: { const: "image" }, data: STRING, mimeType: STRING, note: STRING })],
     },
     prepare: (args) => renamed(args, { file_path: "path" }),
-    actionFor: ({ path }, context) => fence.enter("read", path, context).action,
+    ruleFor: ({ path }, context) => fence.enter("read", path, context).rule,
     async forScript({ path, offset = 1, limit = Infinity }, context) {
       const place = fence.enter("read", path, context);
       const image = imageAt(place, statFile(place).size);

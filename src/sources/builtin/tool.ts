@@ -1,7 +1,7 @@
 // What the built-in tools have in common.
 import { isObject, type JsonObject } from "../../catalog/schema/json-schema.ts";
 import type { JsonSchema, McpResult, SourceContext, SourceTool } from "../../catalog/tool.ts";
-import type { Fence } from "./fence.ts";
+import type { Fence, Place } from "./fence.ts";
 import { type BuiltinName, SPELLINGS } from "./names.ts";
 import type { Secrets } from "./secrets.ts";
 
@@ -17,7 +17,7 @@ interface Definition<Args> {
   inputSchema: JsonSchema;
   outputSchema: JsonSchema;
   prepare(args: JsonObject): JsonObject;
-  actionFor(args: Args, context: SourceContext): "allow" | "ask" | undefined;
+  ruleFor(args: Args, context: SourceContext): Place["rule"];
   forScript(args: Args, context: SourceContext): Promise<unknown>;
   forModel(args: Args, context: SourceContext): Promise<string | McpResult>;
 }

@@ -40,7 +40,7 @@ export function writeTool({ fence, secrets }: Workspace): SourceTool {
     inputSchema: objectOf({ path: STRING, content: STRING }),
     outputSchema: STRING,
     prepare: (args) => renamed(args, { file_path: "path" }),
-    actionFor: (args, context) => admit(args, context).action,
+    ruleFor: (args, context) => admit(args, context).rule,
     forScript: write,
     forModel: write,
   });
