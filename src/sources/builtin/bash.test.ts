@@ -94,11 +94,11 @@ test("a timeout ends the command, and its outcome is unknown", async () => {
 
 test("a command inherits no key, and a key that it finds is masked", async () => {
   onTestFinished(() => vi.unstubAllEnvs());
-  const variables = { TEST_KEY: "short", TEST_COPY: KEY, TEST_HEADER: `Bearer ${KEY}`, TEST_PLAIN: "kept" };
+  const variables = { TEST_KEY: "short", TEST_COPY: KEY, TEST_HEADER: `Bearer ${KEY}`, TEST_PLAIN: "ollama" };
   for (const [name, value] of Object.entries(variables)) vi.stubEnv(name, value);
   const { say, folder } = await project({ ".env": `KEY=${KEY} # ollama\n` });
   const output = await say("bash", { command: "echo $TEST_KEY$TEST_COPY$TEST_HEADER$TEST_PLAIN; cat .env" });
-  expect(output).toMatch(/^kept\nKEY=\[secret \w+ hidden\] # ollama\n/);
+  expect(output).toMatch(/^ollama\nKEY=\[secret \w+ hidden\] # ollama\n/);
   expect(await say("bash", { command: `echo '${output}' > .env` })).toContain("would lose the key");
   expect(readFileSync(join(folder, ".env"), "utf8")).toContain(KEY);
 });

@@ -30,7 +30,7 @@ export function editTool({ fence, secrets }: Workspace): SourceTool {
       }
       const before = Buffer.concat([...chunksOf(real)]);
       if (isBinary(before)) throw new Error(`${name} is binary or UTF-16, so edit cannot change it. Use bash.`);
-      const result = applyEdits(before, args.edits, (text) => secrets.mask(text));
+      const result = applyEdits(before, args.edits, secrets);
       if ("problem" in result) throw new Error(`${name} was not changed: ${result.problem}`);
       await replaceFile(real, result.bytes, old, context.signal);
       const lines = [...new Set(result.lines)].map(String);

@@ -180,3 +180,10 @@ describe("write and edit", () => {
     fc.assert(property, { seed: 1, numRuns: 300 });
   });
 });
+
+test("an edit matches no part of a key", async () => {
+  const { say, text } = await project({ ".env": `MODE=test\nKEY=${KEY}\n` });
+  expect(await say("edit", { path: ".env", oldText: "KEY=sk-", newText: "KEY=" })).toContain("was not found");
+  await say("edit", { path: ".env", oldText: "test", newText: "live", replaceAll: true });
+  expect(text(".env")).toBe(`MODE=live\nKEY=${KEY}\n`);
+});

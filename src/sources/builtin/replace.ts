@@ -4,6 +4,7 @@ import { isUtf8 } from "node:buffer";
 import { clip } from "../../catalog/schema/json-schema.ts";
 import { listOf } from "../../dialects/text.ts";
 import { LIMITS } from "../../limits.ts";
+import type { Secrets } from "./secrets.ts";
 
 export interface Edit {
   oldText: string;
@@ -23,11 +24,12 @@ interface Span {
 
 const QUOTED_CHARS = 1500;
 
-/** `mask` is applied to what a problem quotes of the file. */
-export function applyEdits(bytes: Buffer, edits: readonly Edit[], mask: (text: string) => string): Outcome {
+export function applyEdits(bytes: Buffer, edits: readonly Edit[], secrets: Secrets): Outcome {
   const encoding = isUtf8(bytes) ? "utf8" : "latin1";
   const original = bytes.toString(encoding);
   const text = withLf(original);
+  // A match inside a key would tell of it, and a key with a part replaced is one that no mask knows.
+  const searched = secrets.blank(text);
   const spans: Span[] = [];
   let size = text.length;
   for (const [index, edit] of edits.entries()) {
@@ -41,8 +43,14 @@ export function applyEdits(bytes: Buffer, edits: readonly Edit[], mask: (text: s
     if (encoding === "latin1" && /\P{ASCII}/u.test(oldText + newText)) {
       return { problem: "it is not UTF-8, so an edit can have only ASCII text. Convert it with iconv in bash." };
     }
-    const starts = occurrences(text, oldText, edit.replaceAll ? oldText.length : 1, edit.replaceAll ? Infinity : 100);
-    if (starts.length === 0) return { problem: `${label} was not found. ${whyAbsent(mask(text), oldText, newText)}` };
+    const starts = occurrences(
+      searched,
+      oldText,
+      edit.replaceAll ? oldText.length : 1,
+      edit.replaceAll ? Infinity : 100,
+    );
+    if (starts.length === 0)
+      return { problem: `${label} was not found. ${whyAbsent(secrets.mask(text), oldText, newText)}` };
     if (starts.length > 1 && !edit.replaceAll) {
       const lines = listOf([...new Set(linesAt(text, starts))].map(String), 10);
       return { problem: `${label} occurs more than once (line ${lines}). Add text around it, or set replaceAll.` };

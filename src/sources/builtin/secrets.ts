@@ -1,23 +1,26 @@
 import { createHash } from "node:crypto";
 import { Redactor } from "../mcp/redactor.ts";
 
-/** A local server takes any key, such as `ollama` or `EMPTY`, and hiding such a word would garble files. */
+/** A local server takes any key, such as `ollama` or `EMPTY`, which files and other variables have by chance. */
 const SHORTEST_MASKED = 8;
 
 /** Keeps the providers' keys out of commands and results. */
 export class Secrets {
   readonly #redactor: Redactor;
   readonly #masks: string[];
+  readonly #keys: string[];
 
   constructor(
     private readonly variables: readonly string[],
-    private readonly values: readonly string[],
+    values: readonly string[],
   ) {
     const all = [...values, ...variables.map((name) => process.env[name] ?? "")];
+    this.#keys = all.filter((value) => value.length >= SHORTEST_MASKED);
     // The digest makes a mask a text that no file has by chance, so one that comes back is known for what it is.
-    const named = all
-      .filter((value) => value.length >= SHORTEST_MASKED)
-      .map((value) => [`secret ${createHash("sha256").update(value).digest("hex").slice(0, 4)} hidden`, value]);
+    const named = this.#keys.map((value) => [
+      `secret ${createHash("sha256").update(value).digest("hex").slice(0, 4)} hidden`,
+      value,
+    ]);
     this.#redactor = new Redactor(Object.fromEntries(named));
     this.#masks = named.map(([name]) => `[${name}]`);
   }
@@ -29,7 +32,7 @@ export class Secrets {
 
   environment(): NodeJS.ProcessEnv {
     const isSecret = ([name, value = ""]: [string, string | undefined]): boolean =>
-      this.variables.includes(name) || (value !== "" && this.values.includes(value)) || this.#isIn(value);
+      this.variables.includes(name) || this.#isIn(value);
     return Object.fromEntries(Object.entries(process.env).filter((variable) => !isSecret(variable)));
   }
 
@@ -41,6 +44,11 @@ export class Secrets {
   /** The masked start of a text, which has to reach `margin` past the cut. */
   head(text: string, chars: number): string {
     return this.#redactor.head(text, chars).toWellFormed();
+  }
+
+  /** Keeps all positions, but no well-formed text matches any part of a key. */
+  blank(text: string): string {
+    return this.#keys.reduce((rest, key) => rest.replaceAll(key, "\ud800".repeat(key.length)), text);
   }
 
   refuseMasks(text: string): void {
