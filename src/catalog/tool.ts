@@ -75,6 +75,8 @@ export interface SourceContext extends ToolContext {
   readonly policy: readonly (readonly { tool: string; action: "allow" | "ask" | "deny" }[])[];
   /** The temporary files that this runtime has made for this user. */
   readonly files: OwnFiles;
+  /** For work that outlasts its call: `stop` runs when the conversation is stopped. Gives a function that undoes this. */
+  onStop(stop: () => Promise<void>): () => void;
   progress(progress: Progress): void;
   /** The script's clock stands still meanwhile. With nobody to ask, the answer is `decline`. */
   elicit(question: Elicitation): Promise<ElicitationAnswer>;

@@ -42,6 +42,13 @@ export class CallContext implements SourceContext {
     return this.#call.caller.context.services.files.of(this.user);
   }
 
+  onStop(stop: () => Promise<void>): () => void {
+    const { session } = this.#call.caller.context;
+    const id = Symbol();
+    session.add(id, { stop });
+    return () => session.remove(id);
+  }
+
   progress({ progress, total, message }: Progress): void {
     const call = this.#call;
     const { context, cellId } = call.caller;

@@ -85,6 +85,22 @@ test("cancelling ends the whole group, also what ignores SIGTERM", async () => {
   await soon(() => expect(isRunning(text("pid"))).toBe(false));
 });
 
+test("Stop ends the jobs that its own conversation has left running", async () => {
+  const [own, other] = [await project(), await project()];
+  for (const { say } of [own, other]) await say("bash", { command: "sleep 60 & echo $! > pid" });
+  await own.conversation.stop();
+  expect([own, other].map(({ text }) => isRunning(text("pid")))).toEqual([false, true]);
+});
+
+test("a resume does not repeat a command that ended with a failure", async () => {
+  const { run, text } = await project();
+  const code = `const { exit_code } = await tools.bash({ command: "echo ran >> log; exit 2" });`;
+  const { cellId } = await run(`${code} oops`);
+  const { body } = await run(`// @options: {"resume": "${cellId}"}\n${code} return exit_code`);
+  expect(body).toMatch(/^2\b/);
+  expect(text("log")).toBe("ran\n");
+});
+
 test("a timeout ends the command, and its outcome is unknown", async () => {
   const { call } = await project();
   const { output, calls } = await call("bash", { command: "sleep 60", timeout: 0.05 });

@@ -35,9 +35,12 @@ export function bashTool({ fence, secrets }: Workspace): SourceTool {
     const capture = new Capture(room, secrets, files);
     const env = { ...secrets.environment(), ...UNATTENDED };
     const write = (chunk: string): Promise<void> => capture.add(chunk);
-    const code = await runCommand({ command, cwd, env, timeoutMs: timeout * 1000, signal, write }).catch((error) => {
-      throw explained(error, cwd);
-    });
+    const onStop = context.onStop.bind(context);
+    const code = await runCommand({ command, cwd, env, timeoutMs: timeout * 1000, signal, onStop, write }).catch(
+      (error) => {
+        throw explained(error, cwd);
+      },
+    );
     const captured = await capture.finish();
     if (code !== undefined) {
       return { ...captured, exit_code: code, wall_time_seconds: Math.round(performance.now() - startedAt) / 1000 };

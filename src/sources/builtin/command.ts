@@ -1,8 +1,9 @@
-// Runs one command in a process group of its own. A job that it leaves in the background lives until the host exits.
+// Runs one command in a process group of its own. A job that it leaves in the background lives until the next Stop.
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { constants } from "node:os";
 import type { Readable } from "node:stream";
+import type { SourceContext } from "../../catalog/tool.ts";
 import { ProcessGroup } from "../mcp/stdio/group.ts";
 
 export interface Command {
@@ -11,6 +12,7 @@ export interface Command {
   env: NodeJS.ProcessEnv;
   timeoutMs: number;
   signal: AbortSignal;
+  onStop: SourceContext["onStop"];
   /** Gets stdout and stderr in the order written, as Latin-1. The command waits while this does. It does not reject. */
   write(chunk: string): Promise<void>;
 }
@@ -27,6 +29,7 @@ export async function runCommand({
   env,
   timeoutMs,
   signal,
+  onStop,
   write,
 }: Command): Promise<number | undefined> {
   signal.throwIfAborted();
@@ -65,16 +68,23 @@ export async function runCommand({
 
   clearTimeout(timer);
   if (exitCode === undefined || signal.aborted) await group.end();
-  else endOnceEmpty(group);
+  else endOnceEmpty(group, onStop);
   await output.close();
   signal.throwIfAborted();
   return exitCode;
 }
 
 /** The group's guard is a process, and must not outlive the group. */
-function endOnceEmpty(group: ProcessGroup): void {
-  if (group.isAlive) setTimeout(endOnceEmpty, WATCH_MS, group).unref();
-  else void group.end();
+function endOnceEmpty(group: ProcessGroup, onStop: Command["onStop"]): void {
+  const end = (): Promise<void> => {
+    clearInterval(watch);
+    forget();
+    return group.end();
+  };
+  const forget = onStop(end);
+  const check = (): unknown => group.isAlive || end();
+  const watch = setInterval(check, WATCH_MS).unref();
+  check();
 }
 
 /** Passes the output on, without the status that follows `marker`. */
