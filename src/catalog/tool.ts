@@ -73,7 +73,7 @@ export interface SourceContext extends ToolContext {
   readonly cellId: string | undefined;
   /** The policy's lists of rules, the most specific last. */
   readonly policy: readonly (readonly { tool: string; action: "allow" | "ask" | "deny" }[])[];
-  /** The temporary files that this runtime has made for this user. */
+  /** The temporary files that were made for this user, by this runtime or in this conversation. */
   readonly files: OwnFiles;
   /** For work that outlasts its call: `stop` runs when the conversation is stopped. Gives a function that undoes this. */
   onStop(stop: () => Promise<void>): () => void;

@@ -39,7 +39,8 @@ export class CallContext implements SourceContext {
   }
 
   get files(): SourceContext["files"] {
-    return this.#call.caller.context.services.files.of(this.user);
+    const { services, owner } = this.#call.caller.context;
+    return services.files.of(owner);
   }
 
   onStop(stop: () => Promise<void>): () => void {

@@ -113,7 +113,7 @@ async function render(
     maxTokens,
     wallMs,
     maxWindowMs: services.settings.maxWindowMs,
-    save: services.files.of(owner.user).save,
+    save: services.files.of(owner).save,
   };
   const { status, content } = await renderObservation(observation, facts, view);
   const usage = hasEnded ? journal.unreported : undefined;

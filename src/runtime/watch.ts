@@ -29,7 +29,7 @@ export async function watch(run: Run, { windowMs, maxTokens, signal, terminate }
     maxTokens,
     wallMs,
     maxWindowMs,
-    save: context.services.files.of(context.owner.user).save,
+    save: context.services.files.of(context.owner).save,
   };
   // Nobody reads the result of an aborted call, so its remarks are kept for the next.
   const kept = signal?.aborted ? run.remarks.splice(0) : [];

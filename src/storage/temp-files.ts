@@ -1,7 +1,9 @@
+import { createHash } from "node:crypto";
 import { mkdtemp, readdir, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import type { OwnFiles } from "../catalog/tool.ts";
+import type { Owner } from "./storage.ts";
 
 const PREFIX = "toolcell-output-";
 const FOLDER_MS = 60 * 60 * 1000;
@@ -32,15 +34,25 @@ export class TempFiles {
     });
   };
 
-  /** Files that are saved through this belong to the user, whose file tools can then reach them. */
-  of(user: string | undefined): OwnFiles {
+  /**
+   * Files that are saved through this belong to the user, whose file tools can then reach them. Each name has a mark of
+   * its owner, by which a later process knows the files that the conversation's history names.
+   */
+  of({ conversation, user }: Owner): OwnFiles {
+    const mark = (): string =>
+      createHash("sha256")
+        .update(JSON.stringify([conversation, user]))
+        .digest("hex")
+        .slice(0, 10);
+    const isMarked = (path: string): boolean =>
+      dirname(path).startsWith(join(tmpdir(), PREFIX)) && basename(path).split(".")[1] === mark();
     return {
       save: async (data, extension) => {
-        const path = await this.save(data, extension);
+        const path = await this.save(data, `${mark()}.${extension}`);
         this.#owners.set(path, { user, until: Date.now() + FOLDER_MS + this.keepMs });
         return path;
       },
-      has: (path) => this.#owners.has(path) && this.#owners.get(path)?.user === user,
+      has: (path) => (this.#owners.has(path) ? this.#owners.get(path)?.user === user : isMarked(path)),
     };
   }
 

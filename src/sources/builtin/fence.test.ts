@@ -129,8 +129,8 @@ test.each([".", "profiles/work"])(
   },
 );
 
-test("a full output can be read by its own user in its own runtime, and by nobody else", async () => {
-  const { run, say, runtime, folder } = await project({}, { user: "ada" });
+test("a full output can be read by its own user in its own runtime or conversation, and by nobody else", async () => {
+  const { run, say, runtime, folder, conversation } = await project({}, { user: "ada" });
   const { output } = await run(
     `// @options: {"max_output_tokens": 10}\nfor (let i = 1; i < 999; i++) text("row " + i)`,
   );
@@ -138,7 +138,10 @@ test("a full output can be read by its own user in its own runtime, and by nobod
   expect(await say("read", { path })).toContain("row 500\n");
   const other = await talk(runtime, { project: folder, user: "bob" });
   const tools = builtinTools({ folder, home: folder, keyVariables: [], secrets: [] });
-  for (const { call } of [other, await start({ tools }, { user: "ada" })]) {
+  const resumed = await start({ tools }, { user: "ada", id: conversation.id });
+  expect((await resumed.call("read", { path })).output).toContain("row 500\n");
+  const guest = await talk(resumed.runtime, { user: "bob", id: conversation.id });
+  for (const { call } of [other, guest, await start({ tools }, { user: "ada" })]) {
     expect((await call("read", { path })).output).toContain(OUTSIDE);
   }
 });
