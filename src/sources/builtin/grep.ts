@@ -57,7 +57,8 @@ export function grepTool({ fence, secrets }: Workspace): SourceTool {
   const match = objectOf({ path: STRING, line: INTEGER, text: STRING }, { before: STRINGS, after: STRINGS });
   return defineTool<Args>({
     name: "grep",
-    description: "Find the lines of files that match a regular expression. Skips binary files and what Git ignores.",
+    description:
+      "Find the lines of files that match a regular expression. A match cannot span lines. Skips binary files and what Git ignores.",
     readOnly: true,
     inputSchema: objectOf(
       { pattern: STRING },
@@ -77,8 +78,7 @@ export function grepTool({ fence, secrets }: Workspace): SourceTool {
     async forModel(args, context) {
       const { matches, truncated, skipped } = await grep(args, FOR_MODEL, context);
       const notes = [
-        truncated &&
-          `Showing the first ${matches.length} matches. Narrow the search, or raise limit; a script gets them all.`,
+        truncated && `Showing the first ${matches.length} matches. Narrow the search, or raise limit.`,
         skipped.length > 0 && `Not searched: ${listOf(skipped, 5)}`,
       ].filter((note) => note !== false);
       return withNotes(linesOf(matches).join("\n") || "No matches found.", notes);

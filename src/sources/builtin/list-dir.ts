@@ -65,7 +65,7 @@ export function listDirTool({ fence, secrets }: Workspace): SourceTool {
     async forModel(args, context) {
       const { entries, truncated } = await list({ limit: SHOWN_ENTRIES, ...args }, LIMITS.pageBytes, context);
       const lines = entries.map(({ name, path, type }) => (args.glob ? path : name) + MARKS[type]);
-      const note = `Showing the first ${entries.length} entries. Narrow them with glob, or raise limit; a script gets them all.`;
+      const note = `Showing the first ${entries.length} entries. Narrow them with glob, or raise limit.`;
       return withNotes(lines.join("\n") || (args.glob ? "No files match." : "(empty folder)"), truncated ? [note] : []);
     },
   });

@@ -29,8 +29,7 @@ const NEWLINE = 0x0a;
 export function readTool({ fence, secrets }: Workspace): SourceTool {
   return defineTool<Args>({
     name: "read",
-    description:
-      "Read a text file or an image. A direct call shows a page at a time; a script gets all the lines it asks for, or a block for image().",
+    description: "Read a text file, or a PNG, JPEG, GIF or WebP image.",
     readOnly: true,
     inputSchema: objectOf(
       { path: STRING },
@@ -139,7 +138,7 @@ function pageOf({ bytes, total }: Lines, offset: number, secrets: Secrets): stri
   if (page.length === 0) {
     text = secrets.head(bytes.toString(), bytes.toString("utf8", 0, pageBytes).length - 1);
     notes.push(
-      `Line ${offset} is cut after ${pageBytes} bytes. Get the rest with read in a script, or with cut -b in bash.`,
+      `Line ${offset} is cut after ${pageBytes} bytes. grep shows the text around a match in it, and cut -b in bash any part.`,
     );
   }
   if (total === undefined || last < total) {

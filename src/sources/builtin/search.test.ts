@@ -109,3 +109,9 @@ test("list_dir tells files, folders and links apart", async () => {
   });
   expect(await say("list_dir", { path: "src/.b" })).toContain("is not a folder");
 });
+
+test("a glob may start with the folder's whole path, and one that leads out is refused", async () => {
+  const { say, folder } = await project({ "a.txt": "", "b/c.txt": "" });
+  expect(await say("list_dir", { glob: `${folder}/*.txt` })).toBe("a.txt");
+  expect(await say("grep", { pattern: "out", glob: "../outside/*" })).toContain("Give the folder as path");
+});

@@ -30,7 +30,7 @@ export const KEPT_OUT = "the policy or the profile keeps it private";
 
 /** Yields all but folders, in order of name, each with its path below the place. */
 export async function* walk({ place, project, glob, pace, skip }: Walk): AsyncGenerator<[string, Dirent]> {
-  const fitsGlob = glob ? globTest(glob, place.name) : () => true;
+  const fitsGlob = glob ? globTest(glob, place) : () => true;
   async function* visit(below: string, outer: readonly Layer[]): AsyncGenerator<[string, Dirent]> {
     const folder = join(place.real, below);
     let entries: Dirent[];
@@ -114,10 +114,16 @@ function isIgnored(layers: readonly Layer[], path: string, isFolder: boolean): b
   return false;
 }
 
-/** Models write a glob from the searched folder or from the project's, so either matches. */
-function globTest(glob: string, base: string): (below: string) => boolean {
+/** Models write a glob from the searched folder, the project's or the root, so each matches. */
+function globTest(glob: string, { name: base, real }: Place): (below: string) => boolean {
   const excludes = glob.startsWith("!");
-  const patterns = alternatives(glob.slice(excludes ? 1 : 0).replace(/^\.\//, "/"));
+  const given = glob.slice(excludes ? 1 : 0);
+  if (/^~\/|(^|\/)\.\.\//.test(given))
+    throw new Error("A glob cannot leave the searched folder. Give the folder as path.");
+  const folder = slashed(real);
+  const patterns = alternatives(
+    given.startsWith(`${folder}/`) ? given.slice(folder.length) : given.replace(/^\.\//, "/"),
+  );
   const rules = rulesOf(patterns.map((pattern) => pattern.replace(/^[#!]/, "\\$&")));
   const fromProject = rulesOf(patterns.filter((pattern) => pattern.startsWith(`${base}/`)));
   return (below) => (rules.ignores(below) || fromProject.ignores(posix.join(".", base, below))) !== excludes;
