@@ -51,7 +51,7 @@ function located(name: string, thrown: unknown, failure: Error, missed: string |
   const why =
     missed !== undefined && headline === "TypeError: not a function" ? ` (tools.${missed} is not a tool)` : "";
   define(failure, "message", `The saved script ${name} failed${line ? ` at its line ${line}` : ""}: ${headline}${why}`);
-  for (const key of isError(thrown) ? ["code", "tool"] : []) {
+  for (const key of isError(thrown) ? ["code", "tool", "status"] : []) {
     if (key in (thrown as object)) define(failure, key, (thrown as Record<string, unknown>)[key]);
   }
   return failure;

@@ -51,6 +51,13 @@ test("its calls have the caller's user, policy and approvals", async () => {
   expect(invite.mock.calls).toMatchObject([[{ team: "a" }, { user: "u" }]]);
 });
 
+test("a tool's error keeps its fields on its way out of a saved script", async () => {
+  const tools = [{ name: "get", execute: () => Promise.reject(Object.assign(new Error("No"), { status: 404 })) }];
+  const { run } = await setUp({ "fetch.js": file("await tools.get()") }, { tools });
+  const { body } = await run("return tools.script__fetch().catch(({ code, tool, status }) => [code, tool, status])");
+  expect(body).toBe('["tool_failed","get",404]');
+});
+
 test("a failure names both lines, and a resume after the file is fixed repeats no write", async () => {
   const { run, folder, invite } = await setUp({ "once.js": file("await tools.invite({});\nreturn oops") });
   const code = "\nreturn await tools.script__once()";
