@@ -16,6 +16,7 @@ const SCOPES = {
   reader: { tools: [{ name: "read", execute: () => "" }] },
   frugal: { policy: [{ tool: "models.*", action: "deny" }] },
   careful: { policy: [{ tool: "models.classify", action: "ask" }] },
+  strict: { policy: [{ tool: "*", action: "deny" }] },
   namesake: { tools: [{ name: "list", namespace: "models", execute: () => [] }] },
 };
 const approve = vi.fn(() => true);
@@ -130,6 +131,7 @@ test("only the provider and the id of a model count", async () => {
 test("the policy can deny them or ask for them", async () => {
   const denied = await (await talk(runtime, { user: "frugal" })).run(`${ASK} await ask("a")`);
   expect(denied.body).toContain("models.classify is denied by the policy");
+  expect((await (await talk(runtime, { user: "strict" })).run(DRAW)).body).toContain("generateImages is denied");
   expect(requests).toEqual([]);
   expect(await descriptionOf(runtime, { user: "frugal" })).not.toContain("models");
   await (await talk(runtime, { user: "careful" })).run(`${ASK} await ask("a")`);
