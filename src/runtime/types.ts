@@ -28,6 +28,8 @@ export interface CallInfo {
 }
 
 export interface ApprovalRequest extends CallInfo {
+  /** The `tool` of a rule for a path, such as `write:.git`, if that is what asks. A lasting approval is for it alone. */
+  rule?: string;
   /** Aborts when the answer no longer matters: the script has ended, or a standing answer has settled the call. */
   signal: AbortSignal;
   /** The requests that were raised with this one, itself among them. They all get the same array. */

@@ -18,7 +18,7 @@ interface ApprovalOptions {
 /** Answers the calls that the policy leaves to a person. The runtime never asks about one that a rule denies. */
 export class Approvals {
   readonly #options: ApprovalOptions;
-  /** Answers for the rest of this run, by tool. The runtime would keep them for the conversation, which other runs share. */
+  /** Answers for the rest of this run, by tool or rule. The runtime would keep them for the conversation, which runs share. */
   readonly #standing = new Map<string, Verdict>();
   readonly #batches = new WeakMap<Batch, Promise<Verdicts>>();
   #queue: Promise<unknown> = Promise.resolve();
@@ -42,28 +42,28 @@ export class Approvals {
     const verdicts: Verdicts = new Map();
     const standing = new Map(this.#standing);
     const settle = async (candidates: Batch): Promise<void> => {
-      const calls = candidates.filter(({ tool, signal }) => !signal.aborted && !standing.has(tool));
+      const calls = candidates.filter(({ tool, rule = tool, signal }) => !signal.aborted && !standing.has(rule));
       if (calls.length === 0) return;
       const reply = await this.#options.ask(calls, allAborted(calls));
       if (reply === "each") for (const call of calls) await settle([call]);
       else {
-        for (const { tool, callId, signal } of calls) {
-          if (signal.aborted || standing.has(tool)) continue;
-          const { scope, ...once } = typeof reply === "string" ? this.#unattended(tool) : reply;
+        for (const { tool, rule = tool, callId, signal } of calls) {
+          if (signal.aborted || standing.has(rule)) continue;
+          const { scope, ...once } = typeof reply === "string" ? this.#unattended(rule) : reply;
           if (!scope) verdicts.set(callId, once);
           // That nobody was there is no answer for the runtime to keep.
-          else if (this.#options.span === "conversation" && reply !== "gone") standing.set(tool, { ...once, scope });
+          else if (this.#options.span === "conversation" && reply !== "gone") standing.set(rule, { ...once, scope });
           else {
-            this.#standing.set(tool, once);
+            this.#standing.set(rule, once);
             // Each of the batch's calls then waits for the answer to be stored, so they go out in their order.
-            standing.set(tool, scope === "always" ? { ...once, scope } : once);
+            standing.set(rule, scope === "always" ? { ...once, scope } : once);
           }
         }
       }
     };
     await settle(batch);
-    for (const { tool, callId } of batch) {
-      const verdict = verdicts.get(callId) ?? standing.get(tool);
+    for (const { tool, rule = tool, callId } of batch) {
+      const verdict = verdicts.get(callId) ?? standing.get(rule);
       if (verdict) verdicts.set(callId, verdict);
     }
     return verdicts;

@@ -83,7 +83,11 @@ export class Approvals {
     // A listener may end any of the calls, so each step looks again.
     for (const question of questions) if (this.#open.has(question)) question.offered(question.id);
     if (typeof approve !== "function") return;
-    const together = questions.map(({ info, closed }) => ({ ...info, signal: closed.signal }));
+    const together = questions.map(({ info, topic, closed }) => ({
+      ...info,
+      ...(topic !== info.tool && { rule: topic }),
+      signal: closed.signal,
+    }));
     for (const [index, question] of questions.entries()) {
       if (!this.#open.has(question)) continue;
       const request = { ...(together[index] as (typeof together)[0]), together };

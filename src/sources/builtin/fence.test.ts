@@ -92,10 +92,10 @@ test("a lasting approval of a tool answers no path's ask, and one of a path noth
   const { call } = await start({
     tools: builtinTools({ folder, home: folder, keyVariables: [], secrets: [] }),
     policy: [ask("write:.git"), ask("write:*.lock")],
-    approve: ({ args }) => ({ approved: asked.push(args.path) > 0, scope: "always" }),
+    approve: ({ args, rule }) => ({ approved: asked.push(rule ?? args.path) > 0, scope: "always" }),
   });
   for (const path of ["a.lock", "b.lock", "a", "b", ".git/hooks/x"]) await call("write", { path, content: "" });
-  expect(asked).toEqual(["a.lock", "a", ".git/hooks/x"]);
+  expect(asked).toEqual(["write:*.lock", "a", "write:.git"]);
 });
 
 test("a link that changes while a person thinks is judged again", async () => {
