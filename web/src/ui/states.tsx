@@ -25,8 +25,12 @@ export function Badge({ tone = "neutral", children }: { tone?: Tone; children: R
   return <span className={`badge tone-${tone}`}>{children}</span>;
 }
 
+export function describeStatus(status: string): [Tone, string] {
+  return STATUSES[status] ?? ["neutral", status];
+}
+
 export function Status({ status }: { status: string }): ReactNode {
-  const [tone, label] = STATUSES[status] ?? ["neutral", status];
+  const [tone, label] = describeStatus(status);
   return <Badge tone={tone}>{label}</Badge>;
 }
 

@@ -1,0 +1,105 @@
+// The calls that a script has made, a compact row each.
+import { Ban, Check, CircleDashed, CircleHelp, LoaderCircle, type LucideIcon, ShieldAlert, X } from "lucide-react";
+import { type ReactNode, useState } from "react";
+import { Link } from "wouter";
+import { literal } from "../../../src/printable.ts";
+import { count, duration, number } from "../lib/format.ts";
+import { Code } from "./code.tsx";
+import { describeStatus } from "./states.tsx";
+import "./calls.css";
+
+const FIRST_ROWS = 8;
+/** The page of a run can bear any number. */
+const MOST_ROWS = 200;
+const PREVIEW_CHARS = 200;
+
+const ICONS: Record<string, LucideIcon> = {
+  done: Check,
+  failed: X,
+  running: LoaderCircle,
+  awaiting_approval: ShieldAlert,
+  unknown: CircleHelp,
+  cancelled: Ban,
+};
+
+export interface CallRow {
+  id: string;
+  tool: string;
+  /** A string is JSON that was cut short. */
+  args?: unknown;
+  status: string;
+  durationMs: number;
+  error?: string | undefined;
+  reused?: boolean | undefined;
+}
+
+interface CallListProps {
+  calls: readonly CallRow[];
+  /** How many there are, if `calls` has only some. */
+  total?: number | undefined;
+  runId?: string | undefined;
+}
+
+/** Nothing, without calls. */
+export function CallList({ calls, total = calls.length, runId }: CallListProps): ReactNode {
+  const [limit, setLimit] = useState(FIRST_ROWS);
+  if (total === 0) return null;
+  const listed = Math.min(calls.length, MOST_ROWS);
+  // A call that has not gone well is never among those that are folded away.
+  const shown = calls.filter(({ status }, index) => index < limit || (status !== "done" && status !== "queued"));
+  const rows = shown.slice(0, limit + FIRST_ROWS).slice(0, MOST_ROWS);
+  return (
+    <div className="calls">
+      <ul aria-label="Calls">
+        {rows.map((call) => (
+          <Row key={call.id} call={call} />
+        ))}
+      </ul>
+      {rows.length < total && (
+        <p className="calls-rest muted small">
+          {number(rows.length)} of {count(total, "call")}
+          {rows.length < listed && (
+            <button type="button" onClick={() => setLimit(MOST_ROWS)}>
+              Show more
+            </button>
+          )}
+          {runId && <Link href={`/runs/${runId}`}>See all in the run</Link>}
+        </p>
+      )}
+    </div>
+  );
+}
+
+export function CallIcon({ status }: { status: string }): ReactNode {
+  const Icon = ICONS[status] ?? CircleDashed;
+  const [tone, label] = describeStatus(status);
+  return (
+    <span className={`calls-icon tone-${tone}`} role="img" aria-label={label} title={label}>
+      <Icon className={status === "running" ? "spinning" : undefined} />
+    </span>
+  );
+}
+
+function Row({ call: { tool, args, status, durationMs, error, reused } }: { call: CallRow }): ReactNode {
+  const [isOpen, setOpen] = useState(false);
+  const json = (indent?: number): string =>
+    typeof args === "string" ? args : (JSON.stringify(args, undefined, indent) ?? "");
+  const preview = json().slice(0, PREVIEW_CHARS);
+  const isTimed = status === "done" || status === "failed";
+  return (
+    <li>
+      <details onToggle={(event) => setOpen(event.currentTarget.open)}>
+        <summary>
+          <CallIcon status={status} />
+          <code className="calls-tool clipped">{literal(tool)}</code>
+          <code className="grow clipped muted">{preview === "{}" ? "" : literal(preview)}</code>
+          <span className="muted small numeric">
+            {reused ? "Reused" : isTimed ? duration(durationMs) : describeStatus(status)[1]}
+          </span>
+        </summary>
+        {isOpen && <Code code={json(2).split("\n").map(literal).join("\n")} language="json" label="Arguments" />}
+      </details>
+      {error && <p className={`calls-error small ${isOpen ? "" : "clipped"}`}>{error}</p>}
+    </li>
+  );
+}
