@@ -1,0 +1,45 @@
+// What the editor offers: the viewer's tools after `tools.`, and elsewhere the script's globals.
+import type { Completion, CompletionSource } from "@codemirror/autocomplete";
+import { completionPath } from "@codemirror/lang-javascript";
+import type { DialectName } from "../../../src/dialects/dialect.ts";
+import type { Names } from "../../../src/server/api/playground/schema.ts";
+import type { ToolDetail } from "../../../src/server/api/tools/schema.ts";
+import { api, queries } from "../lib/api.ts";
+
+const FRESH_MS = 10_000;
+const NAME = /^[\p{ID_Continue}$]*$/u;
+
+export function scriptCompletions(dialect: () => DialectName): CompletionSource {
+  return async (context) => {
+    const place = completionPath(context);
+    const isTool = place?.path.join(".") === "tools";
+    if (!place || (place.path.length > 0 && !isTool)) return null;
+    const names = await read<Names>("/playground/names");
+    if (!names) return null;
+    const options: Completion[] = isTool
+      ? names.tools.map((label) => ({ label, info: () => describeTool(label) }))
+      : names.globals
+          .filter(({ dialects }) => dialects.includes(dialect()))
+          .map(({ name, description, declaration }) => ({ label: name, info: () => card(description, declaration) }));
+    return { from: context.pos - place.name.length, options, validFor: NAME };
+  };
+}
+
+async function describeTool(name: string): Promise<HTMLElement | null> {
+  const tool = await read<ToolDetail>(`/tools/${encodeURIComponent(name)}`);
+  return tool ? card(tool.summary, tool.declaration) : null;
+}
+
+/** Writing goes on without completion when the server is away. */
+function read<Result>(path: string): Promise<Result | undefined> {
+  const query = { queryKey: [path], queryFn: () => api<Result>("GET", path), staleTime: FRESH_MS };
+  return queries.fetchQuery(query).catch(() => undefined);
+}
+
+function card(description: string, declaration: string): HTMLElement {
+  const element = (tag: string, textContent: string): HTMLElement =>
+    Object.assign(document.createElement(tag), { textContent });
+  const box = element("div", "");
+  box.append(element("p", description), element("pre", declaration));
+  return box;
+}
