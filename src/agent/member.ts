@@ -38,7 +38,8 @@ export class Member {
 
   /** The options can differ from turn to turn. Cells and events belong to the member, whichever handle made them. */
   async open(options: Options): Promise<Conversation> {
-    const conversation = await openConversation(this.services, { ...options, id: this.id, user: this.user });
+    const { services, id, user } = this;
+    const conversation = await openConversation(services, { ...options, id, user, origin: "agent" });
     this.#conversation = conversation.on("event", this.#hear);
     return conversation;
   }

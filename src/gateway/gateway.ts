@@ -5,6 +5,7 @@ import type { McpResult } from "../catalog/tool.ts";
 import { codemode } from "../dialects/codemode.ts";
 import { exec } from "../dialects/exec.ts";
 import { LIMITS } from "../limits.ts";
+import { openConversation } from "../runtime/conversation.ts";
 import { openRuntime } from "../runtime/runtime.ts";
 import type { CallInfo, DialectName, Hooks, RuntimeOptions } from "../runtime/types.ts";
 import type { Owner } from "../storage/storage.ts";
@@ -115,10 +116,11 @@ export class Gateway {
   }
 
   async #open(owner: Owner): Promise<Line> {
-    const { runtime, services, dialect } = this.#host;
+    const { services, dialect } = this.#host;
     const { conversation: id, user } = owner;
     const project = this.#project;
-    const conversation = await runtime.conversation({ id, user, project, dialect: dialect.name, audio: true });
+    const options = { id, user, project, dialect: dialect.name, audio: true };
+    const conversation = await openConversation(services, { ...options, origin: "gateway" });
     const line = new Line(this.#host, owner, await services.scopes.toolboxFor(user, project), conversation);
     for (const [key, other] of this.#lines) {
       if (this.#lines.size < KEPT_LINES) break;

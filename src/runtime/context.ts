@@ -1,6 +1,6 @@
 import type { Dialect, Settings } from "../dialects/dialect.ts";
 import type { Pool } from "../pool/pool.ts";
-import type { Owner, Storage } from "../storage/storage.ts";
+import type { Origin, Owner, Storage } from "../storage/storage.ts";
 import type { TempFiles } from "../storage/temp-files.ts";
 import type { Approvals } from "./approvals/approvals.ts";
 import type { Recorder } from "./recorder.ts";
@@ -42,6 +42,7 @@ export interface Context {
   readonly project: string | undefined;
   readonly dialect: Dialect;
   readonly audio: boolean;
+  readonly origin: Origin;
 }
 
 /** Whether the model can send scripts. Without that, a cell can still be that of a saved script. */

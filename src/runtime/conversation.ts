@@ -9,7 +9,7 @@ import { isUnderWay } from "../dialects/result.ts";
 import { shown, textBlock } from "../dialects/text.ts";
 import { describeLoaded } from "../dialects/tool-search.ts";
 import { ToolcellError } from "../errors.ts";
-import type { Membership } from "../storage/storage.ts";
+import type { Membership, Origin } from "../storage/storage.ts";
 import type { Context, Services } from "./context.ts";
 import { callDirect } from "./direct.ts";
 import { searchLoadable } from "./discovery.ts";
@@ -36,7 +36,7 @@ const NEW_MEMBERSHIP: Membership = { dialect: "codemode", project: undefined, au
  */
 export async function openConversation(
   services: Services,
-  options: ConversationOptions & { selection?: Selection | undefined },
+  options: ConversationOptions & { selection?: Selection | undefined; origin?: Origin },
 ): Promise<Conversation> {
   services.checkOpen();
   const { conversations } = services.storage;
@@ -44,7 +44,7 @@ export async function openConversation(
   const last = (options.id !== undefined && (await conversations.membership(owner))) || NEW_MEMBERSHIP;
   const { dialect = last.dialect, project = last.project, audio = last.audio } = options;
   const whole = await services.scopes.toolboxFor(owner.user, project);
-  const { selection } = options;
+  const { selection, origin = "library" } = options;
   // Only a script can reach a classifier or an image model.
   const needsScripts = selection?.codemode === "auto" && usableCalls(services, whole).length > 0;
   const toolbox = whole.narrowed(needsScripts ? withCodemode(selection, true) : selection);
@@ -60,6 +60,7 @@ export async function openConversation(
     owner,
     project,
     audio,
+    origin,
     dialect: dialect === "exec" ? exec : codemode,
   });
 }
@@ -150,7 +151,7 @@ class Handle implements Conversation {
   }
 
   async fork(options: { after?: string } = {}): Promise<Conversation> {
-    const { services, toolbox, owner, project, dialect, audio } = this.#context;
+    const { services, toolbox, owner, project, dialect, audio, origin } = this.#context;
     services.checkOpen();
     checkForkOptions(options);
     const id = randomUUID();
@@ -166,6 +167,7 @@ class Handle implements Conversation {
       project,
       dialect: dialect.name,
       audio,
+      origin,
       selection: toolbox.selection,
     });
   }

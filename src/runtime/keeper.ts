@@ -78,7 +78,8 @@ export class Keeper {
       const toolbox = (await services.scopes.toolboxFor(owner.user, project)).narrowed(journal.start.selection);
       if (this.#closed) return;
       const session = services.sessions.of(owner);
-      const run = new Run({ services, session, toolbox, owner, project, audio, dialect: exec }, id, source, read);
+      const context = { services, session, toolbox, owner, project, audio, origin: "library" as const, dialect: exec };
+      const run = new Run(context, id, source, read);
       void run.rebuild(record);
       if (createdAt <= session.stoppedAt) {
         session.remove(id);

@@ -15,6 +15,8 @@ export interface HubEvent {
 export class Hub {
   readonly #epoch = randomUUID().slice(0, 8);
   readonly #listeners = new Set<(event: HubEvent) => void>();
+  readonly #followers: (() => () => void)[] = [];
+  #stops: (() => void)[] = [];
   #kept: HubEvent[] = [];
   #chars = 0;
   #count = 0;
@@ -47,9 +49,20 @@ export class Hub {
     return this.#kept.slice(this.#kept.length - missed);
   }
 
+  /** For work that is of use only while somebody listens, such as a poll. `start` returns the function that stops it. */
+  whileHeard(start: () => () => void): void {
+    this.#followers.push(start);
+    if (this.isHeard) this.#stops.push(start());
+  }
+
   /** Returns the function that ends the listening. */
   listen(listener: (event: HubEvent) => void): () => void {
+    const isFirst = !this.isHeard;
     this.#listeners.add(listener);
-    return () => this.#listeners.delete(listener);
+    if (isFirst) this.#stops = this.#followers.map((start) => start());
+    return () => {
+      this.#listeners.delete(listener);
+      if (!this.isHeard) for (const stop of this.#stops.splice(0)) stop();
+    };
   }
 }

@@ -68,6 +68,10 @@ export interface ConversationStorage {
 
 export type CellStatus = "open" | "completed" | "failed" | "terminated";
 
+/** Who has started a cell. `dashboard`: a person, as a resume of another. */
+export const ORIGINS = ["agent", "gateway", "playground", "cli", "dashboard", "library"] as const;
+export type Origin = (typeof ORIGINS)[number];
+
 export interface CellHead {
   readonly id: string;
   readonly owner: Owner;

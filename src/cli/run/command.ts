@@ -1,4 +1,5 @@
 import { LIMITS } from "../../limits.ts";
+import { openConversation } from "../../runtime/conversation.ts";
 import { openRuntime } from "../../runtime/runtime.ts";
 import type { Toolbox } from "../../runtime/toolbox.ts";
 import type { Content } from "../../runtime/types.ts";
@@ -55,7 +56,7 @@ export async function run(files: string[], flags: RunFlags): Promise<number> {
   try {
     const checkRules = watchRules(config, services.scopes.common, display);
     const project = projectOf(config);
-    const conversation = await runtime.conversation({ id: `run:${project}`, project, dialect });
+    const conversation = await openConversation(services, { id: `run:${project}`, project, dialect, origin: "cli" });
     const { notes } = services.sessions.of({ conversation: conversation.id, user: undefined });
     conversation.on("event", (event) => {
       display.event(event);
