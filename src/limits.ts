@@ -116,6 +116,7 @@ export const LIMITS = {
 
   // The agent
   messageChars: 1 * MiB,
+  pipeWaitMs: 3000,
   instructionBytes: 64 * KiB,
   turnRequests: 250,
   fruitlessRequests: 6,

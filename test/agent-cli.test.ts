@@ -3,7 +3,7 @@ import { spawnSync } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { CLI, launch, NO_TERMINAL } from "./fixtures/cli.ts";
+import { NO_TERMINAL } from "./fixtures/cli.ts";
 import { agentSpace, KEY, onPty } from "./fixtures/screen.ts";
 import { PATIENCE } from "./fixtures/servers.ts";
 
@@ -28,11 +28,9 @@ test.each([
 ])("-p runs a script through %s, declared as %s, on %j", async (tool, type, settings) => {
   const code = `const notes = await tools.read({ path: "notes.txt" });\ntext(notes.includes("secret") ? "found" : "missing")`;
   const turns = [{ text: "Looking.", calls: [[tool, { code }]] }, { text: "It is there." }];
-  const { folder, env, model } = await agentSpace(turns, { settings, files: { "notes.txt": "a secret word" } });
+  const { folder, toolcell, model } = await agentSpace(turns, { settings, files: { "notes.txt": "a secret word" } });
   const config = readFileSync(join(folder, "config.yaml"));
-  // Its stdin is a pipe that stays open.
-  const args = ["--liftoff-only", CLI, "-p", "Is it there?", "--tools", "-bash"];
-  const { stderr, ...rest } = await launch(process.execPath, args, { cwd: folder, env }).ended;
+  const { stderr, ...rest } = await toolcell(["-p", "Is it there?", "--tools", "-bash"]);
 
   expect(rest).toEqual({ code: 0, stdout: "It is there.\n" });
   expect(stderr).toMatch(/Looking\..*✓ read notes\.txt.*→ found.*--resume [\da-f-]{36}\n$/s);

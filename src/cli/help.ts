@@ -1,6 +1,6 @@
 export const HELP = `Usage:
   toolcell [options]                    Talk with the agent, which works in this folder
-  toolcell -p PROMPT [options]          Get one answer, on stdout; -p - reads the prompt from stdin
+  toolcell -p PROMPT [options]          Get one answer, on stdout; piped input is added to the prompt
   toolcell conversations [--deleted] [--json]
                                         List the agent's conversations
   toolcell mcp [options]                Give an MCP client all of your servers as one, on stdio
@@ -51,5 +51,6 @@ Exit codes: 0 success, 1 the turn or script failed or a rerun differed, 2 bad us
 
 Examples:
   OPENAI_API_KEY=... toolcell -p "Which tests cover src/cart.ts?"
+  git diff | toolcell -p "Review this change"
   echo 'return ALL_TOOLS.length' | toolcell run --config mcp.json
 `;

@@ -18,7 +18,8 @@ test("--version runs by its shebang, and needs none of the dependencies", async 
 });
 
 test.each([
-  [["rum"], '"rum" is not a command'],
+  [["rnu"], '"rnu" is not a command. Did you mean toolcell run?'],
+  [["run the tests"], "pass -p PROMPT"],
   [["constructor"], '"constructor" is not a command'],
   [["run", "--quick"], "Unknown option '--quick'"],
   [["run", "s.js", "--config"], "'--config <value>' argument missing"],

@@ -91,8 +91,15 @@ async function main([command, ...args]: string[]): Promise<number> {
       return agent([]);
     default:
       if (command.startsWith("-")) return agent([command, ...args]);
-      throw new UsageError(`"${command}" is not a command. To ask the agent, pass -p PROMPT. See toolcell --help.`);
+      throw await unknownCommand(command);
   }
+}
+
+async function unknownCommand(word: string): Promise<UsageError> {
+  const { closest, distance } = await import("fastest-levenshtein");
+  const near = closest(word, HELP.match(/(?<=^ {2}toolcell )[a-z]+/gm) ?? []);
+  const advice = distance(word, near) <= 2 ? `Did you mean toolcell ${near}?` : "To ask the agent, pass -p PROMPT.";
+  return new UsageError(`"${word}" is not a command. ${advice} See toolcell --help.`);
 }
 
 async function agent(args: string[]): Promise<number> {
@@ -139,7 +146,10 @@ function parseStrictly<const Options extends NonNullable<ParseArgsConfig["option
     }
     return parsed;
   } catch (error) {
-    throw new UsageError(`${(error as Error).message.split(/\.\s/)[0]}. See toolcell --help.`);
+    const [problem = ""] = (error as Error).message.split(/\.\s/);
+    // Node says this of an option that another follows, as in `-p --yes "Fix it"`.
+    const plain = problem.replace("argument is ambiguous", "needs its value right after it");
+    throw new UsageError(`${plain}. See toolcell --help.`);
   }
 }
 

@@ -1,5 +1,8 @@
+import { once } from "node:events";
+import { messageOf } from "../../errors.ts";
 import { LIMITS } from "../../limits.ts";
 import { UsageError } from "../errors.ts";
+import { warn } from "../output.ts";
 import { readText } from "../read.ts";
 import { answerOnce } from "./once.ts";
 import { type AgentFlags, planOf } from "./open.ts";
@@ -19,10 +22,34 @@ export async function agent([extra]: string[], flags: AgentFlags): Promise<numbe
   return converse(plan);
 }
 
-/** Stdin is read only where it is the prompt, since a pipe that a parent leaves open would never end. */
 async function promptOf({ prompt = "-" }: AgentFlags): Promise<string> {
-  const text = prompt === "-" ? await readText("stdin", MESSAGE_BYTES, process.stdin) : prompt;
-  if (text.trim() !== "") return text;
-  const problem = prompt === "-" ? "There is no prompt on stdin" : "The prompt is empty";
-  throw new UsageError(`${problem}. Pass -p PROMPT, pipe one in, or see toolcell --help.`);
+  const text = prompt === "-" ? await readStdin() : prompt;
+  if (text.trim() === "") {
+    const problem = prompt === "-" ? "There is no prompt on stdin" : "The prompt is empty";
+    throw new UsageError(`${problem}. Pass -p PROMPT, pipe one in, or see toolcell --help.`);
+  }
+  const piped = prompt === "-" || process.stdin.isTTY ? "" : await pipedText();
+  return piped.trim() === "" ? text : `${text}\n\n${piped}`;
+}
+
+/** A pipe that a parent has left open would never end, so one that stays silent is given up. */
+async function pipedText(): Promise<string> {
+  const { stdin } = process;
+  const signal = AbortSignal.timeout(LIMITS.pipeWaitMs);
+  try {
+    await Promise.race([once(stdin, "readable", { signal }), once(stdin, "end")]);
+  } catch (error) {
+    stdin.destroy();
+    const cause = signal.aborted
+      ? `Nothing came on stdin in ${LIMITS.pipeWaitMs / 1000} s (< /dev/null skips the wait, and a slow command can write to a file first)`
+      : `Cannot read stdin (${messageOf(error)})`;
+    // nohup puts a file that cannot be read in place of the terminal.
+    if ((error as NodeJS.ErrnoException).code !== "EBADF") warn(`${cause}. The prompt is sent without it.`);
+    return "";
+  }
+  return readStdin();
+}
+
+function readStdin(): Promise<string> {
+  return readText("stdin", MESSAGE_BYTES, process.stdin);
 }

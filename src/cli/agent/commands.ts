@@ -1,4 +1,5 @@
 // The slash commands.
+import { existsSync } from "node:fs";
 import type { Chat, TurnEnd } from "../../agent/types.ts";
 import { nearNames } from "../../catalog/search/near-names.ts";
 import { select } from "../../catalog/selection.ts";
@@ -72,8 +73,21 @@ const COMMANDS = new Map<string, Command>(
 );
 const ALIASES = new Map(Object.entries({ "": "help", "?": "help", quit: "exit" }));
 
-export async function runCommand(place: Place, name: string, argument: string): Promise<void> {
-  const command = COMMANDS.get(ALIASES.get(name) ?? name);
+interface CommandLine {
+  name: string;
+  argument: string;
+}
+
+/** Nothing for a message, which may start with a path such as /etc/hosts or /tmp. */
+export function commandIn(text: string): CommandLine | undefined {
+  const [, word, argument = ""] = /^\/([a-z?]*)(?:\s+(.*))?$/is.exec(text.trim()) ?? [];
+  if (word === undefined) return undefined;
+  const name = ALIASES.get(word.toLowerCase()) ?? word.toLowerCase();
+  return COMMANDS.has(name) || !existsSync(`/${word}`) ? { name, argument } : undefined;
+}
+
+export async function runCommand(place: Place, { name, argument }: CommandLine): Promise<void> {
+  const command = COMMANDS.get(name);
   if (!command) {
     const [near] = nearNames(name, [...COMMANDS.keys()]);
     throw new UsageError(`/${name} is not a command. ${near ? `Did you mean /${near}?` : "/help lists them."}`);

@@ -10,7 +10,7 @@ import { choose } from "./asking/choices.ts";
 import { fillIn } from "./asking/form.ts";
 import type { Input } from "./terminal/input.ts";
 import type { Screen } from "./terminal/screen.ts";
-import { Transcript } from "./view/transcript.ts";
+import { type Mode, Transcript } from "./view/transcript.ts";
 
 export class Console {
   #transcript: Transcript | undefined;
@@ -20,7 +20,7 @@ export class Console {
   constructor(
     readonly screen: Screen,
     readonly input: Input | undefined,
-    private readonly interactive: boolean,
+    private readonly mode: Mode,
   ) {
     divertWarnings((line) => this.say(line, "yellow"));
   }
@@ -66,7 +66,7 @@ export class Console {
   /** Shows what happens in this conversation from now on, in place of any other. */
   follow(chat: Chat): Transcript {
     this.#unlisten?.();
-    const transcript = new Transcript(chat, this.screen, this.interactive);
+    const transcript = new Transcript(chat, this.screen, this.mode);
     const open = new Map<string, AbortController>();
     this.#transcript = transcript;
     this.#unlisten = chat.listen((event) => {

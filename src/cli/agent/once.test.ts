@@ -1,6 +1,7 @@
-import { existsSync, readFileSync } from "node:fs";
+import { createReadStream, existsSync, openSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { PassThrough } from "node:stream";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { workspace } from "../../../test/fixtures/cli.ts";
 import { provider } from "../../../test/fixtures/provider.ts";
 import { agentSpace, KEY, onScreen } from "../../../test/fixtures/screen.ts";
@@ -22,6 +23,7 @@ test.each([
   [[], "There is no prompt on stdin"],
   [["-p", " "], "The prompt is empty"],
   [["-p"], "argument missing"],
+  [["-p", "--yes", "fix"], "needs its value right after it"],
   [["-p", "fix", "it"], "a prompt in quotes"],
   [["-p", "a", "-p", "b"], "--prompt takes one prompt"],
   [["-p", "a", "--tools", "+read", "--tools", "-bash"], "--tools takes one list"],
@@ -48,6 +50,48 @@ test("a pipe is the prompt, and --json has the id, the answer and this turn's us
   expect(conversations).toMatchObject([{ id, title: "first words", usage: { totalTokens: 68 } }]);
   expect((await inProcess(["conversations"])).stdout).toMatch(new RegExp(`^${id.slice(0, 8)} .* first words`));
   expect((await inProcess(["conversations", "--deleted"])).stdout).toBe("No conversation is deleted.\n");
+});
+
+test("piped input follows the prompt, however slowly it ends, and a silent pipe is given up with a note", async () => {
+  const { inProcess, model } = await agentSpace([]);
+  const stdin = new PassThrough();
+  const timeout = AbortSignal.timeout;
+  const spy = vi.spyOn(AbortSignal, "timeout").mockImplementation((ms) => timeout(ms === LIMITS.pipeWaitMs ? 20 : ms));
+  onTestFinished(() => spy.mockRestore());
+  stdin.write("- old\n");
+  stdin.once("readable", () => setTimeout(() => stdin.end("+ new\n"), 60));
+  await inProcess(["-p", "Review"], "", { stdin });
+  const silent = new PassThrough();
+  const { stderr } = await inProcess(["-p", "Review"], "", { stdin: silent });
+  expect([stderr, silent.destroyed]).toEqual([expect.stringContaining("Nothing came on stdin"), true]);
+  const [piped, alone] = model.requests.map(({ input }) => JSON.stringify(input));
+  expect(piped).toContain(JSON.stringify("Review\n\n- old\n+ new\n"));
+  expect(alone).toContain('"Review"');
+});
+
+test("a stdin that cannot be read, as nohup leaves it, is no input", async () => {
+  const { inProcess, folder } = await agentSpace([]);
+  const stdin = createReadStream("", { fd: openSync(join(folder, "sink"), "w") });
+  const stderr = expect.not.stringContaining("stdin");
+  expect(await inProcess(["-p", "Go"], "", { stdin })).toEqual({ code: 0, stdout: "Done.\n", stderr });
+});
+
+test("a reply that the output limit has cut short is shown on stderr", async () => {
+  const { inProcess } = await agentSpace([{ text: "The first half", stop: "limit" }]);
+  const stderr = expect.stringMatching(/The first half.*limit of output/s);
+  expect(await inProcess(["-p", "Go"])).toEqual({ code: 1, stdout: "", stderr });
+});
+
+test("a terminal shows the answer as it comes, and only once", async () => {
+  let open = () => {};
+  const pause = new Promise((resolve) => (open = resolve));
+  const space = await agentSpace([{ text: "First words. Last words.", at: "First words.", pause }]);
+  const { shows, text, ended } = await onScreen(space, ["-p", "Go"]);
+  await shows("First words.");
+  open();
+  await ended;
+  await shows("To go on");
+  expect(text().match(/\w+ words/g)).toEqual(["First words", "Last words"]);
 });
 
 test("with nobody to ask a call is denied, and the denial does not outlast the run", async () => {

@@ -1,4 +1,4 @@
-// `-p`: one turn. Stdout gets the answer alone, and stderr all the rest.
+// `-p`: one turn. A terminal shows it as it happens. Elsewhere stdout gets the answer alone, and stderr all the rest.
 import { aborted } from "node:util";
 import type { TurnEnd } from "../../agent/types.ts";
 import { openTerminal } from "../approvals/keyboard.ts";
@@ -15,10 +15,12 @@ export async function answerOnce(plan: Plan, prompt: string): Promise<number> {
   const { signal, release } = cancelOnSignals();
   // During a question, these keys reach the program as keys and not as a signal.
   const stop = (): void => void process.emit("SIGINT", "SIGINT");
-  const screen = new Screen(process.stderr);
+  // A program cannot be told that the text so far is void, as it is when a request is made again.
+  const isWatched = process.stdout.isTTY && process.stderr.isTTY && !plan.flags.json;
+  const screen = new Screen(isWatched ? process.stdout : process.stderr);
   const terminal = openTerminal();
   const input = terminal && new Input(terminal, screen, { escape: stop, interrupt: stop, end: stop });
-  const person = new Console(screen, input, false);
+  const person = new Console(screen, input, isWatched ? "streamed" : "withheld");
   try {
     return await withAgent(plan, person, async (opened, chat) => {
       const transcript = person.follow(chat);
@@ -28,10 +30,10 @@ export async function answerOnce(plan: Plan, prompt: string): Promise<number> {
         aborted(signal, turn).then(() => chat.stop().then(() => turn)),
       ]);
       const hint = resumeHint(opened, chat, chat.head.id);
-      if (hint) screen.print([screen.paint("dim", printable(hint)), ...(process.stdout.isTTY ? [""] : [])]);
+      if (hint) screen.print([screen.paint("dim", printable(hint))]);
       person.close();
       if (plan.flags.json) printJson({ id: chat.head.id, status, text, usage: transcript.usage });
-      else if (status === "completed" && text !== "") print(text.endsWith("\n") ? text : `${text}\n`);
+      else if (!isWatched && status === "completed" && text !== "") print(text.endsWith("\n") ? text : `${text}\n`);
       return signal.reason ?? (status === "completed" ? 0 : 1);
     });
   } finally {

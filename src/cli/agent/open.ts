@@ -60,6 +60,7 @@ export async function withAgent<T>(
   const { flags, config, providers, selection, folder } = plan;
   const options = await runtimeOptionsOf(config, (group) => person.server(group));
   const isKept = options.storage !== undefined;
+  if (!isKept && flags.resume !== undefined) throw new UsageError("--resume needs the profile's database.");
   const asking = person.asking({ yes: flags.yes === true, configFile: config.file, always: isKept });
   const { agent, services } = await openAgent({
     runtime: { ...options, durable: options.durable ?? false, ...asking },

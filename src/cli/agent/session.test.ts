@@ -126,15 +126,15 @@ test("conversations are branched, listed, deleted, restored, reset and cleared",
   await enter(`/resume ${first}`, "is deleted");
   await enter("/list deleted", new RegExp(`deleted\\n  ${first}`));
   await enter(`/restore ${first}`, /Restored.*Beta\./s);
-  await enter("/reset\r/model test/two\r/tools read\rthree", "Delta.");
+  await enter("/reset\r/model test/two\r/tools read\r/tmp is full", "Delta.");
   const { model, tools } = space.model.requests[3];
-  expect([model, tools.length, sent(space.model.requests[3])]).toEqual(["two", 1, ["three"]]);
+  expect([model, tools.length, sent(space.model.requests[3])]).toEqual(["two", 1, ["/tmp is full"]]);
   type("/clear\r");
   await answer("Go on? (y/N)", "");
   await exit();
 
   const resumed = await onScreen(space, ["--resume", first]);
-  await resumed.shows(/test\/two.*> two\n\nBeta\.\n\nReset.*> three\n\nDelta\./s);
+  await resumed.shows(/test\/two.*> two\n\nBeta\.\n\nReset.*> \/tmp is full\n\nDelta\./s);
   resumed.type("/clear\r");
   await resumed.answer("Go on? (y/N)", "y");
   await resumed.enter("/retry", /cleared.*nothing to go on from/s);

@@ -4,7 +4,7 @@ import { messageOf } from "../../errors.ts";
 import { literal, print } from "../output.ts";
 import { cancelOnSignals } from "../signals.ts";
 import { isYes } from "./asking/form.ts";
-import { completions, type Place, runCommand } from "./commands.ts";
+import { commandIn, completions, type Place, runCommand } from "./commands.ts";
 import { Console } from "./console.ts";
 import { shortId } from "./conversations.ts";
 import { type Opened, type Plan, resumeHint, withAgent } from "./open.ts";
@@ -12,8 +12,6 @@ import { Input, type Keys } from "./terminal/input.ts";
 import { Screen } from "./terminal/screen.ts";
 import { messageRows } from "./view/rows.ts";
 
-/** A path such as /etc/hosts starts a message. */
-const COMMAND = /^\/([a-z?]*)(?:\s+(.*))?$/is;
 const EXIT_HINT = "Ctrl-C again or Ctrl-D exits.";
 
 export async function converse(plan: Plan): Promise<number> {
@@ -37,7 +35,7 @@ export async function converse(plan: Plan): Promise<number> {
 class Session implements Keys, Place {
   readonly #screen = new Screen(process.stdout);
   readonly #input = new Input(process.stdin, this.#screen, this);
-  readonly person = new Console(this.#screen, this.#input, true);
+  readonly person = new Console(this.#screen, this.#input, "conversation");
   /** Both are set before the first line is handled. */
   opened!: Opened;
   chat!: Chat;
@@ -62,13 +60,13 @@ class Session implements Keys, Place {
   }
 
   message(text: string): void {
-    const [, name, argument = ""] = COMMAND.exec(text.trim()) ?? [];
+    const command = commandIn(text);
     this.#lines = this.#lines
       .then(async () => {
         if (this.#isOver) return;
         this.person.print(messageRows(text, this.#screen));
-        if (name === undefined) this.start(this.chat.send(text));
-        else await runCommand(this, name.toLowerCase(), argument);
+        if (command) await runCommand(this, command);
+        else this.start(this.chat.send(text));
       })
       .catch((error) => this.#report(error));
   }

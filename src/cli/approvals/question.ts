@@ -38,12 +38,15 @@ export type Reply = Verdict | "each" | "skip" | "gone";
 
 /** The calls must be on the screen already. */
 export async function ask(person: Person, question: Question, signal?: AbortSignal): Promise<Reply> {
+  let note = "";
   while (!signal?.aborted) {
-    const typed = await person.line(`${menuOf(question)}Allow? `, signal);
+    const typed = await person.line(`${note}${menuOf(question)}Allow? `, signal);
     if (typed === undefined) break;
     const reply = readReply(typed, question);
     if (reply) return reply;
-    if (/^v(iew)?$/i.test(typed.trim())) question.showWhole?.();
+    const showWhole = /^v(iew)?$/i.test(typed.trim()) ? question.showWhole : undefined;
+    showWhole?.();
+    note = showWhole ? "" : "That is none of the choices.";
   }
   return "gone";
 }

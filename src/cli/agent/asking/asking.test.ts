@@ -21,6 +21,8 @@ test("a command, a file and an edit are shown as text, and all of a long one on 
     /3 calls to approve:\n {2}bash\n {4}\$ echo a\n {4}\$ echo \\u200bb\n {2}write\n {4}path: new\.txt/,
   );
   expect(text()).toMatch(/│ line 29\n {4}… \d+ more characters.* {4}- old\n {4}\+ new\n {4}\+ newer/s);
+  await answer("Allow?", "ok");
+  await shows("That is none of the choices.");
   await answer("Allow?", "v");
   await shows("│ line 49");
   for (const reply of ["e", "n", "n", "y"]) await answer("Allow?", reply);

@@ -29,6 +29,8 @@ const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumFracti
 
 export function gistOf(call: Pick<CallRow, "tool" | "args">): string {
   const { tool, args } = call;
+  // Its result repeats the questions.
+  if (tool === "AskUserQuestion") return tool;
   const values = (GISTS.get(tool) ?? []).map((key) => (isObject(args) ? args[key] : undefined));
   const gist = values.filter((value) => typeof value === "string");
   return gist.length > 0 ? [tool, ...gist].join(" ") : describeCall(call);

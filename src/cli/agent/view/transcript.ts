@@ -16,6 +16,9 @@ import { callRows, contextText, headingRow, messageRows, resultRows, scriptRows,
 const RECENT_MESSAGES = 3;
 const RECENT_ENTRIES = 40;
 
+/** The last two show one turn. Where it is `withheld`, text is not streamed, and the answer is left to the caller. */
+export type Mode = "conversation" | "streamed" | "withheld";
+
 export class Transcript {
   readonly activity = new Activity();
   /** Of the latest turn. */
@@ -31,16 +34,17 @@ export class Transcript {
   readonly #deferred: [cellId: string, rows: readonly string[]][] = [];
   readonly #drafted = new Set<string>();
   #lastNotice: string | undefined;
+  /** The model's latest text, while it may still be the answer. */
+  #withheld: string[] = [];
 
-  /** Where it is not `interactive`, text is not streamed, and the answer is left to the caller. */
   constructor(
     private readonly chat: Chat,
     private readonly screen: Screen,
-    private readonly interactive: boolean,
+    private readonly mode: Mode,
   ) {
     screen.status = () => {
-      const activity = this.activity.rows(screen, interactive ? "Esc" : "Ctrl-C");
-      return [...(this.#prose?.preview ?? []), ...(interactive ? [""] : []), ...activity];
+      const activity = this.activity.rows(screen, mode === "conversation" ? "Esc" : "Ctrl-C");
+      return [...(this.#prose?.preview ?? []), ...(mode === "withheld" ? [] : [""]), ...activity];
     };
   }
 
@@ -68,11 +72,11 @@ export class Transcript {
         this.#turnEnded(event.end);
         break;
       case "request_started":
-        this.#endText();
+        this.#showWithheld();
         this.#drafted.clear();
         break;
       case "text":
-        if (this.interactive) this.#text(event.text);
+        if (this.mode !== "withheld") this.#text(event.text);
         break;
       case "draft":
         // Without rows that are redrawn, the note is a row of the transcript.
@@ -117,14 +121,15 @@ export class Transcript {
     if (entry.kind === "assistant") {
       const calls = entry.parts.filter((part) => part.type === "call");
       for (const call of calls) this.#calls.set(call.id, call);
-      if (this.#endText() || !(this.interactive || calls.length > 0)) return;
-      for (const part of entry.parts) if (part.type === "text") this.#text(`${part.text.trimEnd()}\n`);
-      this.#endText();
+      if (this.#endText()) return;
+      this.#withheld = entry.parts.flatMap((part) => (part.type === "text" ? part.text : []));
+      if (this.mode !== "withheld" || calls.length > 0) this.#showWithheld();
     } else if (entry.kind === "result") this.#result(entry);
     else if (entry.kind === "summary") this.#say("Compacted: the model goes on from a summary of the above.", "dim");
     else if (entry.kind === "reset") this.#say("Reset: the model has forgotten the above.", "dim");
     else if (entry.kind === "notice") {
       this.#lastNotice = entry.text;
+      if (this.mode === "withheld") this.#showWithheld();
       this.#say(entry.text, entry.isError ? "red" : "yellow");
     }
   }
@@ -194,7 +199,7 @@ export class Transcript {
     this.#endText();
     // Where the storage has failed, no notice tells of it.
     if (status === "failed" && text !== this.#lastNotice) this.#say(text, "red");
-    if (status === "failed" && this.interactive) this.screen.say("/retry tries again.", "dim");
+    if (status === "failed" && this.mode === "conversation") this.screen.say("/retry tries again.", "dim");
     if (this.usage.totalTokens > 0) this.#say(`${usageText(this.usage)} · ${contextText(this.chat.context)}`, "dim");
   }
 
@@ -205,6 +210,11 @@ export class Transcript {
       this.#print([""]);
     }
     this.#print(this.#prose.add(text));
+  }
+
+  #showWithheld(): void {
+    for (const text of this.#withheld.splice(0)) this.#text(`${text.trimEnd()}\n`);
+    this.#endText();
   }
 
   /** Whether any text was under way. */
