@@ -141,6 +141,15 @@ test("conversations are branched, listed, deleted, restored, reset and cleared",
   await shows("To go on");
 });
 
+test("a turn that another process has had is shown with its message", async () => {
+  const space = await agentSpace([{ text: "Alpha." }, { text: "Beta." }, { text: "Gamma." }]);
+  const { enter, text } = await onScreen(space);
+  await enter("one", "Alpha.");
+  await space.toolcell(["-p", "two", "--resume", /conversation (\w{8})/.exec(text())[1]]);
+  await enter("three", /> two\n\nBeta\.\n\nGamma\./);
+  expect(text().match(/> \w+/g)).toEqual(["> one", "> three", "> two"]);
+});
+
 test("a mistyped command says what to type, and reaches no model", async () => {
   const space = await agentSpace([]);
   const { enter, ended } = await onScreen(space);

@@ -28,8 +28,12 @@ export class Activity {
   event(event: ChatEvent): void {
     switch (event.type) {
       case "turn_started":
+        this.#turnStartedAt = performance.now();
+        // The first request waits for servers that are still connecting.
+        this.#modelIs("Loading the tools");
+        break;
       case "turn_ended":
-        this.#turnStartedAt = event.type === "turn_started" ? performance.now() : undefined;
+        this.#turnStartedAt = undefined;
         this.#modelIs(undefined);
         break;
       case "request_started":

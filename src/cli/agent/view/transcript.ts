@@ -54,11 +54,7 @@ export class Transcript {
     const start = Math.max(starts.at(-RECENT_MESSAGES) ?? 0, entries.length - RECENT_ENTRIES);
     const earlier = starts.filter((index) => index < start).length;
     if (earlier > 0) this.#say(`… ${count(earlier, "earlier message")} of yours`, "dim");
-    for (const entry of entries.slice(start)) {
-      if (entry.kind === "user") this.#print(messageRows(entry.text, this.screen));
-      else if (entry.kind === "notes") for (const { cellId, text } of entry.notes) this.#note(cellId, text);
-      else this.#entry(entry);
-    }
+    for (const entry of entries.slice(start)) this.#past(entry);
   }
 
   event(event: ChatEvent): void {
@@ -92,7 +88,9 @@ export class Transcript {
       }
       case "entry":
         if ("usage" in event.entry && event.entry.usage) this.usage = addUsage(this.usage, event.entry.usage);
-        this.#entry(event.entry);
+        // Outside a turn, messages and notes are those of another process.
+        if (this.activity.isInTurn) this.#entry(event.entry);
+        else this.#past(event.entry);
         break;
       case "cell_started":
         this.#tallies.set(event.cellId, new Tally());
@@ -115,6 +113,12 @@ export class Transcript {
   /** Something else has been printed, so the next row of a cell needs its heading again. */
   interrupt(): void {
     this.#under = undefined;
+  }
+
+  #past(entry: StoredEntry): void {
+    if (entry.kind === "user") this.#print(messageRows(entry.text, this.screen));
+    else if (entry.kind === "notes") for (const { cellId, text } of entry.notes) this.#note(cellId, text);
+    else this.#entry(entry);
   }
 
   #entry(entry: StoredEntry): void {
