@@ -76,6 +76,13 @@ test("a stdin that cannot be read, as nohup leaves it, is no input", async () =>
   expect(await inProcess(["-p", "Go"], "", { stdin })).toEqual({ code: 0, stdout: "Done.\n", stderr });
 });
 
+test("without a database it answers, and --resume does not say that the conversation is unknown", async () => {
+  const { inProcess } = workspace({ file: "" }, { ...(await provider()).env, TOOLCELL_HOME: "file/home" });
+  expect(await inProcess(["-p", "Hi"])).toMatchObject({ code: 0, stdout: "Done.\n" });
+  const stderr = expect.stringMatching(/keeps nothing.*--resume needs the profile's database/s);
+  expect(await inProcess(["-p", "Hi", "--resume", "abc"])).toEqual({ code: 2, stdout: "", stderr });
+});
+
 test("a reply that the output limit has cut short is shown on stderr", async () => {
   const { inProcess } = await agentSpace([{ text: "The first half", stop: "limit" }]);
   const stderr = expect.stringMatching(/The first half.*limit of output/s);
