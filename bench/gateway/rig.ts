@@ -16,7 +16,7 @@ export interface Command {
   env?: Record<string, string>;
 }
 
-/** This file runs as part of dist/gateway.js. */
+/** This file runs from dist/. */
 const beside = (path: string): string => fileURLToPath(new URL(path, import.meta.url));
 const CLI = beside("../../dist/cli.js");
 
