@@ -84,8 +84,8 @@ export const BULK: Task[] = [
       return teamsIn(
         yield* script(
           ...READ_TICKETS,
-          'const names = tickets.filter((t) => t.status === "open" && t.priority === "urgent").map((t) => t.owner);',
-          "return (await tools.mcp__memory__open_nodes({ names })).data;",
+          'const owners = tickets.filter((t) => t.status === "open" && t.priority === "urgent").map((t) => t.owner);',
+          "return (await tools.mcp__memory__open_nodes({ names: owners })).data;",
         ),
       );
     },
