@@ -143,6 +143,10 @@ export const LIMITS = {
   // The dashboard and its API
   keptEvents: 10_000,
   keptEventChars: 16 * MiB,
+  playgroundResults: 100,
+  playgroundResultChars: 32 * MiB,
+  keptPlaygroundRuns: 200,
+  keptPlaygroundChars: 128 * MiB,
 
   // What is kept after a cell ends
   keepMs: 24 * 60 * 60 * 1000,

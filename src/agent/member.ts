@@ -100,7 +100,7 @@ function hasEnded({ status }: ToolCall): boolean {
   return status !== "queued" && status !== "awaiting_approval" && status !== "running";
 }
 
-function rowOf({ id, tool, args, status, durationMs, error, reused }: ToolCall): CallRow {
+export function rowOf({ id, tool, args, status, durationMs, error, reused }: ToolCall): CallRow {
   const json = JSON.stringify(args) ?? "";
   const kept = json.length > LIMITS.rowArgumentChars ? clip(json, LIMITS.rowArgumentChars) : args;
   return { id, tool, args: kept, status, durationMs, error, reused };

@@ -9,13 +9,18 @@ export interface ToolGroup {
   name: string;
   description?: string;
   instructions?: string;
-  state: { kind: "connecting" } | { kind: "ready" } | { kind: "failed"; reason: string };
+  /** `login` is the command that logs in, where that is the cure. */
+  state: { kind: "connecting" } | { kind: "ready" } | { kind: "failed"; reason: string; login?: string };
+  /** The runtime adds it, and it stays when the group has recovered. */
+  lastFailure?: { reason: string; at: number } | undefined;
   /** Unless the group is ready, those that it last had, if they are known. */
   tools: readonly SourceTool[];
   /** What the tools that all servers share can ask of this one. */
   resources?: Partial<Record<ResourceTool, ResourceRequest>>;
   /** Tells a group that has failed that its tools are missed. It may try again in the background. */
   nudge?(): void;
+  /** Has a group that has failed try again now, since a person asks. Resolves when the attempt has ended, either way. */
+  retry?(): Promise<void>;
 }
 
 /** Whether the name, however it is punctuated, lies in the group's namespace. */

@@ -108,6 +108,8 @@ export interface SourceTool extends Tool {
   isRemote?: boolean;
   /** `execute` only gives a `SavedScript`, which the calling cell then runs. */
   runsInCell?: boolean;
+  /** Of a saved script, for people. `text` is absent if the file cannot be read. */
+  file?: { path: string; text: string | undefined; isUsable: boolean };
   /** The error in a result that tells of one. The call then counts as failed, though the script gets the result. */
   failureIn?(result: unknown): string | undefined;
   /** Shown with bad arguments, in place of the one that its schemas give. */

@@ -10,6 +10,8 @@ type Provider = "forProject" | "forUser";
 export class Scopes {
   /** For those who have nothing of their own. They share one catalog. */
   readonly common: Toolbox;
+  /** Each hears when a server or its tools have changed, and whose it is if it is one user's own. */
+  readonly watchers = new Set<(user: string | undefined) => void>();
   readonly #base: Shelf;
   readonly #host: SourceHost;
   readonly #open = new Set<Shelf>();
@@ -19,7 +21,7 @@ export class Scopes {
 
   constructor(private readonly options: RuntimeOptions) {
     this.#host = { canElicit: options.elicit !== undefined };
-    this.#base = new Shelf(options);
+    this.#base = new Shelf(options, () => this.#tell(undefined));
     this.#open.add(this.#base);
     this.common = new Toolbox([this.#base]);
   }
@@ -42,6 +44,10 @@ export class Scopes {
     await Promise.all([...this.#open].map((shelf) => shelf.close()));
   }
 
+  #tell(user: string | undefined): void {
+    for (const watcher of this.watchers) watcher(user);
+  }
+
   #shelf(provider: Provider, name: string | undefined): Promise<Shelf | undefined> | undefined {
     if (name === undefined || !this.options[provider]) return undefined;
     const key = `${provider} ${name}`;
@@ -58,7 +64,7 @@ export class Scopes {
     const scope = await this.options[provider]?.(name);
     if (scope === undefined || this.#closed) return undefined;
     checkScope(scope, `${provider}(${JSON.stringify(name)})`);
-    const shelf = new Shelf(scope);
+    const shelf = new Shelf(scope, () => this.#tell(provider === "forUser" ? name : undefined));
     try {
       shelf.open(this.#host, scope.sources);
     } catch (error) {

@@ -17,7 +17,10 @@ export class Shelf {
   #isYoung = true;
   #ageing: NodeJS.Timeout | undefined;
 
-  constructor({ tools = [], policy = [] }: Scope) {
+  constructor(
+    { tools = [], policy = [] }: Scope,
+    private readonly onChange?: () => void,
+  ) {
     this.tools = [...tools];
     this.rules = policy.map(({ tool, action }) => ({ tool, action }));
   }
@@ -42,9 +45,14 @@ export class Shelf {
     let clash: string | undefined;
     for (const [index, source] of sources.entries()) {
       const publish = (group: ToolGroup): void => {
-        if ((this.#groups.get(group.namespace)?.source ?? index) !== index) clash = group.name;
-        else this.#groups.set(group.namespace, { source: index, group });
+        const { state, namespace } = group;
+        const known = this.#groups.get(namespace);
+        const lastFailure =
+          state.kind === "failed" ? { reason: state.reason, at: Date.now() } : known?.group.lastFailure;
+        if ((known?.source ?? index) !== index) clash = group.name;
+        else this.#groups.set(namespace, { source: index, group: lastFailure ? { ...group, lastFailure } : group });
         this.#changed();
+        this.onChange?.();
       };
       this.#sources.push(source.open(publish, host));
     }

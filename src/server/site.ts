@@ -33,6 +33,8 @@ export interface Site {
   readonly hub: Hub;
   readonly tokens: Tokens;
   readonly profile: Profile;
+  /** The config's servers and APIs that are not started. */
+  readonly skipped: readonly { name: string; namespace: string; reason: string }[];
   /** The runtime's project for that user's turns and scripts. Only an administrator's has the built-in tools. */
   projectOf(user: string): string;
 }

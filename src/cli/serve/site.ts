@@ -25,8 +25,10 @@ export async function openSite(
 ): Promise<{ gateway: Gateway; site: Site }> {
   const home = resolve(profileFolder());
   let profile!: Profile;
+  let skipped!: Site["skipped"];
   let projects!: { admin: string; member: string };
   const extend = (options: RuntimeOptions, config: Config): RuntimeOptions => {
+    skipped = config.skipped;
     profile = {
       providers: providerCatalog(config.providers),
       model: config.model,
@@ -65,6 +67,7 @@ export async function openSite(
     hub: new Hub(),
     tokens: profileTokens(),
     profile,
+    skipped,
     projectOf: projectOfUser,
   };
   return { gateway, site };

@@ -20,10 +20,12 @@ export interface Place {
   admits(below: string): boolean;
 }
 
+/** The package's own docs, which every project can read. */
+export const DOCS = realPath(join(createRequire(import.meta.url).resolve("toolcell/package.json"), "..", "docs"));
+
 export class Fence {
   readonly folder: string;
   readonly #isPrivate: (real: string) => boolean;
-  readonly #docs = realPath(join(createRequire(import.meta.url).resolve("toolcell/package.json"), "..", "docs"));
 
   constructor(folder: string, home: string) {
     this.folder = realPath(resolve(folder));
@@ -44,7 +46,7 @@ export class Fence {
     }
 
     const isOwn = files.has(written) && real === join(realPath(dirname(written)), basename(written));
-    const isInside = isOwn || isWithin(this.folder, real) || (!writes && isWithin(this.#docs, real));
+    const isInside = isOwn || isWithin(this.folder, real) || (!writes && isWithin(DOCS, real));
     const counts = ({ action, reachesOut }: PathRule): boolean => isInside || reachesOut || action !== "allow";
     const rule = rules.find(real, written, counts);
     // What an edit finds or misses tells what a file holds.

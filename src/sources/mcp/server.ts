@@ -95,6 +95,10 @@ export class Server {
     this.#retries.nudge();
   }
 
+  async retry(): Promise<void> {
+    if (!this.#closed) await this.#connect();
+  }
+
   async close(): Promise<void> {
     this.#closed = true;
     this.#current = this.#ready = undefined;
@@ -180,7 +184,8 @@ export class Server {
     this.#current = this.#ready = undefined;
     this.#absence = reason;
     this.#retries.schedule(cause instanceof AuthError ? this.#route.tokens?.watch() : undefined);
-    if (!isRoutine) this.#enter({ kind: "failed", reason }, this.#listing);
+    const login = cause instanceof AuthError && this.#route.tokens?.commandIn(reason);
+    if (!isRoutine) this.#enter({ kind: "failed", reason, ...(login && { login }) }, this.#listing);
   }
 
   #enter(state: ToolGroup["state"], listing: Listing): void {

@@ -32,6 +32,7 @@ export function serverSource(plans: readonly ServerPlan[], { home }: McpOptions 
               })),
               resources: hasResources ? resourcesOf(server, plan.server) : undefined,
               nudge: () => server.nudge(),
+              retry: () => server.retry(),
             }),
         });
         server.start();

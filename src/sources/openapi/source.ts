@@ -15,17 +15,24 @@ export function apiSource(plans: readonly ApiPlan[]): Source {
   return {
     open(publish) {
       const closing = new AbortController();
-      const loads = plans.map(async (plan) => {
+      const loads = new Map<ApiPlan, Promise<void>>();
+      const start = (plan: ApiPlan): Promise<void> => {
+        const loading = loads.get(plan) ?? attempt(plan).finally(() => loads.delete(plan));
+        loads.set(plan, loading);
+        return loading;
+      };
+      const attempt = async (plan: ApiPlan): Promise<void> => {
         const group = { name: plan.name, namespace: namespaceOf(plan.name), tools: [] };
         if (plan.kind === "unusable") return publish({ ...group, state: { kind: "failed", reason: plan.reason } });
         publish({ ...group, state: { kind: "connecting" } });
         const loaded = await load(plan, closing.signal);
-        if (!closing.signal.aborted) publish({ ...group, ...loaded });
-      });
+        if (!closing.signal.aborted) publish({ ...group, ...loaded, retry: () => start(plan) });
+      };
+      plans.forEach(start);
       return {
         async close() {
           closing.abort();
-          await Promise.all(loads);
+          await Promise.all(loads.values());
         },
       };
     },

@@ -61,15 +61,19 @@ export class Folders {
   async #load(path: string, bytes: number): Promise<SourceTool> {
     const name = `${NAMESPACE}__${basename(path, extname(path))}`;
     const common = { name, namespace: NAMESPACE, readOnly: true, runsInCell: true, exposure: "deferred" } as const;
+    let text: string | undefined;
     try {
       if (bytes > LIMITS.sourceChars) throw new Error(`it is larger than ${LIMITS.sourceChars} bytes.`);
       const { parseScript } = await import("./file.ts");
-      const { header, source } = parseScript(new TextDecoder("utf-8", { fatal: true }).decode(await readFile(path)));
-      return { ...common, ...header, execute: (inputs): SavedScript => ({ name, source, inputs }) };
+      text = new TextDecoder("utf-8", { fatal: true }).decode(await readFile(path));
+      const { header, source } = parseScript(text);
+      const file = { path, text, isUsable: true };
+      return { ...common, ...header, file, execute: (inputs): SavedScript => ({ name, source, inputs }) };
     } catch (error) {
       const description = `The saved script ${path} cannot be used: ${messageOf(error)}`;
       this.report(description);
-      return { ...common, description, execute: () => Promise.reject(new Error(description)) };
+      const file = { path, text, isUsable: false };
+      return { ...common, description, file, execute: () => Promise.reject(new Error(description)) };
     }
   }
 }

@@ -15,6 +15,7 @@ const FINAL = ["invalid_grant", "invalid_client", "unauthorized_client"];
 export class Tokens {
   /** What a person can do about a missing login. */
   readonly advice: string;
+  readonly #command: string;
   readonly #file: CredentialFile | undefined;
   readonly #clientSecret: string | undefined;
   readonly #redactor: Redactor;
@@ -26,10 +27,16 @@ export class Tokens {
 
   constructor(plan: HttpPlan, home: string | undefined, redactor: Redactor) {
     const name = /^\w[\w.-]*$/.test(plan.name) ? plan.name : `'${plan.name.replaceAll("'", "'\\''")}'`;
-    this.advice = `run \`toolcell login ${name}${plan.loginFlags ?? ""}\`${home ? "" : ", and give mcp() the profile's folder as `home`"}`;
+    this.#command = `toolcell login ${name}${plan.loginFlags ?? ""}`;
+    this.advice = `run \`${this.#command}\`${home ? "" : ", and give mcp() the profile's folder as `home`"}`;
     this.#file = home ? new CredentialFile(home, plan) : undefined;
     this.#clientSecret = plan.server.oauth?.clientSecret;
     this.#redactor = redactor;
+  }
+
+  /** The command that logs in, if the text advises it. */
+  commandIn(text: string): string | undefined {
+    return text.includes(this.advice) ? this.#command : undefined;
   }
 
   async current(): Promise<string | undefined> {

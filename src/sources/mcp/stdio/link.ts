@@ -106,5 +106,6 @@ function explain(error: unknown, { command, cwd }: StdioServer): string {
   if (cwd && (code === "ENOTDIR" || !existsSync(cwd))) return `its "cwd" is not a folder: ${cwd}`;
   if (code === "EACCES") return `command not executable: ${command}`;
   if (code !== "ENOENT") return `it could not be started: ${messageOf(error)}`;
-  return `command not found: ${command}${/\s/.test(command) ? ' (arguments belong in "args")' : ""}`;
+  // Arguments may hold secrets.
+  return `command not found: ${command.trim().replace(/\s.*/s, ' … (arguments belong in "args")')}`;
 }
