@@ -147,6 +147,7 @@ export const LIMITS = {
   playgroundResultChars: 32 * MiB,
   keptPlaygroundRuns: 200,
   keptPlaygroundChars: 128 * MiB,
+  answeredApprovals: 10_000,
 
   // What is kept after a cell ends
   keepMs: 24 * 60 * 60 * 1000,

@@ -147,6 +147,16 @@ export interface Verdict {
   scope?: "once" | "conversation" | "always" | undefined;
 }
 
+/** The line of a script that has made a call, with a few around it. Long lines are cut. */
+export interface Excerpt {
+  line: number;
+  /** The number of the first line of `code`. */
+  firstLine: number;
+  code: string;
+  /** The saved script that the lines are from, if they are not the cell's own. */
+  script?: string | undefined;
+}
+
 /** A call that waits in the queue for a person's answer. */
 export interface PendingApproval {
   id: string;
@@ -158,12 +168,18 @@ export interface PendingApproval {
   conversationId: string;
   user: string | undefined;
   project: string | undefined;
+  /** The `tool` of a rule for a path, such as `write:.git`, if that is what asks. A lasting approval is for it alone. */
+  rule?: string | undefined;
+  /** Absent for a direct call. */
+  excerpt?: Excerpt | undefined;
   /** The same for approvals that were raised together. */
   batch: string;
   /** In milliseconds since 1970, as is `expiresAt`. */
   createdAt: number;
   expiresAt: number;
 }
+
+export type ApprovalHead = Pick<PendingApproval, "id" | "cellId" | "conversationId" | "user" | "expiresAt">;
 
 /** An answer that holds for every further call of one tool by one user in one project. */
 export interface StandingAnswer {
@@ -183,8 +199,10 @@ export interface ApprovalStorage {
    * A durable approval stays in the queue when its process dies.
    */
   enqueue(approval: PendingApproval, durable: boolean): Promise<PendingApproval>;
-  /** Those that can still be answered, oldest first. */
-  pending(): Promise<PendingApproval[]>;
+  /** Those that can still be answered, oldest first. With `ids`, only those. */
+  pending(ids?: readonly string[]): Promise<PendingApproval[]>;
+  /** The same, without reading their arguments. The first to expire comes first. */
+  heads(): Promise<ApprovalHead[]>;
   /** False if it is answered, expired or gone. */
   answer(id: string, verdict: Verdict): Promise<boolean>;
   /** The answers to the approvals that this connection has queued, by id. */

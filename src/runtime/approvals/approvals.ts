@@ -6,16 +6,14 @@ import type { ApprovalStorage, Owner, Verdict } from "../../storage/storage.ts";
 import type { Call } from "../call.ts";
 import { formatRule } from "../policy.ts";
 import type { Session } from "../session.ts";
-import type { CallInfo, RuntimeOptions } from "../types.ts";
+import type { ApprovalRequest, CallInfo, RuntimeOptions } from "../types.ts";
 import { ApprovalQueue } from "./queue.ts";
-import { covers, type Subject, standingOf, verdictOf } from "./standing.ts";
+import { covers, standingOf, verdictOf } from "./standing.ts";
 
 interface Question {
   /** A nested call's own id, so that its rebuilt cell finds the stored approval. A provider's id may repeat. */
   readonly id: string;
-  readonly info: CallInfo;
-  /** What a standing approval must be for: the tool, or the rule for a path that makes this call ask. */
-  readonly topic: string;
+  readonly info: CallInfo & Pick<ApprovalRequest, "rule">;
   readonly durable: boolean;
   /** Aborted once it needs no answer any more. */
   readonly closed: AbortController;
@@ -49,8 +47,7 @@ export class Approvals {
       const id = cellId === undefined ? newCellId() : call.id;
       question = {
         id,
-        info: call.info(),
-        topic,
+        info: { ...call.info(), ...(topic !== call.tool.name && { rule: topic }) },
         durable,
         closed: new AbortController(),
         isStored: false,
@@ -75,19 +72,15 @@ export class Approvals {
     // The conversation's own answer comes before one that holds always.
     const standing = (await this.storage.standing(owner)).sort((a, b) => +!a.conversationId - +!b.conversationId);
     for (const question of batch) {
-      const verdict = standing.find((answer) => covers(answer, subjectOf(question, answer)));
-      if (verdict || !approve) this.#settle(question, verdict ?? nobodyToAsk(question.topic));
+      const verdict = standing.find((answer) => covers(answer, question.info));
+      if (verdict || !approve) this.#settle(question, verdict ?? nobodyToAsk(question.info.rule ?? question.info.tool));
     }
     const questions = batch.filter((question) => this.#open.has(question));
     if (approve === "queue") await Promise.all(questions.map((question) => this.#enqueue(question, questions)));
     // A listener may end any of the calls, so each step looks again.
     for (const question of questions) if (this.#open.has(question)) question.offered(question.id);
     if (typeof approve !== "function") return;
-    const together = questions.map(({ info, topic, closed }) => ({
-      ...info,
-      ...(topic !== info.tool && { rule: topic }),
-      signal: closed.signal,
-    }));
+    const together = questions.map(({ info, closed }) => ({ ...info, signal: closed.signal }));
     for (const [index, question] of questions.entries()) {
       if (!this.#open.has(question)) continue;
       const request = { ...(together[index] as (typeof together)[0]), together };
@@ -110,12 +103,12 @@ export class Approvals {
   async #answered(question: Question, verdict: Verdict): Promise<void> {
     // Once the question is closed, the host's answer is only its way of returning.
     if (!this.#open.has(question)) return;
-    const standing = standingOf(subjectOf(question, verdict), verdict);
+    const standing = standingOf(question.info, verdict);
     if (standing) await this.storage.stand(standing);
     this.#settle(question, verdict);
     if (!standing) return;
     for (const other of this.#open)
-      if (covers(standing, subjectOf(other, standing))) this.#settle(other, verdict, true);
+      if (covers(standing, other.info)) this.#settle(other, verdict, true);
   }
 
   #fail(questions: readonly Question[], error: unknown): void {
@@ -137,11 +130,6 @@ export class Approvals {
     // One that cannot be removed now expires by itself, and an answer to it reaches no call.
     this.storage.dequeue(question.id).catch(() => {});
   }
-}
-
-/** A denial is about the whole tool. */
-function subjectOf({ info, topic }: Question, { approved }: Verdict): Subject {
-  return approved ? { ...info, tool: topic } : info;
 }
 
 function nobodyToAsk(tool: string): Verdict {

@@ -1,6 +1,6 @@
 import { isObject } from "../../catalog/schema/json-schema.ts";
 import { ToolcellError } from "../../errors.ts";
-import type { ApprovalStorage } from "../../storage/storage.ts";
+import type { ApprovalStorage, StandingAnswer, Verdict } from "../../storage/storage.ts";
 import { checkAnswer } from "../options.ts";
 import type { ApprovalDesk } from "../types.ts";
 import { covers, standingOf, verdictOf } from "./standing.ts";
@@ -15,18 +15,33 @@ export function approvalDesk(storage: ApprovalStorage, answered: () => void = ()
       if (isObject(answer)) checkAnswer(answer);
       else if (typeof answer !== "boolean")
         throw new ToolcellError("invalid_option", "An answer is true, false or an object.");
-      const verdict = verdictOf(answer);
-      const once = { ...verdict, scope: "once" } as const;
-      const pending = verdict.scope === "once" ? [] : await storage.pending();
-      if (!(await storage.answer(String(id), once))) return false;
-      const approval = pending.find((candidate) => candidate.id === id);
-      const standing = approval && standingOf(approval, verdict);
-      if (standing) {
-        const others = pending.filter((other) => covers(standing, other));
-        await Promise.all([storage.stand(standing), ...others.map((other) => storage.answer(other.id, once))]);
-      }
-      answered();
-      return true;
+      const done = await answerApprovals(storage, [String(id)], verdictOf(answer));
+      if (done.length > 0) answered();
+      return done.length > 0;
     },
   };
+}
+
+/** Gives the ids of those that could still be answered. A wider scope also settles the others that it covers. */
+export async function answerApprovals(
+  storage: ApprovalStorage,
+  ids: readonly string[],
+  verdict: Verdict,
+): Promise<string[]> {
+  const once = { ...verdict, scope: "once" } as const;
+  const asked = (verdict.scope ?? "once") === "once" ? [] : await storage.pending(ids);
+  const taken = await Promise.all(ids.map((id) => storage.answer(id, once)));
+  const answered = new Set(ids.filter((_, index) => taken[index]));
+  const lasting = new Map<string, StandingAnswer>();
+  for (const approval of asked) {
+    const standing = answered.has(approval.id) && standingOf(approval, verdict);
+    if (standing) lasting.set(standing.id, standing);
+  }
+  if (lasting.size > 0) {
+    const answers = [...lasting.values()];
+    await Promise.all(answers.map((standing) => storage.stand(standing)));
+    const others = (await storage.pending()).filter((other) => answers.some((standing) => covers(standing, other)));
+    await Promise.all(others.map((other) => storage.answer(other.id, once)));
+  }
+  return [...answered];
 }

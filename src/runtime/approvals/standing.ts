@@ -6,6 +6,8 @@ import type { StandingAnswer, Verdict } from "../../storage/storage.ts";
 /** What an answer is bound to, apart from the arguments. */
 export interface Subject {
   tool: string;
+  /** The rule for a path that makes the call ask. */
+  rule?: string | undefined;
   user: string | undefined;
   project: string | undefined;
   conversationId: string;
@@ -21,10 +23,16 @@ export function verdictOf(answer: unknown): Verdict {
   };
 }
 
+/** What a lasting answer is for. An approval is for the rule that asks, if one does. A denial is for the whole tool. */
+export function topicOf({ tool, rule }: Pick<Subject, "tool" | "rule">, approved: boolean): string {
+  return (approved && rule) || tool;
+}
+
 /** Nothing, for an answer that holds once. */
 export function standingOf(subject: Subject, { approved, reason, scope }: Verdict): StandingAnswer | undefined {
   if (scope !== "conversation" && scope !== "always") return undefined;
-  const { tool, user, project } = subject;
+  const { user, project } = subject;
+  const tool = topicOf(subject, approved);
   const conversationId = scope === "conversation" ? subject.conversationId : undefined;
   const id = createHash("sha256")
     .update(JSON.stringify([tool, user, project, conversationId]))
@@ -32,7 +40,9 @@ export function standingOf(subject: Subject, { approved, reason, scope }: Verdic
   return { id: `s${id.slice(0, 16)}`, tool, user, project, conversationId, approved, reason };
 }
 
-export function covers(answer: StandingAnswer, { tool, user, project, conversationId }: Subject): boolean {
+export function covers(answer: StandingAnswer, subject: Subject): boolean {
+  const { user, project, conversationId } = subject;
+  const tool = topicOf(subject, answer.approved);
   const isHere = (answer.conversationId ?? conversationId) === conversationId;
   return isHere && answer.tool === tool && answer.user === user && answer.project === project;
 }

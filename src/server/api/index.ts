@@ -2,6 +2,7 @@ import { HTTPException } from "hono/http-exception";
 import manifest from "../../../package.json" with { type: "json" };
 import { type ErrorCode, ToolcellError } from "../../errors.ts";
 import type { Site } from "../site.ts";
+import { approvalRoutes } from "./approvals/routes.ts";
 import { eventRoutes } from "./events.ts";
 import { ApiError, createRouter, problem, type Router } from "./router.ts";
 import { sessionRoutes } from "./session.ts";
@@ -18,6 +19,7 @@ export function createApi(site: Site): Router {
   const api = createRouter();
   api.route("/", sessionRoutes());
   api.route("/", eventRoutes(site));
+  api.route("/", approvalRoutes(site));
   api.doc31("/openapi.json", {
     openapi: "3.1.0",
     info: { title: "Toolcell", version: manifest.version },

@@ -1,4 +1,4 @@
-import type { ApprovalStorage, Owner, PendingApproval, StandingAnswer, Verdict } from "../storage.ts";
+import type { ApprovalHead, ApprovalStorage, Owner, PendingApproval, StandingAnswer, Verdict } from "../storage.ts";
 
 export class MemoryApprovals implements ApprovalStorage {
   readonly #queue = new Map<string, PendingApproval>();
@@ -13,8 +13,16 @@ export class MemoryApprovals implements ApprovalStorage {
     return approval;
   }
 
-  async pending(): Promise<PendingApproval[]> {
-    return structuredClone([...this.#queue.values()].filter(({ id }) => this.#isPending(id)));
+  async pending(ids?: readonly string[]): Promise<PendingApproval[]> {
+    const wanted = new Set(ids ?? this.#queue.keys());
+    return structuredClone([...this.#queue.values()].filter(({ id }) => wanted.has(id) && this.#isPending(id)));
+  }
+
+  async heads(): Promise<ApprovalHead[]> {
+    return [...this.#queue.values()]
+      .filter(({ id }) => this.#isPending(id))
+      .map(({ id, cellId, conversationId, user, expiresAt }) => ({ id, cellId, conversationId, user, expiresAt }))
+      .sort((a, b) => a.expiresAt - b.expiresAt);
   }
 
   async answer(id: string, verdict: Verdict): Promise<boolean> {

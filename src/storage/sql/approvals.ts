@@ -1,9 +1,17 @@
-import type { ApprovalStorage, Owner, PendingApproval, StandingAnswer, Verdict } from "../storage.ts";
-import { type Database, encode } from "./database.ts";
+import type { ApprovalHead, ApprovalStorage, Owner, PendingApproval, StandingAnswer, Verdict } from "../storage.ts";
+import { type Database, decode, encode } from "./database.ts";
 import type { Writer } from "./writer.ts";
 
 interface Row {
   json: string;
+}
+
+interface HeadRow {
+  id: string;
+  cell: string | null;
+  conversation: string;
+  member: string;
+  expires_at: number;
 }
 
 export class SqlApprovals implements ApprovalStorage {
@@ -32,19 +40,22 @@ export class SqlApprovals implements ApprovalStorage {
     });
   }
 
-  async pending(): Promise<PendingApproval[]> {
-    await this.writer.flush();
-    const rows = await this.database.read((sql) =>
-      sql.all<Row & { process: string; durable: number }>(
-        "select process, durable, json from approvals where verdict is null and expires_at > ? order by length(id), id",
-        Date.now(),
-      ),
-    );
-    const living = [...new Set(rows.map(({ process }) => process))].filter((name) => this.database.isAlive(name));
+  async pending(ids?: readonly string[]): Promise<PendingApproval[]> {
+    const rows = await this.#open<Row>("json", ids);
+    return rows.map(({ json }): PendingApproval => JSON.parse(json)).sort((a, b) => a.createdAt - b.createdAt);
+  }
+
+  async heads(): Promise<ApprovalHead[]> {
+    const rows = await this.#open<HeadRow>("id, cell, conversation, member, expires_at");
     return rows
-      .filter(({ process, durable }) => durable === 1 || living.includes(process))
-      .map(({ json }): PendingApproval => JSON.parse(json))
-      .sort((a, b) => a.createdAt - b.createdAt);
+      .map(({ id, cell, conversation, member, expires_at }) => ({
+        id,
+        cellId: cell ?? undefined,
+        conversationId: decode(conversation) as string,
+        user: decode<string>(member),
+        expiresAt: expires_at,
+      }))
+      .sort((a, b) => a.expiresAt - b.expiresAt);
   }
 
   async answer(id: string, verdict: Verdict): Promise<boolean> {
@@ -97,5 +108,19 @@ export class SqlApprovals implements ApprovalStorage {
 
   async revoke(id: string): Promise<boolean> {
     return (await this.writer.add(true, (sql) => sql.run("delete from standing_answers where id = ?", id))) > 0;
+  }
+
+  async #open<Columns>(columns: string, ids?: readonly string[]): Promise<Columns[]> {
+    type Owned = Columns & { process: string; durable: number };
+    await this.writer.flush();
+    const query = `select process, durable, ${columns} from approvals where verdict is null and expires_at > ?`;
+    const rows = await this.database.read(async (sql) => {
+      if (!ids) return sql.all<Owned>(`${query} order by length(id), id`, Date.now());
+      const found: Owned[] = [];
+      for (const id of ids) found.push(...(await sql.all<Owned>(`${query} and id = ?`, Date.now(), id)));
+      return found;
+    });
+    const living = [...new Set(rows.map(({ process }) => process))].filter((name) => this.database.isAlive(name));
+    return rows.filter(({ process, durable }) => durable === 1 || living.includes(process));
   }
 }

@@ -1,6 +1,30 @@
+import { ShieldCheck } from "lucide-react";
 import type { ReactNode } from "react";
-import { Page } from "../../ui/page.tsx";
+import { useRoute } from "wouter";
+import { PendingApprovals } from "../../ui/approval.tsx";
+import { Page, Tabs } from "../../ui/page.tsx";
+import { Empty } from "../../ui/states.tsx";
+import { StandingAnswers } from "./standing.tsx";
+
+const TABS: [string, string][] = [
+  ["/approvals", "Waiting"],
+  ["/approvals/standing", "Standing answers"],
+];
 
 export default function Approvals(): ReactNode {
-  return <Page title="Approvals">{null}</Page>;
+  const [isStanding] = useRoute("/approvals/standing");
+  const empty = (
+    <Empty icon={ShieldCheck} title="Nothing waits for you">
+      <p>
+        When the agent, a client of the gateway or a script calls a tool whose policy is <code>ask</code>, the call waits
+        here until you allow or deny it.
+      </p>
+    </Empty>
+  );
+  return (
+    <Page title="Approvals" lead="Calls that do not run until a person allows them.">
+      <Tabs label="Approvals" tabs={TABS} />
+      {isStanding ? <StandingAnswers /> : <PendingApprovals empty={empty} />}
+    </Page>
+  );
 }

@@ -1,0 +1,47 @@
+// Tells each user that their approvals or standing answers have changed. Other processes change them too, so it looks
+// at the database, and this process's events only make it look sooner.
+import type { Watcher } from "../../../runtime/session.ts";
+import { maySee, type Site } from "../../site.ts";
+import { keyOf } from "./inbox.ts";
+
+const POLL_MS = 1000;
+const GATHER_MS = 100;
+
+/** Returns the function that makes it look soon. */
+export function publishChanges({ hub, services }: Site): () => void {
+  const { approvals } = services.storage;
+  let known = new Map<string | undefined, string>();
+  let gathering: NodeJS.Timeout | undefined;
+
+  const look = async (): Promise<void> => {
+    const now = new Map<string | undefined, string>();
+    const add = (user: string | undefined, text: string): unknown => now.set(user, `${now.get(user) ?? ""} ${text}`);
+    for (const head of await approvals.heads()) add(head.user, keyOf(head));
+    for (const answer of await approvals.standing()) add(answer.user, JSON.stringify(answer));
+    const changed = [...new Set([...known.keys(), ...now.keys()])].filter((user) => known.get(user) !== now.get(user));
+    known = now;
+    if (changed.length > 0) hub.publish("approvals", {}, (viewer) => changed.some((user) => maySee(viewer, user)));
+  };
+  const lookSoon = (): void => {
+    if (!hub.isHeard) return;
+    gathering ??= setTimeout(() => {
+      gathering = undefined;
+      // The next look makes up for one that fails.
+      look().catch(() => {});
+    }, GATHER_MS).unref();
+  };
+  const watcher: Watcher = ({ type }) => {
+    if (type === "approval_requested" || type === "approval_answered" || type === "cell_ended") lookSoon();
+  };
+
+  hub.whileHeard(() => {
+    const timer = setInterval(lookSoon, POLL_MS).unref();
+    services.sessions.watchers.add(watcher);
+    lookSoon();
+    return () => {
+      clearInterval(timer);
+      services.sessions.watchers.delete(watcher);
+    };
+  });
+  return lookSoon;
+}

@@ -1,0 +1,79 @@
+import { z } from "@hono/zod-openapi";
+import { LIMITS } from "../../../limits.ts";
+
+const Moment = z.number().describe("In milliseconds since 1970.");
+
+export const Approval = z
+  .object({
+    id: z.string().describe("It stands for this call with these arguments, and never for others."),
+    tool: z.string(),
+    rule: z.string().optional().describe("The rule for a path that asks. A lasting approval is for it alone."),
+    args: z.unknown().optional().describe("A list leaves out long ones."),
+    preview: z.string().describe("The start of the arguments, as JSON."),
+    argumentChars: z.number(),
+    excerpt: z
+      .object({
+        line: z.number(),
+        firstLine: z.number().describe("The number of the first line of `code`."),
+        code: z.string(),
+        script: z.string().optional().describe("The saved script that the lines are from."),
+      })
+      .optional()
+      .describe("The line that has made the call, with a few around it."),
+    cellId: z.string().optional().describe("The id of the run. A direct call has none."),
+    conversationId: z.string(),
+    conversationTitle: z.string().optional().describe("Of a conversation with the agent, if the call is your own."),
+    user: z.string().optional(),
+    batch: z.string().describe("The same for calls that were raised together."),
+    createdAt: Moment,
+    expiresAt: Moment,
+  })
+  .meta({ id: "Approval" });
+export type Approval = z.infer<typeof Approval>;
+
+export const ApprovalQuery = z.object({
+  conversationId: z.string().optional(),
+  cellId: z.string().optional(),
+  offset: z.coerce.number().int().min(0).default(0),
+  limit: z.coerce.number().int().min(0).max(1000).default(100),
+});
+export type ApprovalQuery = z.infer<typeof ApprovalQuery>;
+
+export const ApprovalList = z.object({ approvals: z.array(Approval), total: z.number() }).meta({ id: "ApprovalList" });
+export type ApprovalList = z.infer<typeof ApprovalList>;
+
+export const Answer = z
+  .strictObject({
+    ids: z.array(z.string().max(100)).min(1).max(LIMITS.answeredApprovals),
+    approved: z.boolean(),
+    reason: z.string().max(LIMITS.noteChars).optional().describe("Of a denial. The script gets it in its error."),
+    scope: z.enum(["once", "conversation", "always"]).default("once"),
+  })
+  .meta({ id: "ApprovalAnswer" });
+export type Answer = z.infer<typeof Answer>;
+
+export const Answered = z
+  .object({
+    answered: z.array(z.string()),
+    gone: z.array(z.string()).describe("Those that were answered, expired or withdrawn before."),
+  })
+  .meta({ id: "Answered" });
+export type Answered = z.infer<typeof Answered>;
+
+export const Standing = z
+  .object({
+    id: z.string(),
+    tool: z.string().describe("A tool, or a rule for a path."),
+    approved: z.boolean(),
+    reason: z.string().optional(),
+    user: z.string().optional(),
+    project: z.string().optional(),
+    conversationId: z.string().optional().describe("Absent if it holds in all conversations."),
+    conversationTitle: z.string().optional(),
+  })
+  .meta({ id: "StandingAnswer" });
+export type Standing = z.infer<typeof Standing>;
+
+export const StandingQuery = ApprovalQuery.pick({ offset: true, limit: true });
+export const StandingList = z.object({ answers: z.array(Standing), total: z.number() }).meta({ id: "StandingList" });
+export type StandingList = z.infer<typeof StandingList>;

@@ -1,0 +1,79 @@
+// The calls that wait for a person, with the means to answer them.
+import { type ReactNode, useState } from "react";
+import type { Approval, ApprovalList } from "../../../src/server/api/approvals/schema.ts";
+import { useApi } from "../lib/api.ts";
+import { number } from "../lib/format.ts";
+import { Batch } from "./approval/batch.tsx";
+import { groupBy } from "./approval/group.ts";
+import { Button } from "./controls.tsx";
+import { Failure, Notice } from "./states.tsx";
+import "./approval/approval.css";
+
+const PAGE = 1000;
+const FIRST_BATCHES = 20;
+
+interface Props {
+  conversationId?: string | undefined;
+  cellId?: string | undefined;
+  /** What to show when none waits. Default: nothing. */
+  empty?: ReactNode;
+}
+
+/** The count in the sidebar keeps its query fresh. */
+export function PendingApprovals({ conversationId, cellId, empty }: Props): ReactNode {
+  const query = new URLSearchParams({
+    limit: `${PAGE}`,
+    ...(conversationId && { conversationId }),
+    ...(cellId && { cellId }),
+  });
+  // What has waited at an earlier visit is not shown again from the cache.
+  const { data, error } = useApi<ApprovalList>(`/approvals?${query}`, { gcTime: 0 });
+  const [limit, setLimit] = useState(FIRST_BATCHES);
+  const [late, setLate] = useState<string>();
+  if (!data) return <Failure error={error} />;
+  if (data.total === 0 && !late) return empty;
+  const batches = groupBy(data.approvals, batchOf).slice(0, limit);
+  const shown = batches.reduce((sum, [, calls]) => sum + calls.length, 0);
+  return (
+    <div className="stack approvals" tabIndex={-1}>
+      {batches.map(([key, calls], index) => (
+        <Batch
+          key={key}
+          name={key}
+          calls={calls}
+          place={`${index} ${batches.slice(0, index).flatMap(([, above]) => above).length}`}
+          links={{ conversation: !conversationId, run: !cellId }}
+          onLate={setLate}
+        />
+      ))}
+      {shown < data.total && (
+        <p className="row muted">
+          {number(shown)} of {number(data.total)} waiting calls.
+          {shown < data.approvals.length ? (
+            <Button onClick={() => setLimit(limit + FIRST_BATCHES)}>Show more</Button>
+          ) : (
+            " The others follow as you answer these."
+          )}
+        </p>
+      )}
+      {late && (
+        <div role="alert" className="approvals-late">
+          <Notice tone="warn">
+            <div className="row">
+              <span className="grow">{late}</span>
+              <Button kind="quiet" onClick={() => setLate(undefined)}>
+                Dismiss
+              </Button>
+            </div>
+          </Notice>
+        </div>
+      )}
+      <Failure error={error} />
+    </div>
+  );
+}
+
+/** A large batch reaches the queue piece by piece, as its earlier calls end. So all that one script asks stays together. */
+function batchOf({ cellId, batch }: Approval): string {
+  return cellId ?? `direct ${batch}`;
+}

@@ -1,0 +1,103 @@
+// A call's arguments, for a person to judge. Nothing is left out, and no character is invisible. It goes by their
+// shape and not by the tool's name, so a server's tool for commands or edits reads as well as the built-in one.
+import { type ReactNode, useState } from "react";
+import { literal } from "../../../../src/printable.ts";
+import { count, number } from "../../lib/format.ts";
+import { Code } from "../code.tsx";
+import { Button } from "../controls.tsx";
+
+const INLINE_CHARS = 100;
+const FIRST_CHARS = 50_000;
+/** More fields or edits than this are shown as JSON, in one block. */
+const MOST_PARTS = 50;
+const TEXT_FIELDS = ["command", "content", "code"];
+
+type Fields = Record<string, unknown>;
+type Edit = Fields & { oldText: string; newText: string };
+
+export function Arguments({ args }: { args: unknown }): ReactNode {
+  if (!isFields(args) || Object.keys(args).length > MOST_PARTS) return <Block label="Arguments" value={args} />;
+  if (Object.keys(args).length === 0) return <p className="muted">No arguments.</p>;
+  return <FieldList fields={args} />;
+}
+
+/** Like `literal`, for text whose lines and tabs are to stay. */
+export function spelled(text: string): string {
+  return text.replace(/[^\n\t]+/g, literal);
+}
+
+function FieldList({ fields }: { fields: Fields }): ReactNode {
+  const entries = Object.entries(fields);
+  const isShort = ([name, value]: [string, unknown]): boolean =>
+    !(typeof value === "string" && (TEXT_FIELDS.includes(name) || value.includes("\n"))) &&
+    !isEdits(value) &&
+    JSON.stringify(value).length <= INLINE_CHARS;
+  // The short ones come first, so that a long one cannot push them out of sight.
+  const short = entries.filter(isShort);
+  return (
+    <div className="approval-fields">
+      {short.length > 0 && (
+        <dl>
+          {short.map(([name, value]) => (
+            <div key={name}>
+              <dt className="muted small">{literal(name)}</dt>
+              <dd className="mono">{literal(JSON.stringify(value))}</dd>
+            </div>
+          ))}
+        </dl>
+      )}
+      {entries
+        .filter((entry) => !short.includes(entry))
+        .map(([name, value]) =>
+          isEdits(value) ? <Edits key={name} name={name} edits={value} /> : <Block key={name} label={name} value={value} />,
+        )}
+    </div>
+  );
+}
+
+function Edits({ name, edits }: { name: string; edits: Edit[] }): ReactNode {
+  return edits.map(({ oldText, newText, ...others }, index) => (
+    // biome-ignore lint/suspicious/noArrayIndexKey: edits never move
+    <div key={index} className="approval-fields">
+      <div className="approval-edit">
+        <Block label={`${name} ${index + 1} of ${edits.length}: replace`} value={oldText} tone="bad" />
+        <Block label="with" value={newText} tone="good" />
+      </div>
+      {Object.keys(others).length > 0 && <FieldList fields={others} />}
+    </div>
+  ));
+}
+
+function Block({ label, value, tone }: { label: string; value: unknown; tone?: "bad" | "good" }): ReactNode {
+  const [isWhole, setWhole] = useState(false);
+  const isText = typeof value === "string";
+  const text = isText ? value : JSON.stringify(value, undefined, 2);
+  const shown = isWhole ? text : text.slice(0, FIRST_CHARS);
+  const lines = text.replace(/\n$/, "").split("\n").length;
+  // A block scrolls, so its size tells that there is more than meets the eye.
+  const size = lines > 1 ? count(lines, "line") : text.length > INLINE_CHARS && count(text.length, "character");
+  return (
+    <div className={`approval-field ${tone ? `approval-tinted tone-${tone}` : ""}`}>
+      <p className="muted small">
+        {literal(label)}
+        {text === "" ? " (empty)" : size && ` (${size})`}
+      </p>
+      <Code code={spelled(shown)} language={isText ? "text" : "json"} label={literal(label)} />
+      {shown.length < text.length && (
+        <div>
+          <Button onClick={() => setWhole(true)}>Show the other {number(text.length - shown.length)} characters</Button>
+        </div>
+      )}
+    </div>
+  );
+}
+
+function isFields(value: unknown): value is Fields {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+function isEdits(value: unknown): value is Edit[] {
+  const isEdit = (item: unknown): boolean =>
+    isFields(item) && typeof item.oldText === "string" && typeof item.newText === "string";
+  return Array.isArray(value) && value.length > 0 && value.length <= MOST_PARTS && value.every(isEdit);
+}

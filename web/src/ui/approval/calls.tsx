@@ -1,0 +1,104 @@
+// The waiting calls of one tool from one line. Each such group is shown, so many calls of one cannot hide another.
+import { ChevronRight } from "lucide-react";
+import { type ReactNode, useState } from "react";
+import { literal } from "../../../../src/printable.ts";
+import type { Approval } from "../../../../src/server/api/approvals/schema.ts";
+import { useApi } from "../../lib/api.ts";
+import { count, number } from "../../lib/format.ts";
+import { Code } from "../code.tsx";
+import { Button } from "../controls.tsx";
+import { Badge, Failure, Loading } from "../states.tsx";
+import { Arguments, spelled } from "./arguments.tsx";
+
+const FIRST_ROWS = 5;
+/** In a batch of up to so many, each call starts with its arguments in full. */
+const OPEN_ROWS = 3;
+
+interface CallsProps {
+  calls: readonly [Approval, ...Approval[]];
+  /** How many the whole batch has. */
+  among: number;
+  leftOut: ReadonlySet<string>;
+  onSelect(ids: readonly string[], isChosen: boolean): void;
+}
+
+export function Calls({ calls, among, leftOut, onSelect }: CallsProps): ReactNode {
+  const [isWhole, setWhole] = useState(false);
+  const [{ tool, rule, excerpt }] = calls;
+  const tick = (ids: string[], label: string): ReactNode => {
+    const chosen = ids.filter((id) => !leftOut.has(id)).length;
+    return (
+      <input
+        type="checkbox"
+        aria-label={label}
+        checked={chosen === ids.length}
+        ref={(box) => void (box && Object.assign(box, { indeterminate: chosen > 0 && chosen < ids.length }))}
+        onChange={(event) => onSelect(ids, event.target.checked)}
+      />
+    );
+  };
+  const ids = calls.map(({ id }) => id);
+  const rows = isWhole ? calls : calls.slice(0, FIRST_ROWS);
+  return (
+    <div className="approval-calls">
+      <div className="row">
+        {among > 1 && tick(ids, `Answer ${count(calls.length, "call")} of ${literal(tool)}`)}
+        <h3 className="mono">{literal(tool)}</h3>
+        {calls.length > 1 && <Badge>{count(calls.length, "call")}</Badge>}
+        {rule && <Badge tone="warn">Rule {literal(rule)}</Badge>}
+      </div>
+      {calls.length === 1 ? (
+        <WholeArguments call={calls[0]} />
+      ) : (
+        <ul>
+          {rows.map((call, index) => (
+            <li key={call.id}>
+              {tick([call.id], `Answer call ${index + 1} of ${literal(tool)}`)}
+              <Row call={call} startsOpen={among <= OPEN_ROWS} />
+            </li>
+          ))}
+        </ul>
+      )}
+      {rows.length < calls.length && (
+        <div>
+          <Button onClick={() => setWhole(true)}>Show all {number(calls.length)}</Button>
+        </div>
+      )}
+      {excerpt && (
+        <div className="approval-field">
+          <p className="muted small">
+            Asked by line {excerpt.line} of {excerpt.script ? `the saved script ${literal(excerpt.script)}` : "the script"}
+          </p>
+          <Code
+            code={spelled(excerpt.code)}
+            label="The lines that asked"
+            firstLine={excerpt.firstLine}
+            mark={{ line: excerpt.line, tone: "warn" }}
+          />
+        </div>
+      )}
+    </div>
+  );
+}
+
+function Row({ call, startsOpen }: { call: Approval; startsOpen: boolean }): ReactNode {
+  const [isOpen, setOpen] = useState(startsOpen);
+  return (
+    <details className="grow" open={isOpen} onToggle={(event) => setOpen(event.currentTarget.open)}>
+      <summary>
+        <ChevronRight />
+        <code className="clipped">{literal(call.preview)}</code>
+      </summary>
+      {isOpen && <WholeArguments call={call} />}
+    </details>
+  );
+}
+
+function WholeArguments({ call }: { call: Approval }): ReactNode {
+  const isListed = "args" in call;
+  // They never change, and may be large.
+  const whole = useApi<Approval>(`/approvals/${call.id}`, { enabled: !isListed, staleTime: "static", gcTime: 0 });
+  const known = isListed ? call : whole.data;
+  if (known) return <Arguments args={known.args} />;
+  return whole.error ? <Failure error={whole.error} /> : <Loading />;
+}
