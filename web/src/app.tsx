@@ -7,6 +7,7 @@ import { useApi } from "./lib/api.ts";
 import { followEvents } from "./lib/events.ts";
 import { SessionContext } from "./lib/session.ts";
 import logo from "./logo.svg";
+import { WaitingCount } from "./ui/approval/count.tsx";
 import { Failure, Loading } from "./ui/states.tsx";
 import { Toasts } from "./ui/toast.tsx";
 import "./app.css";
@@ -70,6 +71,7 @@ function Shell({ session }: { session: Session }): ReactNode {
             <Link key={path} href={path} aria-current={location.startsWith(path) ? "page" : undefined}>
               <Icon />
               <span>{label}</span>
+              {path === "/approvals" && <WaitingCount />}
             </Link>
           ))}
         </nav>

@@ -107,8 +107,7 @@ export class Approvals {
     if (standing) await this.storage.stand(standing);
     this.#settle(question, verdict);
     if (!standing) return;
-    for (const other of this.#open)
-      if (covers(standing, other.info)) this.#settle(other, verdict, true);
+    for (const other of this.#open) if (covers(standing, other.info)) this.#settle(other, verdict, true);
   }
 
   #fail(questions: readonly Question[], error: unknown): void {

@@ -82,7 +82,9 @@ export function AnswerBar({ name, chosen, among, isResting, sending, onAnswer }:
 function reachOf(calls: readonly Approval[], scope: Answer["scope"]): string {
   const list = (names: string[]): string => new Intl.ListFormat("en").format([...new Set(names)].map(literal));
   const allowed = list(calls.map(({ tool, rule }) => (rule ? `${tool} under the rule ${rule}` : tool)));
-  const denied = calls.some(({ rule }) => rule) ? ` A denial holds for all of ${list(calls.map(({ tool }) => tool))}.` : "";
+  const denied = calls.some(({ rule }) => rule)
+    ? ` A denial holds for all of ${list(calls.map(({ tool }) => tool))}.`
+    : "";
   const where = scope === "always" ? "until it is revoked" : "in this conversation";
   return `The answer holds for every call of ${allowed} ${where}, whatever its arguments, and whether or not it is ticked or shown here.${denied}`;
 }

@@ -49,7 +49,11 @@ function FieldList({ fields }: { fields: Fields }): ReactNode {
       {entries
         .filter((entry) => !short.includes(entry))
         .map(([name, value]) =>
-          isEdits(value) ? <Edits key={name} name={name} edits={value} /> : <Block key={name} label={name} value={value} />,
+          isEdits(value) ? (
+            <Edits key={name} name={name} edits={value} />
+          ) : (
+            <Block key={name} label={name} value={value} />
+          ),
         )}
     </div>
   );

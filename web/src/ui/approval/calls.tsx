@@ -67,7 +67,8 @@ export function Calls({ calls, among, leftOut, onSelect }: CallsProps): ReactNod
       {excerpt && (
         <div className="approval-field">
           <p className="muted small">
-            Asked by line {excerpt.line} of {excerpt.script ? `the saved script ${literal(excerpt.script)}` : "the script"}
+            Asked by line {excerpt.line} of{" "}
+            {excerpt.script ? `the saved script ${literal(excerpt.script)}` : "the script"}
           </p>
           <Code
             code={spelled(excerpt.code)}
