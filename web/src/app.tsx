@@ -1,10 +1,10 @@
 import { Activity, type LucideIcon, MessagesSquare, Settings, ShieldCheck, SquareTerminal, Wrench } from "lucide-react";
 import { type ComponentType, lazy, type ReactNode, Suspense, useEffect } from "react";
 import { Link, Redirect, Route, Router, Switch, useLocation } from "wouter";
-import { useHashLocation } from "wouter/use-hash-location";
 import type { Session } from "../../src/server/api/session.ts";
 import { useApi } from "./lib/api.ts";
 import { followEvents } from "./lib/events.ts";
+import { useHashLocation } from "./lib/location.ts";
 import { SessionContext } from "./lib/session.ts";
 import logo from "./logo.svg";
 import { WaitingCount } from "./ui/approval/count.tsx";
