@@ -148,6 +148,9 @@ export const LIMITS = {
   keptPlaygroundRuns: 200,
   keptPlaygroundChars: 128 * MiB,
   answeredApprovals: 10_000,
+  searchedRuns: 5000,
+  searchedScriptChars: 4 * KiB,
+  recordedMediaChars: 32 * MiB,
 
   // What is kept after a cell ends
   keepMs: 24 * 60 * 60 * 1000,

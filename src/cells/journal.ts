@@ -5,6 +5,7 @@ import type { Selection } from "../catalog/selection.ts";
 import type { Clock, Effect, Input, Outcome, Question, Request, Script, Tick } from "../sandbox/protocol.ts";
 import { addUsage, NO_USAGE, type Usage } from "../usage.ts";
 import type { Snapshot } from "./store.ts";
+import { Tally } from "./tally.ts";
 
 /** `cancelled`: never sent. `unknown`: sent, and no answer came, so it may have taken effect. */
 export type CallStatus = "queued" | "awaiting_approval" | "running" | "done" | "failed" | "cancelled" | "unknown";
@@ -44,6 +45,22 @@ export interface StatusEntry {
   /** The tool's `callId`, if that is an earlier call's. */
   key: string | undefined;
   reused: true | undefined;
+  /** When the script made the call, since the cell's start. The first format has none of the fields from here on. */
+  startMs?: number;
+  /** From then until it was sent or given up. */
+  waitMs?: number;
+  /** The last part of that wait, if it was for a person. */
+  approvalMs?: number | undefined;
+  /** Of its arguments and result, as a direct call would have put them before a model. */
+  chars?: number | undefined;
+}
+
+/** A result as it went to the model. Media past the cell's limit has no `data`. */
+export interface ResultEntry {
+  kind: "result";
+  at: number;
+  status: "completed" | "failed" | "running" | "awaiting_approval" | "terminated";
+  content: ({ type: "text"; text: string } | { type: "image" | "audio"; mimeType: string; data?: string })[];
 }
 
 export type Entry =
@@ -55,13 +72,14 @@ export type Entry =
   | Request
   | { kind: "timer"; id: number; dueAt: number }
   | StatusEntry
+  | ResultEntry
   /** The result of a write that came when the script could no longer take it. */
   | { kind: "late"; input: Input }
   /** What a call of a model has used, and that a result has told the host of all such use so far. */
   | { kind: "spent"; usage: Usage }
   | { kind: "reported" }
   /** `forced`: ended from outside, so that a replay has to be stopped too. Of two, the later one holds. */
-  | { kind: "end"; outcome: Outcome; forced: boolean };
+  | { kind: "end"; outcome: Outcome; forced: boolean; at?: number };
 
 /** Anything that a script does, apart from reading the clock. */
 export type Act = Exclude<Effect, { kind: "tick" | "readings" }>;
@@ -80,6 +98,7 @@ const ENTRY_CHARS = 48;
 
 export class Journal {
   readonly entries: Entry[] = [];
+  readonly tally = new Tally();
   /** About the size of the journal as JSON. */
   chars: number;
   /** What models have used since the last report. */
@@ -97,11 +116,11 @@ export class Journal {
   }
 
   get end(): (Entry & { kind: "end" }) | undefined {
-    return this.entries.findLast((entry) => entry.kind === "end");
+    return this.tally.end;
   }
 
   add(entry: Entry): void {
-    this.entries.push(entry);
+    this.tally.add(entry, this.entries.push(entry) - 1);
     this.chars += charsOf(entry);
     if (entry.kind === "spent") this.unreported = addUsage(this.unreported ?? NO_USAGE, entry.usage);
     else if (entry.kind === "reported") this.unreported = undefined;
@@ -124,6 +143,12 @@ export function advance(progress: Progress, step: Step): void {
 
 export function charsOf(entry: Entry): number {
   if ("input" in entry) return ENTRY_CHARS + (entry.input.text?.length ?? 0);
+  if (entry.kind === "result") {
+    return entry.content.reduce(
+      (sum, block) => sum + (("text" in block ? block.text : block.data)?.length ?? 0),
+      ENTRY_CHARS,
+    );
+  }
   if (entry.kind === "answer") return ENTRY_CHARS + (entry.text?.length ?? 0);
   return ENTRY_CHARS + ("args" in entry ? (entry.args?.length ?? 0) : 0);
 }

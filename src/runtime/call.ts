@@ -57,6 +57,11 @@ export class Call implements CallFacts {
   sentArgs: string;
   reused = false;
   durationMs = 0;
+  /** Of its result, as a direct call would have put it before a model. */
+  shownChars: number | undefined;
+  readonly #madeAt = performance.now();
+  #askedAt: number | undefined;
+  #answeredAt: number | undefined;
   #announced = false;
   #sentAt: number | undefined;
   #resultChars: number | undefined;
@@ -81,6 +86,13 @@ export class Call implements CallFacts {
 
   get isWrite(): boolean {
     return this.tool.source.readOnly !== true;
+  }
+
+  /** As the journal has it. `zero` is the start of its cell, by `performance.now()`. */
+  timing(zero: number): { startMs: number; waitMs: number; approvalMs: number | undefined } {
+    const until = this.#sentAt ?? performance.now();
+    const approvalMs = this.#askedAt === undefined ? undefined : rounded((this.#answeredAt ?? until) - this.#askedAt);
+    return { startMs: rounded(this.#madeAt - zero), waitMs: rounded(until - this.#madeAt), approvalMs };
   }
 
   get signal(): AbortSignal {
@@ -165,6 +177,10 @@ export class Call implements CallFacts {
     }
     if (!this.isOpen && !this.isWrite) return;
     const settlement = this.#encode(value);
+    if (settlement.ok && !tool.source.runsInCell) {
+      this.shownChars =
+        (tool.resultKind === "mcp" ? textChars(value as McpResult) : undefined) ?? settlement.json?.length ?? 0;
+    }
     const isTelling = settlement.ok && !isError && failure === undefined;
     this.settle(settlement, isError);
     if (isTelling && settlement.json) services.types?.learn(owner.user, tool, this.sentArgs, settlement.json);
@@ -247,6 +263,7 @@ export class Call implements CallFacts {
     const { context, cellId, deadline } = this.caller;
     const { verdict, withdraw } = context.services.approvals.ask(this, topic, (approvalId) => {
       this.status = "awaiting_approval";
+      this.#askedAt = performance.now();
       deadline?.hold();
       context.session.emit(() => ({ type: "approval_requested", approvalId, cellId, call: this.record() }));
     });
@@ -255,6 +272,7 @@ export class Call implements CallFacts {
     if (!this.isOpen) return;
     if (this.status === "awaiting_approval") {
       this.status = "queued";
+      this.#answeredAt = performance.now();
       deadline?.release();
       context.session.emit(() => ({ type: "approval_answered", cellId, call: this.record(), approved }));
     }
@@ -309,4 +327,17 @@ export class Call implements CallFacts {
   #elapsedMs(): number {
     return this.#sentAt === undefined ? 0 : performance.now() - this.#sentAt;
   }
+}
+
+function rounded(ms: number): number {
+  return Math.round(ms * 100) / 100;
+}
+
+/** Nothing without blocks, since a model then reads the structured content. */
+function textChars({ content }: McpResult): number | undefined {
+  if (!content?.length) return undefined;
+  return content.reduce((sum, block) => {
+    const text = block?.text ?? (block?.resource as { text?: unknown } | undefined)?.text;
+    return sum + (typeof text === "string" ? text.length : 0);
+  }, 0);
 }

@@ -5,6 +5,7 @@ import type { TempFiles } from "../storage/temp-files.ts";
 import type { Approvals } from "./approvals/approvals.ts";
 import type { Recorder } from "./recorder.ts";
 import type { ResultTypes } from "./result-types.ts";
+import type { Run } from "./run.ts";
 import type { Scopes } from "./scopes.ts";
 import type { Session, Sessions } from "./session.ts";
 import type { Toolbox } from "./toolbox.ts";
@@ -21,6 +22,8 @@ export interface Services extends Pick<RuntimeOptions, "rank" | "elicit" | "mode
   readonly durable: boolean;
   /** Absent if the host has turned learning off. */
   readonly types: ResultTypes | undefined;
+  /** The cells of this process that have not ended, by id. */
+  readonly running: Map<string, Run>;
   /** Those whose last save failed, and must be made up for. */
   readonly unsaved: Set<Recorder>;
   readonly files: TempFiles;

@@ -25,7 +25,7 @@ import type {
   ToolDeclaration,
 } from "./types.ts";
 import { wait } from "./wait.ts";
-import { watch } from "./watch.ts";
+import { watch, watched } from "./watch.ts";
 
 const CANCELLED = "The call was cancelled before it started.";
 const NEW_MEMBERSHIP: Membership = { dialect: "codemode", project: undefined, audio: false };
@@ -111,6 +111,7 @@ class Handle implements Conversation {
     if (!options?.signal?.aborted) addNotes(result, session.notes.take());
     // Half of a surrogate pair makes a provider refuse every later request.
     for (const block of result.content) if (block.type === "text") block.text = block.text.toWellFormed();
+    watched.get(result)?.recordResult(result);
     // If this is lost, `fork` says so.
     if (options?.callId !== undefined)
       services.storage.conversations.checkpoint(this.id, options.callId).catch(() => {});

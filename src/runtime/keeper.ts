@@ -47,6 +47,18 @@ export class Keeper {
     for (const recorder of this.services.unsaved) recorder.saveSoon();
     if (performance.now() - this.#sweptAt >= Math.min(this.keepMs, SWEEP_MS)) this.#sweep();
     void this.adopt();
+    this.#attend().catch(() => {});
+  }
+
+  /** Lets people see and terminate this process's cells from another. A host's own are stored only as they need it. */
+  async #attend(): Promise<void> {
+    const { running, storage } = this.services;
+    let isAnyStored = false;
+    for (const { context, recorder } of running.values()) {
+      if (context.origin !== "library") recorder?.catchUp();
+      isAnyStored ||= recorder?.isStored === true;
+    }
+    if (isAnyStored) for (const id of await storage.runs.stopping()) void running.get(id)?.terminate();
   }
 
   #sweep(): void {
@@ -73,13 +85,17 @@ export class Keeper {
     const { services } = this;
     const record = await services.storage.cells.load(id);
     if (record?.status === "open") {
-      const { owner, project, journal, read, createdAt } = record;
+      const { owner, project, origin, journal, read, createdAt } = record;
       const { source, audio } = journal.start.script;
       const toolbox = (await services.scopes.toolboxFor(owner.user, project)).narrowed(journal.start.selection);
       if (this.#closed) return;
       const session = services.sessions.of(owner);
-      const context = { services, session, toolbox, owner, project, audio, origin: "library" as const, dialect: exec };
-      const run = new Run(context, id, source, read);
+      const run = new Run(
+        { services, session, toolbox, owner, project, audio, origin, dialect: exec },
+        id,
+        source,
+        read,
+      );
       void run.rebuild(record);
       if (createdAt <= session.stoppedAt) {
         session.remove(id);

@@ -26,6 +26,8 @@ export class NestedCalls implements Caller, GateHost {
   #modelLane: Lane | undefined;
   readonly gate: Gate | undefined;
   lastResult: Received | undefined;
+  /** The cell's start, by `performance.now()`. */
+  readonly zero: number;
   /** The script's id of each call that is open, and of each write whose result may yet come late. */
   readonly #requests = new Map<Call, number>();
   /** By the script's id: the calls of a rebuilt cell that it had no result of, each with its place in `all`. */
@@ -40,7 +42,8 @@ export class NestedCalls implements Caller, GateHost {
     readonly deadline: Deadline | undefined,
     ledger: Ledger | undefined,
   ) {
-    const { id, journal } = recorder.record;
+    const { id, journal, createdAt } = recorder.record;
+    this.zero = performance.now() - (Date.now() - createdAt);
     if (ledger && journal.start.resume) this.gate = new Gate(ledger, journal.start.resume, this);
     for (const [index, call] of (journal.entries.length > 0 ? recordedCalls(id, journal) : []).entries()) {
       const identifier = catalog.find(call.tool)?.identifier ?? call.tool;
@@ -198,6 +201,8 @@ export class NestedCalls implements Caller, GateHost {
   }
 
   #note(call: Call, status: CallStatus): void {
+    const { startMs, waitMs, approvalMs } = call.timing(this.zero);
+    const shownChars = call.shownChars ?? call.error?.length;
     this.recorder.record.journal.add({
       kind: "status",
       id: this.#requests.get(call) as number,
@@ -210,6 +215,10 @@ export class NestedCalls implements Caller, GateHost {
       args: call.sentArgs === call.args ? undefined : call.sentArgs,
       key: call.key === call.id ? undefined : call.key,
       reused: call.reused || undefined,
+      startMs,
+      waitMs,
+      approvalMs,
+      chars: shownChars === undefined ? undefined : call.args.length + shownChars,
     });
   }
 }

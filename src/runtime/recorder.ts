@@ -7,10 +7,14 @@ const CHAIN_BUSY = "Another cell that shares its record is still running. Wait f
 
 /** Keeps the storage up to date with one cell. */
 export class Recorder {
+  /** How many entries the journal had when a save was last asked for. */
+  #entries = -1;
+
   constructor(
     private readonly services: Services,
     readonly record: CellRecord,
     private readonly fenced: () => void,
+    private readonly stopping: () => void,
   ) {}
 
   /** Then the storage would tell a wrong story if nothing more of the cell were saved. */
@@ -20,12 +24,14 @@ export class Recorder {
 
   async save(sync: boolean): Promise<void> {
     const { storage, unsaved } = this.services;
+    this.#entries = this.record.journal.entries.length;
     const result = await storage.cells.save(this.record, sync).catch((error) => {
       if (this.isStored) unsaved.add(this);
       throw error;
     });
     unsaved.delete(this);
     if (result === "fenced") this.fenced();
+    if (this.record.isStopping) this.stopping();
     if (result !== "saved") throw new ToolcellError("storage_failed", result === "fenced" ? FENCED : CHAIN_BUSY);
   }
 
@@ -35,6 +41,11 @@ export class Recorder {
       if (this.isStored || this.record.status === "open" || error.code === "closed") return;
       warnOnce(`Toolcell could not keep a script's journal. ${messageOf(error)}`);
     });
+  }
+
+  /** For a person who looks on. */
+  catchUp(): void {
+    if (this.#entries !== this.record.journal.entries.length) this.saveSoon();
   }
 
   /** It does not wait for the disk, and is done before this thread turns to anything else. */

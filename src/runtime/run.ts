@@ -11,9 +11,11 @@ import { NOT_SHOWN } from "../dialects/models.ts";
 import { type CellFacts, statusOf } from "../dialects/result.ts";
 import type { ResumeFacts } from "../dialects/resume.ts";
 import { messageOf } from "../errors.ts";
+import { LIMITS } from "../limits.ts";
 import type { Outcome, Request } from "../sandbox/protocol.ts";
 import { type CellRecord, NO_OUTPUTS } from "../storage/storage.ts";
 import type { Usage } from "../usage.ts";
+import { Call } from "./call.ts";
 import type { Context } from "./context.ts";
 import { help } from "./helpers.ts";
 import { Lookup, lackOf, lateServersNote } from "./lookup.ts";
@@ -23,6 +25,9 @@ import { FENCED, Recorder } from "./recorder.ts";
 import { findResumable, loadChain } from "./resume/chain.ts";
 import { refuseRepeat } from "./resume/repeat.ts";
 import type { Work } from "./session.ts";
+import type { CallResult, ToolCall } from "./types.ts";
+
+const BY_A_PERSON = "Note: a person has terminated this cell. Do not run it again unless they ask for that.";
 
 export class Run implements World, CellFacts, Work {
   readonly cell: Cell;
@@ -37,6 +42,7 @@ export class Run implements World, CellFacts, Work {
   #lookup: Lookup | undefined;
   #nested: NestedCalls | undefined;
   #hasUnsent = false;
+  #isEndedByHand = false;
   #committed: Promise<unknown> | undefined;
 
   /** `read` is how many of its outputs the model has had before a restart. */
@@ -48,6 +54,7 @@ export class Run implements World, CellFacts, Work {
   ) {
     this.cell = new Cell(context.services.pool, context.dialect.cell, this, new Outbox(read));
     context.session.add(id, this);
+    context.services.running.set(id, this);
   }
 
   /** Whether the script runs on when nobody observes it. */
@@ -59,6 +66,14 @@ export class Run implements World, CellFacts, Work {
     const journal = this.recorder?.record.journal;
     const all = this.#nested?.all ?? (journal ? recordedCalls(this.id, journal).map((call) => pastCall(call)) : []);
     return this.rebuilding && this.cell.isOpen ? all.map(requeued) : all;
+  }
+
+  /** How the call with that index stands, if it is open in this process. The journal hears only of its end. */
+  openCall(index: number): (Pick<ToolCall, "tool" | "status" | "durationMs"> & ReturnType<Call["timing"]>) | undefined {
+    const call = this.#nested?.all[index];
+    if (!this.#nested || !(call instanceof Call) || !call.isOpen) return undefined;
+    const { tool, status, durationMs } = call.record();
+    return { tool, status, durationMs, ...call.timing(this.#nested.zero) };
   }
 
   get silent(): boolean {
@@ -76,7 +91,7 @@ export class Run implements World, CellFacts, Work {
   /** Never rejects. */
   async start(submission: Submission, callId: string | undefined): Promise<void> {
     const { inputs, timeoutMs, resume } = submission;
-    const { services, owner, project, dialect, audio } = this.context;
+    const { services, owner, project, dialect, audio, origin } = this.context;
     const { id, source } = this;
     const reason = `Error: the script timed out after ${timeoutMs} ms (timeout_ms).`;
     if (timeoutMs) this.#deadline = new Deadline(timeoutMs, () => this.cell.abort({ kind: "aborted", reason }));
@@ -99,6 +114,7 @@ export class Run implements World, CellFacts, Work {
         owner,
         project,
         dialect: dialect.name,
+        origin,
         chain: failed?.chain ?? id,
         durable: services.durable && this.background,
         createdAt: Date.now(),
@@ -149,6 +165,13 @@ export class Run implements World, CellFacts, Work {
     if (hadEnded) await this.recorder?.save(true).catch(() => {});
   }
 
+  /** For a person. Unlike `stop`, it leaves the result for the model to collect. Resolves once the end is stored. */
+  async terminate(): Promise<void> {
+    this.#isEndedByHand = true;
+    this.cell.abort({ kind: "terminated" });
+    await this.#committed;
+  }
+
   async close(): Promise<void> {
     if (!this.recorder?.record.durable) return this.stop();
     this.cell.suspend();
@@ -176,6 +199,21 @@ export class Run implements World, CellFacts, Work {
     record.collected ||= withEnd;
     this.recorder?.saveSoon();
     this.context.session.needsFlush ||= this.context.services.durable;
+  }
+
+  /** Keeps a result as it goes out. It is stored by a save that is due anyway. */
+  recordResult({ status, content }: CallResult): void {
+    const record = this.recorder?.record;
+    if (!record) return;
+    let room = LIMITS.recordedMediaChars - record.journal.tally.mediaChars;
+    // These are copies, since the host may change what it gets.
+    const blocks = content.map((block) => {
+      if (block.type === "text") return { ...block };
+      room -= block.data.length;
+      return room < 0 ? { type: block.type, mimeType: block.mimeType } : { ...block };
+    });
+    record.journal.add({ kind: "result", at: Date.now(), status, content: blocks });
+    if (record.collected) this.recorder?.saveSoon();
   }
 
   dispatch(requests: Request[]): void {
@@ -209,13 +247,15 @@ export class Run implements World, CellFacts, Work {
   }
 
   commit(ending: Ending): Promise<Outcome> {
-    const { session } = this.context;
+    const { session, services } = this.context;
+    if (this.#isEndedByHand && ending.outcome.kind === "terminated") this.remarks.push(BY_A_PERSON);
     this.#rebuilt?.();
     this.#deadline?.hold();
     this.#hasUnsent = ending.unsent.length > 0;
     if (!this.cell.outbox.hasImages && this.#nested?.all.some(hasGeneratedImages)) this.remarks.push(NOT_SHOWN);
     if (session.calls === 0) session.notes.drop(this.id);
     const committed = this.#store(ending).then((outcome) => {
+      services.running.delete(this.id);
       session.emit(() => ({ type: "cell_ended", cellId: this.id, status: statusOf(outcome) }));
       return outcome;
     });
@@ -237,7 +277,12 @@ export class Run implements World, CellFacts, Work {
   async #begin(record: CellRecord): Promise<void> {
     const { context, cell, source } = this;
     if (!cell.isOpen) return;
-    const recorder = new Recorder(context.services, record, () => this.#fenced());
+    const recorder = new Recorder(
+      context.services,
+      record,
+      () => this.#fenced(),
+      () => void this.terminate(),
+    );
     this.recorder = recorder;
     let chain: Awaited<ReturnType<typeof loadChain>> | undefined;
     if (record.chain !== record.id) {
@@ -268,7 +313,7 @@ export class Run implements World, CellFacts, Work {
     if (!recorder) return outcome;
     const { record } = recorder;
     const end = (final: Outcome, kept: typeof writes): Outcome => {
-      record.journal.add({ kind: "end", outcome: final, forced: forced || final !== outcome });
+      record.journal.add({ kind: "end", outcome: final, forced: forced || final !== outcome, at: Date.now() });
       record.status = statusOf(final);
       record.writes = kept;
       return final;

@@ -13,6 +13,9 @@ export interface Watch {
   terminate?: boolean;
 }
 
+/** The cell of each result, for the conversation to record the result once it has added its notes. */
+export const watched = new WeakMap<CallResult, Run>();
+
 export async function watch(run: Run, { windowMs, maxTokens, signal, terminate }: Watch): Promise<CallResult> {
   const { cell, context } = run;
   const startedAt = performance.now();
@@ -38,7 +41,9 @@ export async function watch(run: Run, { windowMs, maxTokens, signal, terminate }
   // Saved after the slow commit, as the last thing before the result goes out, so that a crash can hardly part the two.
   run.markSent(taken, observation.outcome !== undefined);
   const usage = observation.outcome || !signal?.aborted ? run.takeUsage() : undefined;
-  return { status, content, cellId: run.id, calls, ...(usage && { usage }) };
+  const result = { status, content, cellId: run.id, calls, ...(usage && { usage }) };
+  if (observation.outcome || !signal?.aborted) watched.set(result, run);
+  return result;
 }
 
 async function observe(run: Run, windowMs: number | undefined, signal: AbortSignal | undefined): Promise<Observation> {

@@ -8,6 +8,7 @@ import type { CallStatus, Journal } from "../cells/journal.ts";
 import type { OutputTail } from "../cells/outbox.ts";
 import type { Snapshot, Writes } from "../cells/store.ts";
 import type { DialectName } from "../dialects/dialect.ts";
+import type { RunStorage } from "./runs.ts";
 import type { ChatHead, StoredEntry } from "./transcript.ts";
 
 /** Where a runtime keeps its state. One can serve several runtimes, each on a connection of its own. */
@@ -19,6 +20,7 @@ export interface StorageProvider {
 export interface Storage {
   readonly conversations: ConversationStorage;
   readonly cells: CellStorage;
+  readonly runs: RunStorage;
   readonly approvals: ApprovalStorage;
   readonly types: TypeStorage;
   readonly chats: ChatStorage;
@@ -66,7 +68,8 @@ export interface ConversationStorage {
   retire(conversation: string): Promise<void>;
 }
 
-export type CellStatus = "open" | "completed" | "failed" | "terminated";
+export const CELL_STATUSES = ["open", "completed", "failed", "terminated"] as const;
+export type CellStatus = (typeof CELL_STATUSES)[number];
 
 /** Who has started a cell. `dashboard`: a person, as a resume of another. */
 export const ORIGINS = ["agent", "gateway", "playground", "cli", "dashboard", "library"] as const;
@@ -77,6 +80,7 @@ export interface CellHead {
   readonly owner: Owner;
   readonly project: string | undefined;
   readonly dialect: DialectName;
+  readonly origin: Origin;
   /** The id of the first cell in a line of resumes, which is its own for most. A chain is kept and removed whole. */
   readonly chain: string;
   /** Whether another process is to go on with it when its own has died. */
@@ -102,6 +106,8 @@ export interface CellRecord extends CellHead {
   unread: OutputTail;
   /** Merged into the owner's values, key by key, by the commit that first stores a final status. */
   writes: Writes | undefined;
+  /** Set by a save that finds that a person has asked, through another process, for the cell to be terminated. */
+  isStopping?: boolean;
 }
 
 export interface DirectCall {

@@ -1,8 +1,8 @@
 // This command opens no runtime and reads no config, so it has no tool to call and no server to start.
 import type { Journal } from "../../cells/journal.ts";
 import { type Replay, replay as rerunOn } from "../../cells/replay.ts";
-import { describeFaults } from "../../dialects/faults.ts";
 import { Pool } from "../../pool/pool.ts";
+import { errorOf, judgeReplay } from "../../runtime/rerun.ts";
 import type { CellRecord, Storage } from "../../storage/storage.ts";
 import { withDatabase } from "../database.ts";
 import { UsageError } from "../errors.ts";
@@ -64,19 +64,11 @@ function summaryOf({ id, status, dialect, createdAt, owner, project, journal: { 
 
 function reportOf(cell: CellRecord, again: Replay): Report {
   const { start, end } = cell.journal;
-  const errorOf = (outcome: Replay["outcome"] | undefined): string | undefined => {
-    if (outcome?.kind === "threw") return describeFaults(outcome.faults, start.script.source);
-    return outcome?.kind === "aborted" ? outcome.reason : undefined;
-  };
-  const error = errorOf(end?.outcome);
-  let difference: string | undefined;
-  if (again.outcome.kind === "diverged") difference = again.outcome.reason;
-  else if (errorOf(again.outcome) !== error) difference = `it failed with another error (${errorOf(again.outcome)})`;
   return {
     ...summaryOf(cell),
     inputs: parse(start.inputs),
     steps: stepsOf(cell, again),
-    error,
-    rerun: { matched: difference === undefined, complete: end !== undefined, difference },
+    error: errorOf(end?.outcome, start.script.source),
+    rerun: judgeReplay(cell.journal, again),
   };
 }

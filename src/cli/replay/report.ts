@@ -1,5 +1,6 @@
 // A past cell as text for a person. All that a script or a tool wrote is indented, so that it cannot pass for a heading.
 import { isObject } from "../../catalog/schema/json-schema.ts";
+import type { Verdict } from "../../runtime/rerun.ts";
 import type { CellHead } from "../../storage/storage.ts";
 import { literal, localTime, oneLine, whose } from "../output.ts";
 import type { Step } from "./steps.ts";
@@ -21,8 +22,7 @@ export interface Report extends Summary {
   steps: Step[];
   /** Why it failed. */
   error: string | undefined;
-  /** `complete` is false if the journal has no end. */
-  rerun: { matched: boolean; complete: boolean; difference: string | undefined };
+  rerun: Verdict;
 }
 
 export function describeList(cells: readonly Summary[]): string {

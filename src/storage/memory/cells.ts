@@ -28,6 +28,10 @@ export class MemoryCells implements CellStorage {
 
   constructor(private readonly conversations: MemoryConversations) {}
 
+  get all(): CellRecord[] {
+    return [...this.#cells.values()];
+  }
+
   async save(cell: CellRecord): Promise<SaveResult> {
     const chain = this.#chains.get(cell.chain) ?? { cells: [], touchedAt: 0 };
     if (cell.epoch === 0) {
@@ -55,7 +59,7 @@ export class MemoryCells implements CellStorage {
   }
 
   async recent(limit: number): Promise<CellHead[]> {
-    return [...this.#cells.values()].sort((a, b) => b.createdAt - a.createdAt).slice(0, limit);
+    return this.all.sort((a, b) => b.createdAt - a.createdAt).slice(0, limit);
   }
 
   async load(id: string): Promise<CellRecord | undefined> {

@@ -3,6 +3,7 @@ import { MemoryApprovals } from "./approvals.ts";
 import { MemoryCells } from "./cells.ts";
 import { MemoryChats } from "./chats.ts";
 import { MemoryConversations } from "./conversations.ts";
+import { memoryRuns } from "./runs.ts";
 import { memoryTypes } from "./types.ts";
 
 /** It has one connection, and so no other process to deal with. */
@@ -12,6 +13,7 @@ export function memoryStorage(): Storage {
   return {
     conversations,
     cells,
+    runs: memoryRuns(cells),
     approvals: new MemoryApprovals(),
     types: memoryTypes(),
     chats: new MemoryChats(),

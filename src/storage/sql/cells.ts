@@ -1,4 +1,5 @@
 import type { DialectName } from "../../dialects/dialect.ts";
+import { summaryOf, wordsOf } from "../runs.ts";
 import {
   type CellHead,
   type CellRecord,
@@ -6,6 +7,7 @@ import {
   type CellStorage,
   type DirectCall,
   NO_OUTPUTS,
+  type Origin,
   type Owner,
   type SaveResult,
 } from "../storage.ts";
@@ -15,13 +17,14 @@ import { appendEntries, insertStart, loadJournal } from "./journals.ts";
 import { deadProcesses, denyApprovals, release } from "./owners.ts";
 import type { Writer } from "./writer.ts";
 
-interface HeadRow {
+export interface HeadRow {
   id: string;
   chain: string;
   conversation: string;
   member: string;
   project: string;
   dialect: DialectName;
+  origin: Origin;
   durable: number;
   created_at: number;
   process: string | null;
@@ -37,7 +40,7 @@ interface CellRow extends HeadRow {
   unread: string | null;
 }
 
-const HEAD = "id, chain, conversation, member, project, dialect, durable, created_at, process, status";
+export const HEAD = "id, chain, conversation, member, project, dialect, origin, durable, created_at, process, status";
 /** Takes the chain's id twice. Only resumes are indexed by chain, which spares every other cell an index. */
 export const IN_CHAIN = "(id = ? or (chain = ? and chain <> id))";
 
@@ -153,10 +156,10 @@ export class SqlCells implements CellStorage {
     const entries = journal.entries.length;
     const process = collected ? null : this.database.process;
     const callId = collected || cell.callId === undefined ? null : encode(cell.callId);
-    const state = [Date.now(), process, callId, status, entries, encode(journal.progress), read];
+    const state = [Date.now(), process, callId, entries, encode(journal.progress), read, encode(summaryOf(journal))];
 
-    const [row] = await sql.all<{ epoch: number; status: CellStatus; entries: number }>(
-      "select epoch, status, entries from cells where id = ?",
+    const [row] = await sql.all<{ epoch: number; status: CellStatus; entries: number; stopping: number }>(
+      "select epoch, status, entries, stopping from cells where id = ?",
       id,
     );
     if (row ? row.epoch !== (cell.epoch || 1) : cell.epoch > 0) return "fenced";
@@ -164,23 +167,36 @@ export class SqlCells implements CellStorage {
     const ending = ends ? [encode(output), collected ? null : encode(unread)] : [null, null];
     if (row) {
       await sql.run(
-        `update cells set touched_at = ?, process = ?, call_id = ?, status = ?, entries = ?, progress = ?, read_count = ?,
+        `update cells set touched_at = ?, process = ?, call_id = ?, entries = ?, progress = ?, read_count = ?, summary = ?,
            output = coalesce(?, output), unread = coalesce(?, unread) where id = ?`,
         ...[...state, ...ending, id],
       );
+      // Apart, since a statement that names the status rewrites every index of it.
+      if (status !== row.status) {
+        await sql.run("update cells set status = ?, words = ? where id = ?", status, wordsOf(id, journal), id);
+        await sql.run("update cell_tools set status = ? where cell = ?", status, id);
+      }
+      if (row.stopping) cell.isStopping = true;
     } else {
       if ((status === "open" || writes?.size) && (await this.#wasStopped(sql, cell))) return "fenced";
       if (cell.chain !== id && !(await this.#claimChain(sql, cell.chain))) return "chainBusy";
       await sql.run(
-        `insert into cells (id, chain, conversation, member, project, dialect, durable, created_at, epoch,
-           touched_at, process, call_id, status, entries, progress, read_count, output, unread)
-         values (?, ?, ?, ?, ?, ?, ?, ?, 1, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+        `insert into cells (id, chain, conversation, member, project, dialect, durable, created_at, epoch, origin, status,
+           words, touched_at, process, call_id, entries, progress, read_count, summary, output, unread)
+         values (?, ?, ?, ?, ?, ?, ?, ?, 1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
         ...[id, cell.chain, ...ownerKey(cell.owner), encode(cell.project), cell.dialect],
-        ...[Number(cell.durable), cell.createdAt, ...state, ...ending],
+        ...[Number(cell.durable), cell.createdAt, cell.origin, status, wordsOf(id, journal), ...state, ...ending],
       );
       await insertStart(sql, id, journal.start);
     }
     await appendEntries(sql, id, journal.entries, row?.entries ?? 0, entries);
+    for (const [tool, index] of journal.tally.tools) {
+      if (index < (row?.entries ?? 0) || index >= entries) continue;
+      await sql.run(
+        "insert into cell_tools values (?, ?, ?, ?, ?, ?)",
+        ...[id, encode(tool), encode(cell.owner.user), cell.origin, status, cell.createdAt],
+      );
+    }
     if (ends && row && cell.durable) await sql.run("delete from approvals where cell = ?", id);
     if (ends && writes?.size) await this.conversations.merge(sql, cell.owner, writes);
     return "saved";
@@ -226,10 +242,10 @@ export class SqlCells implements CellStorage {
   }
 }
 
-function headOf(row: HeadRow): CellHead {
-  const { id, chain, dialect, status } = row;
+export function headOf(row: HeadRow): CellHead {
+  const { id, chain, dialect, origin, status } = row;
   return {
-    ...{ id, chain, dialect, status },
+    ...{ id, chain, dialect, origin, status },
     owner: { conversation: JSON.parse(row.conversation), user: decode(row.member) },
     project: decode(row.project),
     durable: row.durable === 1,

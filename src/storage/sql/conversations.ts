@@ -128,7 +128,9 @@ export class SqlConversations implements ConversationStorage {
     const id = encode(conversation);
     return this.writer.add(true, async (sql) => {
       await nextVersion(sql, id);
-      await sql.run("delete from journals where cell in (select id from cells where conversation = ?)", id);
+      for (const table of ["journals", "cell_tools"]) {
+        await sql.run(`delete from ${table} where cell in (select id from cells where conversation = ?)`, id);
+      }
       for (const table of ["cells", "direct_calls"]) await sql.run(`delete from ${table} where conversation = ?`, id);
       await eraseValues(sql, id);
     });

@@ -4,6 +4,7 @@ import { SqlCells } from "./cells.ts";
 import { SqlChats } from "./chats.ts";
 import { SqlConversations } from "./conversations.ts";
 import type { Database } from "./database.ts";
+import { SqlRuns } from "./runs.ts";
 import { sweep } from "./sweep.ts";
 import { SqlTypes } from "./types.ts";
 import { Writer } from "./writer.ts";
@@ -12,9 +13,11 @@ import { Writer } from "./writer.ts";
 export function sqlStorage(database: Database): Storage {
   const writer = new Writer(database);
   const conversations = new SqlConversations(database, writer);
+  const cells = new SqlCells(database, writer, conversations);
   return {
     conversations,
-    cells: new SqlCells(database, writer, conversations),
+    cells,
+    runs: new SqlRuns(database, writer, cells),
     approvals: new SqlApprovals(database, writer),
     types: new SqlTypes(database, writer),
     chats: new SqlChats(database, writer),

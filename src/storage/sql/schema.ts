@@ -64,5 +64,33 @@ export const MIGRATIONS: readonly string[] = [
     chat text not null, position integer not null, json text not null,
     primary key (chat, position));
   create index conversations_branches on conversations (parent) where parent is not null;
+
+  -- "words" is what a search looks through. "stopping": a person has asked for the cell to be terminated.
+  alter table cells add column origin text not null default 'library';
+  alter table cells add column stopping integer not null default 0;
+  alter table cells add column summary text;
+  alter table cells add column words text;
+  -- The long columns move to the end, since SQLite reads through all that stands before a column.
+  alter table cells rename column output to old_output;
+  alter table cells rename column unread to old_unread;
+  alter table cells add column output text;
+  alter table cells add column unread text;
+  update cells set output = old_output, unread = old_unread, old_output = null, old_unread = null, origin = case
+    when conversation like '"run:%' then 'cli'
+    when conversation like '"stdio:%' or conversation like '"session:%' then 'gateway'
+    when conversation like '"token:%' or conversation like '"named:%' then 'gateway'
+    else origin end;
+  alter table cells drop column old_output;
+  alter table cells drop column old_unread;
+  create index cells_listed on cells (origin, status, created_at, id);
+  create index cells_listed_by_member on cells (member, origin, status, created_at, id) where member <> 'null';
+  create index cells_stopping on cells (process) where stopping = 1 and status = 'open';
+  -- The other columns are those of the cell, for the sake of the indexes.
+  create table cell_tools (
+    cell text not null, tool text not null, member text not null, origin text not null, status text not null,
+    created_at bigint not null, primary key (cell, tool));
+  create index cell_tools_listed on cell_tools (tool, origin, status, created_at, cell);
+  create index cell_tools_listed_by_member on cell_tools (member, tool, origin, status, created_at, cell)
+    where member <> 'null';
   `,
 ];

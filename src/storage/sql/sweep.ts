@@ -1,7 +1,7 @@
 import { IN_CHAIN } from "./cells.ts";
 import { eraseValues } from "./conversations.ts";
 import type { Database, Sql } from "./database.ts";
-import { deadProcesses, release } from "./owners.ts";
+import { releaseDead } from "./owners.ts";
 import type { Writer } from "./writer.ts";
 
 /** So that no commit holds the lock, or this thread, for long. */
@@ -22,10 +22,7 @@ const STALE_APPROVALS = `select id from approvals where expires_at < ? limit ${B
 
 export async function sweep(database: Database, writer: Writer, before: number): Promise<void> {
   await writer.flush();
-  // Nobody can collect such a cell any more. Its time starts now, so that it can still be resumed.
-  for (const process of await deadProcesses(database, "durable = 0")) {
-    await writer.add(false, (sql) => release(sql, "failed", "process = ? and durable = 0", process));
-  }
+  await releaseDead(database, writer);
   const removeAll = async (stale: string, remove: (sql: Sql, id: string) => Promise<unknown>): Promise<void> => {
     // Looking first takes no lock, and mostly there is nothing.
     while ((await database.read((sql) => sql.all(stale, before))).length > 0) {
@@ -35,7 +32,9 @@ export async function sweep(database: Database, writer: Writer, before: number):
     }
   };
   await removeAll(STALE_CHAINS, async (sql, id) => {
-    await sql.run(`delete from journals where cell in (select id from cells where ${IN_CHAIN})`, id, id);
+    for (const table of ["journals", "cell_tools"]) {
+      await sql.run(`delete from ${table} where cell in (select id from cells where ${IN_CHAIN})`, id, id);
+    }
     await sql.run(`delete from cells where ${IN_CHAIN}`, id, id);
   });
   await removeAll(STALE_CONVERSATIONS, async (sql, id) => {

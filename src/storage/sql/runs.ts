@@ -1,0 +1,127 @@
+// Every index of runs has origin and status before the time. A list is the merge of one range for each pair of the two
+// that its filters allow, so it reads as many keys as it gives, however rare they are.
+import {
+  folded,
+  type RunKey,
+  type RunPage,
+  type RunPulse,
+  type RunQuery,
+  type RunRow,
+  type RunStorage,
+  summaryOf,
+} from "../runs.ts";
+import { CELL_STATUSES, type CellHead, ORIGINS } from "../storage.ts";
+import { HEAD, type HeadRow, headOf, IN_CHAIN, type SqlCells } from "./cells.ts";
+import { type Database, decode, encode, type Parameter, type Sql } from "./database.ts";
+import { deadProcesses, releaseDead } from "./owners.ts";
+import type { Writer } from "./writer.ts";
+
+interface Row extends HeadRow {
+  entries: number;
+  summary: string | null;
+}
+
+const NEWEST: RunKey = { createdAt: Number.MAX_SAFE_INTEGER, id: "" };
+
+export class SqlRuns implements RunStorage {
+  constructor(
+    private readonly database: Database,
+    private readonly writer: Writer,
+    private readonly cells: SqlCells,
+  ) {}
+
+  async list(query: RunQuery): Promise<RunPage> {
+    const { search, limit } = query;
+    const [keys, parameters] = keysOf(query);
+    const pattern = search ? [`%${folded(search.text).replace(/[%_!]/g, "!$&")}%`] : [];
+    const { found, edge } = await this.#read(async (sql) => {
+      const found = await sql.all<Row>(
+        `select ${HEAD}, entries, summary from (${keys} limit ?) page cross join cells
+         where id = cell ${search ? "and words like ? escape '!'" : ""} order by at desc, cell desc limit ?`,
+        ...[...parameters, search?.scan ?? limit + 1, ...pattern, limit + 1],
+      );
+      if (!search || found.length > limit) return { found, edge: [] };
+      const atEdge = `${keys} limit 2 offset ?`;
+      return { found, edge: await sql.all<{ at: number; cell: string }>(atEdge, ...parameters, search.scan - 1) };
+    });
+    const rows = await Promise.all(found.slice(0, limit).map((row) => this.#rowOf(row)));
+    const last = found.length > limit ? rows.at(-1) : edge[1] && edge[0] && { createdAt: edge[0].at, id: edge[0].cell };
+    return { rows, next: last && { createdAt: last.createdAt, id: last.id } };
+  }
+
+  async find(id: string): Promise<RunRow | undefined> {
+    const [row] = await this.#read((sql) =>
+      sql.all<Row>(`select ${HEAD}, entries, summary from cells where id = ?`, id),
+    );
+    return row && this.#rowOf(row);
+  }
+
+  async chain(id: string): Promise<CellHead[]> {
+    const inOrder = `select ${HEAD} from cells where ${IN_CHAIN} order by chain <> id, created_at`;
+    return (await this.#read((sql) => sql.all<HeadRow>(inOrder, id, id))).map(headOf);
+  }
+
+  async pulse(since: number, limit: number): Promise<RunPulse[]> {
+    const select = "select id, member, status, entries, process from cells where";
+    const rows = await this.database.read(async (sql) => [
+      ...(await sql.all<Row>(`${select} created_at >= ? order by created_at desc limit ?`, since, limit)),
+      ...(await sql.all<Row>(`${select} process is not null limit ?`, limit)),
+    ]);
+    return rows.map(({ id, member, status, entries, process }) => ({
+      id,
+      user: decode(member),
+      status,
+      entries,
+      isHeld: process !== null,
+    }));
+  }
+
+  async settle(): Promise<string[]> {
+    await releaseDead(this.database, this.writer);
+    const adoptable = "durable = 1 and status = 'open'";
+    const ids: string[] = [];
+    for (const process of await deadProcesses(this.database, adoptable)) {
+      const held = `select id from cells where process = ? and ${adoptable}`;
+      for (const { id } of await this.database.read((sql) => sql.all<Row>(held, process))) ids.push(id);
+    }
+    return ids;
+  }
+
+  async askToStop(id: string): Promise<void> {
+    await this.writer.add(true, (sql) => sql.run("update cells set stopping = 1 where id = ? and status = 'open'", id));
+  }
+
+  async stopping(): Promise<string[]> {
+    const asked = "select id from cells where stopping = 1 and status = 'open' and process = ?";
+    return (await this.database.read((sql) => sql.all<Row>(asked, this.database.process))).map(({ id }) => id);
+  }
+
+  async #rowOf(row: Row): Promise<RunRow> {
+    // A cell of the first format has no summary.
+    const old = row.summary === null ? await this.cells.load(row.id) : undefined;
+    const summary = old ? summaryOf(old.journal) : JSON.parse(row.summary ?? "{}");
+    return { ...headOf(row), entries: row.entries, summary };
+  }
+
+  async #read<T>(work: (sql: Sql) => Promise<T>): Promise<T> {
+    await this.writer.flush();
+    return this.database.read(work);
+  }
+}
+
+/** The query for the columns `at` and `cell` of all runs that pass the filters, in order. */
+function keysOf({ user, status, origin, tool, before = NEWEST }: RunQuery): [text: string, parameters: Parameter[]] {
+  const [table, id] = tool === undefined ? ["cells", "id"] : ["cell_tools", "cell"];
+  const fixed = Object.entries({ member: user, tool }).filter(([, value]) => value !== undefined);
+  // The indexes by member leave out the cells that have none, and a query must say so to use them.
+  const owned = user === undefined ? "" : "member <> 'null' and ";
+  const range = `select created_at as at, ${id} as cell from ${table}
+    where ${owned}${fixed.map(([column]) => `${column} = ? and `).join("")}origin = ? and status = ? and (created_at, ${id}) < (?, ?)`;
+  const ranges = (origin ? [origin] : ORIGINS).flatMap((from) =>
+    (status ? [status] : CELL_STATUSES).map((state) => [
+      ...fixed.map(([, value]) => encode(value)),
+      ...[from, state, before.createdAt, before.id],
+    ]),
+  );
+  return [`${ranges.map(() => range).join(" union all ")} order by at desc, cell desc`, ranges.flat()];
+}
