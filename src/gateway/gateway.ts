@@ -31,7 +31,7 @@ export class Gateway {
   /** Each is called when the list of tools has changed. */
   readonly listeners = new Set<() => void>();
   #host!: Host;
-  readonly #project: string | undefined;
+  readonly project: string | undefined;
   readonly #opening = new Map<string, Promise<Line>>();
   readonly #lines = new Map<string, Line>();
   readonly #patience: Promise<unknown>;
@@ -61,7 +61,7 @@ export class Gateway {
   }
 
   private constructor({ project, listWaitMs = LIMITS.listWaitMs }: GatewayOptions) {
-    this.#project = project;
+    this.project = project;
     this.#patience = sleep(listWaitMs, undefined, { ref: false });
   }
 
@@ -118,7 +118,7 @@ export class Gateway {
   async #open(owner: Owner): Promise<Line> {
     const { services, dialect } = this.#host;
     const { conversation: id, user } = owner;
-    const project = this.#project;
+    const { project } = this;
     const options = { id, user, project, dialect: dialect.name, audio: true };
     const conversation = await openConversation(services, { ...options, origin: "gateway" });
     const line = new Line(this.#host, owner, await services.scopes.toolboxFor(user, project), conversation);

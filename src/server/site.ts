@@ -37,6 +37,8 @@ export interface Site {
   readonly skipped: readonly { name: string; namespace: string; reason: string }[];
   /** The runtime's project for that user's turns and scripts. Only an administrator's has the built-in tools. */
   projectOf(user: string): string;
+  /** Whether that user can run scripts in that project here: their own, a lesser role's, or the gateway's. */
+  mayUse(user: string, project: string | undefined): boolean;
 }
 
 /** What nobody owns, such as a run from a terminal, is the administrators'. */

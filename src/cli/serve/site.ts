@@ -69,6 +69,8 @@ export async function openSite(
     profile,
     skipped,
     projectOf: projectOfUser,
+    mayUse: (user: string, project: string | undefined) =>
+      [projectOfUser(user), projects.member, gateway.project].includes(project),
   };
   return { gateway, site };
 }

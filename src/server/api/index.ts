@@ -5,6 +5,7 @@ import type { Site } from "../site.ts";
 import { approvalRoutes } from "./approvals/routes.ts";
 import { eventRoutes } from "./events.ts";
 import { ApiError, createRouter, problem, type Router } from "./router.ts";
+import { runRoutes } from "./runs/index.ts";
 import { sessionRoutes } from "./session.ts";
 
 const STATUSES: Partial<Record<ErrorCode, ApiError["status"]>> = {
@@ -20,6 +21,7 @@ export function createApi(site: Site): Router {
   api.route("/", sessionRoutes());
   api.route("/", eventRoutes(site));
   api.route("/", approvalRoutes(site));
+  api.route("/", runRoutes(site));
   api.doc31("/openapi.json", {
     openapi: "3.1.0",
     info: { title: "Toolcell", version: manifest.version },

@@ -1,0 +1,54 @@
+// The event `runs`, with the ids of those that have changed. Without ids, any may have.
+import type { Watcher } from "../../../runtime/session.ts";
+import type { RunPulse } from "../../../storage/runs.ts";
+import { maySee, type Site } from "../../site.ts";
+
+const TELL_MS = 400;
+/** A cell of another process can be stored this long after it has started. */
+const RECENT_MS = 5000;
+const POLLED_CELLS = 1000;
+const NAMED_RUNS = 100;
+
+export function followRuns({ services, hub }: Site): void {
+  const { runs } = services.storage;
+  hub.whileHeard(() => {
+    const changed = new Map<string | undefined, Set<string>>();
+    const mark = (user: string | undefined, id: string): void => {
+      const ids = changed.get(user) ?? new Set();
+      if (ids.size <= NAMED_RUNS) changed.set(user, ids.add(id));
+    };
+    const watcher: Watcher = ({ cellId }, { user }) => cellId && mark(user, cellId);
+
+    let seen: Map<string, RunPulse & { mark: string }> | undefined;
+    const poll = async (): Promise<void> => {
+      const suspended = new Set(await runs.settle());
+      const cells = await runs.pulse(Date.now() - RECENT_MS, POLLED_CELLS);
+      const now = new Map(
+        cells.map((cell) => [cell.id, { ...cell, mark: `${cell.status} ${cell.entries} ${suspended.has(cell.id)}` }]),
+      );
+      // A stream that has come back has missed what happened while nobody listened.
+      if (!seen) hub.publish("runs", {}, () => true);
+      for (const cell of now.values()) if (seen && seen.get(cell.id)?.mark !== cell.mark) mark(cell.user, cell.id);
+      for (const cell of seen?.values() ?? []) if (cell.isHeld && !now.has(cell.id)) mark(cell.user, cell.id);
+      seen = now;
+    };
+
+    let timer: NodeJS.Timeout | undefined;
+    const tell = async (): Promise<void> => {
+      // A database that is locked or closed now is asked again in a moment.
+      await poll().catch(() => {});
+      for (const [user, ids] of changed) {
+        hub.publish("runs", ids.size > NAMED_RUNS ? {} : { ids: [...ids] }, (viewer) => maySee(viewer, user));
+      }
+      changed.clear();
+      timer?.refresh();
+    };
+    timer = setTimeout(tell, TELL_MS).unref();
+    services.sessions.watchers.add(watcher);
+    return () => {
+      clearTimeout(timer);
+      timer = undefined;
+      services.sessions.watchers.delete(watcher);
+    };
+  });
+}

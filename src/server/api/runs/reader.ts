@@ -1,0 +1,122 @@
+// Finds runs for a viewer, and tells how they stand now, which the storage alone does not know.
+import { LRUCache } from "lru-cache";
+import { type RecordedCall, recordedCalls } from "../../../cells/recorded-calls.ts";
+import { UNITS_PER_TOKEN } from "../../../dialects/truncate.ts";
+import { LIMITS } from "../../../limits.ts";
+import type { Services } from "../../../runtime/context.ts";
+import type { RunRow, RunSummary } from "../../../storage/runs.ts";
+import type { CellHead, CellRecord } from "../../../storage/storage.ts";
+import { maySee, type Viewer } from "../../site.ts";
+import { ApiError } from "../router.ts";
+import type { Run, RunFilter, RunList } from "./schema.ts";
+
+/** A page asks for one journal many times in a row, as its calls scroll by. */
+const OPENED_MS = 30_000;
+const LOST = "Its process ended before the script did.";
+
+export interface Opened {
+  record: CellRecord;
+  calls: RecordedCall[];
+}
+
+/** What the storage does not say of open cells. */
+export interface Present {
+  suspended: ReadonlySet<string>;
+  /** When each call that waits in the queue was put there, by its id. */
+  asking: ReadonlyMap<string, number>;
+  askingCells: ReadonlySet<string | undefined>;
+}
+
+export class RunReader {
+  readonly #opened = new LRUCache<string, Opened & { entries: number }>({
+    max: 8,
+    maxSize: LIMITS.journalChars,
+    sizeCalculation: ({ record }) => Math.min(record.journal.chars, LIMITS.journalChars),
+    ttl: OPENED_MS,
+    ttlAutopurge: true,
+  });
+
+  constructor(private readonly services: Services) {}
+
+  /** Call it first, since it brings the storage up to date with this process's cells and with dead processes. */
+  async present(): Promise<Present> {
+    const { running, storage } = this.services;
+    for (const { recorder } of running.values()) recorder?.catchUp();
+    const suspended = new Set(await storage.runs.settle());
+    const pending = await storage.approvals.pending();
+    const asking = new Map(pending.map(({ id, createdAt }) => [id, createdAt]));
+    return { suspended, asking, askingCells: new Set(pending.map(({ cellId }) => cellId)) };
+  }
+
+  async list(viewer: Viewer, filter: RunFilter): Promise<RunList> {
+    const { status, origin, tool, search, cursor, limit } = filter;
+    const user = filter.user ?? (viewer.role === "admin" ? undefined : viewer.user);
+    if (!maySee(viewer, user)) return { runs: [] };
+    const present = await this.present();
+    // An id finds its run however old that is.
+    const named = search && /^\w+$/.test(search) && !cursor && (await this.services.storage.runs.find(search));
+    if (named && maySee(viewer, named.owner.user)) return { runs: [describeRun(named, present)] };
+    const [createdAt, id] = cursor?.split(".") ?? [];
+    const { rows, next } = await this.services.storage.runs.list({
+      ...{ user, origin, tool, limit, status: status === "running" ? "open" : status },
+      search: search ? { text: search, scan: LIMITS.searchedRuns } : undefined,
+      before: id === undefined ? undefined : { createdAt: Number(createdAt), id },
+    });
+    const isCut = next && next.id !== rows[limit - 1]?.id;
+    return {
+      runs: rows.map((row) => describeRun(row, present)),
+      next: next && `${next.createdAt}.${next.id}`,
+      searched: isCut ? { count: LIMITS.searchedRuns, backTo: next.createdAt } : undefined,
+    };
+  }
+
+  async find(viewer: Viewer, id: string): Promise<RunRow> {
+    const { running, storage } = this.services;
+    running.get(id)?.recorder?.catchUp();
+    const row = /^\w+$/.test(id) ? await storage.runs.find(id) : undefined;
+    if (row && maySee(viewer, row.owner.user)) return row;
+    throw notFound();
+  }
+
+  async open({ id, entries }: RunRow): Promise<Opened> {
+    const kept = this.#opened.get(id);
+    if (kept?.entries === entries) return kept;
+    const record = this.services.running.get(id)?.recorder?.record ?? (await this.services.storage.cells.load(id));
+    if (!record) throw notFound();
+    const opened = { record, calls: recordedCalls(id, record.journal), entries: record.journal.entries.length };
+    this.#opened.set(id, opened);
+    return opened;
+  }
+}
+
+export function statusOf({ id, status }: CellHead, { suspended, askingCells }: Present): Run["status"] {
+  if (status !== "open") return status;
+  if (suspended.has(id)) return "suspended";
+  return askingCells.has(id) ? "awaiting_approval" : "running";
+}
+
+export function describeRun(row: RunRow, present: Present): Run {
+  const { id, origin, dialect, owner, createdAt, summary } = row;
+  const { title, tools, toolCount } = summary;
+  const endedAt = row.status === "open" ? Date.now() : summary.endedAt;
+  return {
+    ...{ id, status: statusOf(row, present), origin, dialect, user: owner.user, conversationId: owner.conversation },
+    createdAt,
+    durationMs: endedAt === undefined ? undefined : Math.max(0, endedAt - createdAt),
+    title,
+    reason: row.status === "failed" && !summary.hasEnd ? LOST : summary.error,
+    isResume: row.chain !== id,
+    ...{ callCount: summary.calls, failedCallCount: summary.failedCalls, tools, toolCount },
+    tokens: summary.chars && tokensOf(summary.chars),
+  };
+}
+
+function tokensOf(chars: NonNullable<RunSummary["chars"]>): Run["tokens"] {
+  const tokens = (amount: number): number => Math.ceil(amount / UNITS_PER_TOKEN);
+  const [calls, script, read] = [tokens(chars.calls), tokens(chars.script), tokens(chars.results)];
+  return { calls, script, read, keptOut: calls - script - read };
+}
+
+function notFound(): ApiError {
+  return new ApiError(404, "There is no such run. It may have been cleaned up, by default a day after its end.");
+}

@@ -1,0 +1,204 @@
+import { join } from "node:path";
+import { afterAll, expect, onTestFinished, test } from "vitest";
+import { png } from "../../../../test/fixtures/media.ts";
+import { outputOf, start } from "../../../../test/fixtures/runtime.ts";
+import { fixture, PATIENCE } from "../../../../test/fixtures/servers.ts";
+import { serveSite } from "../../../../test/fixtures/site.ts";
+import { cellRecord, connect, outsider } from "../../../../test/fixtures/storage.ts";
+import { LIMITS } from "../../../limits.ts";
+import { openConversation } from "../../../runtime/conversation.ts";
+import { sqlite } from "../../../storage/sqlite/index.ts";
+
+const { site, gateway, url, home, as, owner } = await serveSite(afterAll, { mcpServers: { f: fixture() } });
+const [ada, bob] = [as("ada"), as("bob")];
+const file = join(home, "toolcell.db");
+
+async function talk({ user }, options = {}, services = site.services) {
+  const usual = { user, project: site.projectOf(user ?? "owner"), dialect: "exec", origin: "agent" };
+  const conversation = await openConversation(services, { ...usual, ...options });
+  const run = (code, inputs?) => conversation.call(options.dialect ?? "exec", { code, inputs });
+  return { conversation, run, wait: (cellId) => conversation.call("wait", { cell_id: cellId }) };
+}
+const get = async (user, path) => (await user.api(`GET /runs${path}`)).body;
+const ids = async (user, query) => (await get(user, `?${query}`)).runs.map(({ id }) => id);
+
+test("a run shows its script with the failing line, its inputs, each call, and exactly what the model read", async () => {
+  const code = `await Promise.allSettled([tools.mcp__f__slow({ ms: 30 }), tools.mcp__f__refuse({})]);
+    notify("halfway"); image("data:image/png;base64,${png()}");
+    await tools.mcp__f__echo(inputs); missing;`;
+  const { cellId, content } = await (await talk(ada)).run(code, { n: 1 });
+  const run = await get(ada, `/${cellId}`);
+  expect(run).toMatchObject({ status: "failed", origin: "agent", code, error: { line: 3 }, failedCallCount: 1 });
+  expect(await get(ada, `/${cellId}/inputs`)).toEqual({ n: 1 });
+
+  const { calls } = await get(ada, `/${cellId}/calls`);
+  expect(calls.map(({ tool, status }) => `${tool} ${status}`)).toEqual([
+    "mcp__f__slow done",
+    "mcp__f__refuse failed",
+    "mcp__f__echo done",
+  ]);
+  expect(calls[2].startMs).toBeGreaterThan(calls[0].startMs + calls[0].durationMs);
+  expect(await get(ada, `/${cellId}/calls/2`)).toMatchObject({ error: expect.stringContaining("no access") });
+  expect(await get(ada, `/${cellId}/calls/3`)).toMatchObject({
+    args: { n: 1 },
+    result: { content: [{ text: '{"n":1}' }] },
+  });
+
+  const [result] = (await get(ada, `/${cellId}/results`)).results;
+  expect(outputOf(result)).toBe(outputOf({ content }));
+  expect(outputOf(result)).toContain("halfway");
+  const image = await fetch(`${url}/api${result.content.find((block) => block.url).url}`, { headers: ada.headers });
+  expect([image.headers.get("content-type"), Buffer.from(await image.arrayBuffer()).toString("base64")]).toEqual([
+    "image/png",
+    png(),
+  ]);
+});
+
+test("the tokens kept out are net of the script and of what was read, and can be negative", async () => {
+  const { run } = await talk(ada);
+  const tokens = async (code) => (await get(ada, `/${(await run(code)).cellId}`)).tokens;
+  const large = await tokens("text((await tools.mcp__f__big({ chars: 40000 })).text.length)");
+  expect(large).toMatchObject({ calls: 10_004, script: 16, keptOut: 10_004 - 16 - large.read });
+  expect((await tokens("text(1)")).keptOut).toBeLessThan(0);
+});
+
+test("nothing of a run exists for another member", async () => {
+  const { cellId } = await (await talk(ada)).run(
+    `image("data:image/png;base64,${png()}"); await tools.mcp__f__echo({})`,
+  );
+  const reads = ["", "/inputs", "/calls", "/calls/1", "/results", "/results/1/blocks/2"];
+  const statuses = (user) =>
+    Promise.all(reads.map(async (path) => (await user.api(`GET /runs/${cellId}${path}`)).status));
+  expect([await statuses(owner), await statuses(bob)]).toEqual([reads.map(() => 200), reads.map(() => 404)]);
+  for (const action of ["terminate", "replay", "resume"]) {
+    expect((await bob.api(`POST /runs/${cellId}/${action}`, { code: "1" })).status).toBe(404);
+  }
+  for (const query of ["", "user=ada", `search=${cellId}`]) expect(await ids(bob, query)).toEqual([]);
+  expect(await ids(owner, `user=ada&search=${cellId}`)).toEqual([cellId]);
+});
+
+test("the list pages, filters, and says where a search has stopped", async () => {
+  const eve = as("eve");
+  const { cells } = site.services.storage;
+  const saves = Array.from({ length: LIMITS.searchedRuns + 1 }, (_, index) => {
+    const fields = { owner: { conversation: "c", user: "eve" }, status: "completed", collected: true };
+    return cells.save(cellRecord(`e${index}`, { ...fields, createdAt: Date.now() - 60_000 - index }), false);
+  });
+  await Promise.all(saves);
+  const { cellId } = await (await talk(eve, { origin: "gateway" })).run("await tools.mcp__f__refuse({})");
+  const first = await get(eve, "?limit=2");
+  expect([first.searched, await ids(eve, `limit=2&cursor=${first.next}`)]).toEqual([undefined, ["e1", "e2"]]);
+  for (const query of ["status=failed", "origin=gateway", "tool=mcp__f__refuse", "search=NO+ACCESS"]) {
+    expect(await ids(eve, query)).toEqual([cellId]);
+  }
+  const oldest = `search=("e${LIMITS.searchedRuns}")`;
+  const cut = await get(eve, `?${oldest}`);
+  expect(cut).toMatchObject({ runs: [], searched: { count: LIMITS.searchedRuns } });
+  expect(await ids(eve, `${oldest}&cursor=${cut.next}`)).toEqual([`e${LIMITS.searchedRuns}`]);
+  expect(Object.keys((await get(eve, "?cursor=x&status=y")).error.fields)).toEqual(["status", "cursor"]);
+});
+
+test("an open cell that has only read is listed, and a model that waits later learns who terminated it", async () => {
+  const { run, wait } = await talk(ada);
+  const { cellId } = await run('yield_control(); text("so far"); await tools.mcp__f__hang({})');
+  await expect.poll(() => get(ada, `/${cellId}/calls`), PATIENCE).toMatchObject({ calls: [{ status: "running" }] });
+  expect(await ids(ada, "status=running")).toEqual([cellId]);
+  expect((await ada.api(`POST /runs/${cellId}/resume`, { code: "1" })).status).toBe(409);
+  expect((await ada.api(`POST /runs/${cellId}/terminate`)).body).toMatchObject({ status: "terminated" });
+  expect(outputOf(await wait(cellId))).toMatch(/^Script terminated.*so far.*a person has terminated/s);
+  const { results } = await get(ada, `/${cellId}/results`);
+  expect(results.map(({ status }) => status)).toEqual(["running", "terminated"]);
+});
+
+test("a cell of another process shows while it runs, is told of, and can be terminated", async () => {
+  const heard = [];
+  onTestFinished(site.hub.listen((event) => heard.push(event)));
+  const tools = [{ name: "hang", readOnly: true, execute: () => new Promise(() => {}) }];
+  const { services } = await start({ tools, storage: await sqlite(file) });
+  const running = (await talk({}, { origin: "cli", dialect: "codemode" }, services)).run("await tools.hang({})");
+  await expect.poll(() => ids(owner, "origin=cli&status=running"), PATIENCE).toHaveLength(1);
+  const [id] = await ids(owner, "origin=cli");
+  expect(await get(owner, `/${id}/calls`)).toMatchObject({ calls: [{ status: "running" }] });
+  expect((await owner.api(`POST /runs/${id}/terminate`)).body).toMatchObject({ status: "terminated" });
+  expect(outputOf(await running)).toMatch(/^Script terminated.*a person has terminated/s);
+  const told = () => heard.find(({ type, data }) => type === "runs" && data.includes(id));
+  await expect.poll(told, PATIENCE).toBeDefined();
+  expect(["admin", "member"].map((role) => told().isFor({ user: "bob", role }))).toEqual([true, false]);
+});
+
+test("a cell that is asked to stop through another process sends no further write", async () => {
+  const other = await connect(await sqlite(file));
+  const sent = [];
+  const write = async (_, { callId }) => sent.push(callId) && other.runs.askToStop(callId.split("/")[0]);
+  const { run } = await start({ tools: [{ name: "write", execute: write }], storage: await sqlite(file) });
+  const { status, calls } = await run("await tools.write({}); await tools.write({})");
+  expect([status, sent.length, calls[0].status]).toEqual(["terminated", 1, "done"]);
+});
+
+test("a replay says whether the script does the same", async () => {
+  const { run } = await talk(ada);
+  const replay = async (cellId) => (await ada.api(`POST /runs/${cellId}/replay`)).body;
+  const [same, other] = [await run("text(Math.random())"), await run('text("before")')];
+  expect(await replay(same.cellId)).toEqual({ matched: true, complete: true });
+  outsider(file)
+    .prepare("update journals set json = replace(json, 'before', 'after') where cell = ?")
+    .run(other.cellId);
+  expect(await replay(other.cellId)).toMatchObject({
+    matched: false,
+    difference: "it printed something else than before",
+  });
+});
+
+test.each(["exec", "codemode"])(
+  "a corrected %s script repeats no write, and the wait for approval shows",
+  async (dialect) => {
+    const script = (last) => `await tools.mcp__f__write({ dialect: "${dialect}" }); store("n", ${last})`;
+    const { run } = await talk(ada, { dialect });
+    const failing = run(script("missing"));
+    await expect
+      .poll(() => get(ada, "?status=running"), PATIENCE)
+      .toMatchObject({ runs: [{ status: "awaiting_approval" }] });
+    await site.runtime.approvals.answer((await site.runtime.approvals.pending())[0].id, true);
+    const { cellId } = await failing;
+    expect((await get(ada, `/${cellId}/calls/1`)).approvalMs).toBeGreaterThan(0);
+
+    expect((await ada.api(`POST /runs/${cellId}/resume`, { code: " " })).body.error.fields).toHaveProperty("code");
+    const { body } = await ada.api(`POST /runs/${cellId}/resume`, { code: script(7) });
+    await expect
+      .poll(() => get(ada, `/${body.id}`), PATIENCE)
+      .toMatchObject({
+        ...{ status: "completed", origin: "dashboard", dialect, resultCount: 1 },
+        chain: [{ id: cellId }, { id: body.id }],
+      });
+    expect(await get(ada, `/${body.id}/calls/1`)).toMatchObject({ reused: true });
+    expect(outputOf(await run('text(load("n"))'))).toMatch(/7$/);
+  },
+);
+
+test("a run is resumed only by its own user, or an administrator if it has none, and only with their tools", async () => {
+  const resume = async (viewer, user, options) => {
+    const { cellId } = await (await talk(user, options)).run("missing");
+    const { resumeRefusal } = await get(viewer, `/${cellId}`);
+    const { status, body } = await viewer.api(`POST /runs/${cellId}/resume`, { code: "text(1)" });
+    expect(body.error?.message).toBe(resumeRefusal);
+    return status;
+  };
+  expect(await resume(owner, ada, {})).toBe(403);
+  expect(await resume(ada, ada, { project: site.projectOf("owner") })).toBe(403);
+  expect(await resume(owner, {}, { project: "another config" })).toBe(403);
+  expect(await resume(owner, {}, { project: gateway.project })).toBe(200);
+  expect(await resume(ada, ada, { project: gateway.project })).toBe(200);
+});
+
+test("the cells of a dead process are failed, or suspended if durable", async () => {
+  const dying = await (await sqlite(file)).connect();
+  await dying.cells.save(cellRecord("lost"), true);
+  await dying.cells.save(cellRecord("durable", { durable: true }), true);
+  await dying.close();
+  expect(await get(owner, "/lost")).toMatchObject({
+    status: "failed",
+    error: { text: expect.stringContaining("process ended") },
+  });
+  expect(await get(owner, "/durable")).toMatchObject({ status: "suspended" });
+  expect((await owner.api("POST /runs/durable/terminate")).body).toMatchObject({ status: "terminated" });
+});

@@ -1,0 +1,51 @@
+// Where each call of a run lies in time, and how it stands.
+import { clip } from "../../../catalog/schema/json-schema.ts";
+import type { StatusEntry } from "../../../cells/journal.ts";
+import type { Run as LiveRun } from "../../../runtime/run.ts";
+import type { RunRow } from "../../../storage/runs.ts";
+import type { Opened, Present } from "./reader.ts";
+import type { RunCall } from "./schema.ts";
+
+const PREVIEW_CHARS = 160;
+
+type Timing = Pick<RunCall, "startMs" | "waitMs" | "approvalMs" | "durationMs">;
+
+/** `live` is the run itself, if this process has it. */
+export function waterfall(row: RunRow, { record, calls }: Opened, present: Present, live?: LiveRun): RunCall[] {
+  const latest = new Map<number, StatusEntry>();
+  // Of a call that has no entry of its own, it is known only that the script made it after those before it had come.
+  const earliest = new Map<number, number>();
+  let clockMs = 0;
+  for (const entry of record.journal.entries) {
+    if (entry.kind === "call") earliest.set(entry.id, clockMs);
+    if (entry.kind !== "status") continue;
+    latest.set(entry.id, entry);
+    clockMs = Math.max(clockMs, entry.at - row.createdAt);
+  }
+  const isRunning = row.status === "open" && !present.suspended.has(row.id);
+  const nowMs = Date.now() - row.createdAt;
+
+  return calls.map((call, index): RunCall => {
+    const { tool, status, reused } = call;
+    const entry = latest.get(call.request);
+    const timing = timingOf(entry, row.createdAt, earliest.get(call.request) ?? 0);
+    const preview = clip(call.sentArgs, PREVIEW_CHARS);
+    const recorded = { number: index + 1, tool, preview, status, isWrite: call.write, reused, ...timing };
+    if (entry && entry.status !== "running") return recorded;
+    const open = live?.openCall(index);
+    if (open) return { ...recorded, ...open, approvalMs: open.approvalMs ?? 0 };
+    const askedAt = present.asking.get(call.id);
+    if (askedAt !== undefined) {
+      const waitMs = Date.now() - askedAt;
+      return { ...recorded, status: "awaiting_approval", startMs: nowMs - waitMs, waitMs, approvalMs: waitMs };
+    }
+    if (isRunning) return { ...recorded, status: "running", durationMs: nowMs - timing.startMs - timing.waitMs };
+    return recorded;
+  });
+}
+
+function timingOf(entry: StatusEntry | undefined, createdAt: number, earliestMs: number): Timing {
+  if (!entry) return { startMs: earliestMs, waitMs: 0, approvalMs: 0, durationMs: 0 };
+  const { at, durationMs, startMs = at - createdAt - durationMs, waitMs = 0, approvalMs = 0 } = entry;
+  return { startMs: Math.max(0, startMs), waitMs, approvalMs, durationMs };
+}
