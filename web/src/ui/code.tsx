@@ -1,7 +1,7 @@
 // Code that is only read. It takes CodeMirror's parser and colours, and none of the editor's weight.
 import { classHighlighter, highlightCode } from "@lezer/highlight";
 import { parser } from "@lezer/javascript";
-import { type ReactNode, useMemo } from "react";
+import { type ReactNode, useEffect, useMemo, useRef } from "react";
 import "./code.css";
 
 /** Longer text is shown without colours, which would take more elements than a page can bear. */
@@ -22,9 +22,18 @@ interface CodeProps {
 
 export function Code({ code, language = "script", label, firstLine, mark }: CodeProps): ReactNode {
   const lines = useMemo(() => linesOf(code, language), [code, language]);
+  const box = useRef<HTMLElement>(null);
+  const markedLine = mark?.line;
+  useEffect(() => {
+    const marked = box.current?.querySelector(`[data-line="${markedLine}"]`);
+    if (!box.current || !marked) return;
+    // Unlike scrollIntoView, this leaves the page where it is.
+    const offset = marked.getBoundingClientRect().top - box.current.getBoundingClientRect().top;
+    box.current.scrollTop += offset - box.current.clientHeight / 2;
+  }, [markedLine]);
   return (
     // biome-ignore lint/a11y/noNoninteractiveTabindex: what scrolls must be reachable by keyboard
-    <figure className="code" aria-label={label} tabIndex={0}>
+    <figure ref={box} className="code" aria-label={label} tabIndex={0}>
       <pre>
         {lines.map((parts, index) => {
           const line = index + (firstLine ?? 1);

@@ -1,5 +1,5 @@
 // What a page shows in place of its content, and the small marks of how something stands.
-import { CircleAlert, LoaderCircle, type LucideIcon } from "lucide-react";
+import { CircleAlert, CircleCheck, LoaderCircle, type LucideIcon } from "lucide-react";
 import type { ReactNode } from "react";
 import { relative } from "../lib/format.ts";
 import "./states.css";
@@ -15,6 +15,7 @@ const STATUSES: Record<string, [Tone, string]> = {
   connecting: ["info", "Connecting"],
   queued: ["neutral", "Queued"],
   awaiting_approval: ["warn", "Needs approval"],
+  suspended: ["warn", "Suspended"],
   unknown: ["warn", "Outcome unknown"],
   failed: ["bad", "Failed"],
   terminated: ["neutral", "Terminated"],
@@ -46,7 +47,7 @@ export function Time({ at }: { at: number }): ReactNode {
 export function Notice({ tone, children }: { tone: Tone; children: ReactNode }): ReactNode {
   return (
     <div className={`notice tone-${tone}`} role={tone === "bad" ? "alert" : undefined}>
-      <CircleAlert />
+      {tone === "good" ? <CircleCheck /> : <CircleAlert />}
       <div className="grow">{children}</div>
     </div>
   );

@@ -1,6 +1,15 @@
 import type { ReactNode } from "react";
-import { Page } from "../../ui/page.tsx";
+import { Route, Switch } from "wouter";
+import { RunList } from "./list.tsx";
+import { RunPage } from "./run.tsx";
 
 export default function Runs(): ReactNode {
-  return <Page title="Runs">{null}</Page>;
+  return (
+    <Switch>
+      <Route path="/runs/:id">{({ id }) => <RunPage key={id} id={id} />}</Route>
+      <Route>
+        <RunList />
+      </Route>
+    </Switch>
+  );
 }

@@ -1,0 +1,42 @@
+import { useRef } from "react";
+import type { Run } from "../../../../src/server/api/runs/schema.ts";
+import { refresh } from "../../lib/api.ts";
+import { useEvent } from "../../lib/events.ts";
+import { number } from "../../lib/format.ts";
+
+export const ORIGINS: Record<Run["origin"], string> = {
+  agent: "Agent",
+  gateway: "Gateway",
+  playground: "Playground",
+  cli: "Command line",
+  dashboard: "Edited here",
+  library: "Library",
+};
+
+/** A run that only waits causes no event, and its time must move all the same. */
+export const TICK_MS = 2000;
+
+export function isOpen({ status }: Pick<Run, "status">): boolean {
+  return status === "running" || status === "awaiting_approval" || status === "suspended";
+}
+
+export function signed(value: number): string {
+  return value < 0 ? `−${number(-value)}` : number(value);
+}
+
+/** Reads the queries under `path` again when one of those runs changes, or any run. */
+export function useLiveRuns(path: string, ids?: readonly string[]): void {
+  const state = useRef({ isReading: false, isStale: false }).current;
+  useEvent<{ ids?: string[] }>("runs", async (changed) => {
+    if (ids && changed.ids && !changed.ids.some((id) => ids.includes(id))) return;
+    state.isStale = true;
+    // A new request would cancel the one under way, so with events faster than answers none would ever arrive.
+    if (state.isReading) return;
+    state.isReading = true;
+    while (state.isStale) {
+      state.isStale = false;
+      await refresh(path);
+    }
+    state.isReading = false;
+  });
+}

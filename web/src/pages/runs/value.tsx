@@ -1,0 +1,24 @@
+import { type ReactNode, useMemo } from "react";
+import { literal } from "../../../../src/printable.ts";
+import { number } from "../../lib/format.ts";
+import { Code } from "../../ui/code.tsx";
+
+const SHOWN_CHARS = 20_000;
+
+/** JSON, or the start of it. The API has all of it at `path`. */
+export function Value({ value, label, path }: { value: unknown; label: string; path: string }): ReactNode {
+  const json = useMemo(() => JSON.stringify(value, undefined, 2) ?? "undefined", [value]);
+  return (
+    <>
+      <Code code={json.slice(0, SHOWN_CHARS).split("\n").map(literal).join("\n")} language="json" label={label} />
+      {json.length > SHOWN_CHARS && (
+        <p className="muted small">
+          The first {number(SHOWN_CHARS)} of {number(json.length)} characters.{" "}
+          <a href={`api${path}`} download={`${label.toLowerCase()}.json`}>
+            Download all
+          </a>
+        </p>
+      )}
+    </>
+  );
+}
