@@ -1,19 +1,23 @@
 // What the routes work with. The command line makes it from a profile.
 import type { Agent } from "../agent/types.ts";
 import type { Selection } from "../catalog/selection.ts";
-import type { Providers } from "../providers/types.ts";
+import type { ProviderOptions, Providers } from "../providers/types.ts";
 import type { Services } from "../runtime/context.ts";
 import type { Runtime } from "../runtime/types.ts";
 import type { Hub } from "./hub.ts";
 import type { Tokens } from "./tokens.ts";
+import type { Role } from "./users.ts";
 
-export type Role = "admin" | "member";
+export type { Role };
 
 /** Who has sent a request, as the server has established it. */
 export interface Viewer {
   readonly user: string;
   readonly role: Role;
 }
+
+/** A place in config.yaml, and its new value. `undefined` removes it. */
+export type Change = readonly [path: readonly string[], value: unknown];
 
 /** The config as it is now. Saving changes what these give. */
 export interface Profile {
@@ -22,7 +26,24 @@ export interface Profile {
   readonly model: string | undefined;
   /** For new conversations. */
   readonly selection: Selection;
+  /** `tools.default` and `tools.deferred`, where a file sets them. */
+  readonly toolRules: { defaults: string[] | undefined; deferred: string[] | undefined };
+  /** By name. They hold keys. */
+  readonly providerOptions: Record<string, ProviderOptions>;
+  /** A mistake that a person has made in the file. The config from before it is in use. */
+  readonly problem: string | undefined;
   roleOf(user: string): Role;
+  /** Those with a token or an entry, by name. */
+  users(): Viewer[];
+  /** The file that a change of that place goes to, and its value there, with no variable expanded. */
+  written(path: readonly string[]): { file: string; value: unknown };
+  /** Takes in what others have changed in the files. */
+  refresh(): Promise<void>;
+  /**
+   * Resolves once the changes are in the file and in effect. A function is called when no other save can come between
+   * it and its changes. Throws an ApiError, which names a refused value by its dotted path in the file.
+   */
+  save(changes: readonly Change[] | (() => readonly Change[])): Promise<void>;
 }
 
 export interface Site {

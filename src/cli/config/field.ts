@@ -10,6 +10,17 @@ export interface Document {
   lineOf(path: Path): number;
 }
 
+/** `problem` is the end of a sentence about the field. */
+export class FieldError extends UsageError {
+  constructor(
+    place: string,
+    readonly path: Path,
+    readonly problem: string,
+  ) {
+    super(`${place} ${problem}`);
+  }
+}
+
 /** One value of a config file, which knows its place. A key without a value counts as absent. */
 export class Field {
   readonly value: unknown;
@@ -43,7 +54,7 @@ export class Field {
 
   /** Messages never quote a value, which may be a secret. */
   fail(problem: string): never {
-    throw new UsageError(`${this.place} ${problem}${problem.endsWith("?") ? "" : "."}`);
+    throw new FieldError(this.place, this.#path, `${problem}${problem.endsWith("?") ? "" : "."}`);
   }
 
   get(key: string): Field {

@@ -21,11 +21,15 @@ const EXTENSIONS: Record<string, Format> = {
   ".yml": "yaml",
 };
 
-export async function readFile(file: string, { mayBeAbsent = false } = {}): Promise<{ root: Field; format: Format }> {
-  if (mayBeAbsent && !existsSync(file)) {
+/** `draft` is read in place of what the file holds. */
+export async function readFile(
+  file: string,
+  { mayBeAbsent = false, draft }: { mayBeAbsent?: boolean; draft?: string | undefined } = {},
+): Promise<{ root: Field; format: Format }> {
+  if (mayBeAbsent && draft === undefined && !existsSync(file)) {
     return { root: new Field({ file, value: undefined, lineOf: () => 1 }, [], undefined), format: "yaml" };
   }
-  const text = await readText(file, LIMITS.configBytes);
+  const text = draft ?? (await readText(file, LIMITS.configBytes));
   const format = EXTENSIONS[extname(file).toLowerCase()] ?? formatOf(text);
   const parse = await PARSERS[format]();
   try {

@@ -100,6 +100,12 @@ function currentProject(projects: readonly Field[], env: NodeJS.ProcessEnv): Fie
   return (existsSync(join(root, ".git")) ? at(root) : undefined) ?? at(start);
 }
 
+/** For the servers of the profile's users. */
+export function plainLayout(file: string): Layout {
+  const projects = { project: undefined, otherProjects: [] };
+  return { client: "other", entries: [], off: [], inputs: [], ...projects, ...foldersOf(file) };
+}
+
 function foldersOf(file: string): Pick<Layout, "workspace" | "base"> {
   const folder = dirname(resolve(file));
   const isInEditor = [".vscode", ".cursor"].includes(basename(folder));

@@ -7,17 +7,19 @@ import { profileFile } from "../profile.ts";
 import { readApis } from "./apis.ts";
 import { readFile, realName } from "./file.ts";
 import { isOwnFile, isOwnTools, refuseMisspeltKeys, SETTING_KEYS } from "./keys.ts";
-import { entriesOf, layoutOf } from "./layout.ts";
+import { entriesOf, layoutOf, plainLayout } from "./layout.ts";
 import { notesOf } from "./notes.ts";
 import { type ModelSettings, readModelSettings } from "./providers.ts";
 import { ITSELF, isOwnUrl, lineageOf, PARENTS } from "./self.ts";
 import { readServers, type Skipped } from "./servers.ts";
 import { readPolicy, readSettings, type Settings } from "./settings.ts";
 import { readTools, type ToolRules } from "./tools.ts";
+import { readUsers, type UserEntry } from "./users.ts";
 import { withHome } from "./variables.ts";
 
 const OTHER_PROVIDERS =
   'The "model" and "providers" of this file are not used, since it has keys that are not Toolcell\'s. Put them in the profile.';
+const OTHER_USERS = 'The "users" of this file are not used. Put them in the profile.';
 
 export interface PolicyFile {
   file: string;
@@ -41,25 +43,42 @@ export interface Config extends ModelSettings {
   /** From the file and the profile together. */
   settings: Settings;
   tools: ToolRules;
+  /** Only the profile's, since another file may come with a project. */
+  users: Map<string, UserEntry>;
   /** What the person should know of the file, and is no mistake. */
   notes: string[];
 }
 
+interface Sources {
+  /** Default: that of the profile in use. */
+  profile?: string;
+  /** By file: a text to read in place of what it holds. */
+  drafts?: ReadonlyMap<string, string> | undefined;
+}
+
 /** Reads the file that `--config` names, or else the profile, if there is one. */
-export async function loadConfig(named: string | undefined, env: NodeJS.ProcessEnv = process.env): Promise<Config> {
-  const profileName = profileFile("config.yaml", env);
+export async function loadConfig(
+  named: string | undefined,
+  env: NodeJS.ProcessEnv = process.env,
+  { profile: profileName = profileFile("config.yaml", env), drafts }: Sources = {},
+): Promise<Config> {
   // A client starts Toolcell with no shell to expand the name.
   const file = named === undefined ? profileName : withHome(named);
   const lineage = lineageOf(file, env);
-  const { root, format } = await readFile(file, { mayBeAbsent: named === undefined });
+  const isProfile = realName(file) === realName(profileName);
+  const draft = drafts?.get(isProfile ? profileName : file);
+  const { root, format } = await readFile(file, { mayBeAbsent: named === undefined, draft });
   const layout = layoutOf(file, root, format, env);
   const servers = readServers(layout, env);
   const apis = readApis(file, root.get("openapi"), layout, env);
-  const isProfile = realName(file) === realName(profileName);
-  const profile = isProfile ? undefined : await readProfile(profileName, env);
+  const profile = isProfile ? undefined : await readProfile(profileName, env, drafts?.get(profileName));
+  const users = isProfile
+    ? readUsers(root.get("users"), plainLayout(file), env)
+    : (profile?.users ?? new Map<string, UserEntry>());
   const hasOwnModels = isProfile || isOwnFile(root, format);
   // Claude Code tells its servers their project in this way.
   const inherited = { CLAUDE_PROJECT_DIR: env.CLAUDE_PROJECT_DIR, [PARENTS]: lineage };
+  for (const user of users.values()) user.servers = user.servers.map((plan) => withEnv(plan, inherited));
   return {
     file,
     project: layout.project,
@@ -77,9 +96,11 @@ export async function loadConfig(named: string | undefined, env: NodeJS.ProcessE
     ...(hasOwnModels
       ? readModelSettings(root, layout, env, profile?.models)
       : (profile?.models ?? { model: undefined, providers: {} })),
+    users,
     notes: [
       ...notesOf(layout, servers, new Set([...servers.wanted, ...apis.wanted]), env),
       ...(hasOwnModels || !root.get("providers").given ? [] : [OTHER_PROVIDERS]),
+      ...(isProfile || !hasOwnModels || !root.get("users").given ? [] : [OTHER_USERS]),
     ],
   };
 }
@@ -102,9 +123,12 @@ export function withoutOwnUrl(config: Config, port: number): Config {
 async function readProfile(
   file: string,
   env: NodeJS.ProcessEnv,
-): Promise<{ rules: PolicyRule[]; settings: Settings; tools: ToolRules; models: ModelSettings } | undefined> {
-  if (!existsSync(file)) return undefined;
-  const { root } = await readFile(file);
+  draft: string | undefined,
+): Promise<
+  (Pick<Config, "settings" | "tools" | "users"> & { rules: PolicyRule[]; models: ModelSettings }) | undefined
+> {
+  if (draft === undefined && !existsSync(file)) return undefined;
+  const { root } = await readFile(file, { draft });
   refuseMisspeltKeys(root, [...SETTING_KEYS, "tools"]);
   entriesOf([root.get("mcpServers"), root.get("openapi")]);
   return {
@@ -112,6 +136,7 @@ async function readProfile(
     settings: readSettings(root),
     tools: readTools(root.get("tools")),
     models: readModelSettings(root, { workspace: undefined, inputs: [] }, env),
+    users: readUsers(root.get("users"), plainLayout(file), env),
   };
 }
 

@@ -2,19 +2,20 @@ import { isMap, isNode, isScalar, isSeq, LineCounter, parseDocument } from "yaml
 import { UsageError } from "../errors.ts";
 import type { Document, Path } from "./field.ts";
 
+export const READING: Parameters<typeof parseDocument>[1] = {
+  // Scalars stay as they are written, so that an argument such as 1.10 or 007 reaches its server unchanged.
+  schema: "failsafe",
+  customTags: ["null"],
+  merge: true,
+  // A pretty error quotes the line, which may hold a secret.
+  prettyErrors: false,
+  logLevel: "error",
+};
+
 export function parseYaml(file: string, text: string): Document {
   const lineCounter = new LineCounter();
   const lineAt = (offset: number) => lineCounter.linePos(offset).line;
-  const document = parseDocument(text, {
-    // Scalars stay as they are written, so that an argument such as 1.10 or 007 reaches its server unchanged.
-    schema: "failsafe",
-    customTags: ["null"],
-    merge: true,
-    lineCounter,
-    // A pretty error quotes the line, which may hold a secret.
-    prettyErrors: false,
-    logLevel: "error",
-  });
+  const document = parseDocument(text, { ...READING, lineCounter });
   const [error] = document.errors;
   if (error) {
     const start = error.pos[0];

@@ -3,51 +3,48 @@ import { realpathSync } from "node:fs";
 import { resolve } from "node:path";
 import { agentOn } from "../../agent/agent.ts";
 import { askUserQuestion } from "../../agent/questions.ts";
-import { select } from "../../catalog/selection.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
-import { providerCatalog } from "../../providers/catalog.ts";
+import { modelsOf } from "../../providers/models/models.ts";
 import type { Services } from "../../runtime/context.ts";
+import { checkRuntimeOptions } from "../../runtime/options.ts";
 import type { RuntimeOptions } from "../../runtime/types.ts";
 import { Hub } from "../../server/hub.ts";
-import type { Profile, Site } from "../../server/site.ts";
-import { builtinTools } from "../../sources/builtin/index.ts";
+import type { Site } from "../../server/site.ts";
 import type { Config } from "../config/load.ts";
+import { withHome } from "../config/variables.ts";
 import { type GatewayFlags, openGateway } from "../gateway/open.ts";
 import { profileTokens } from "../gateway/tokens.ts";
-import { profileFlag, profileFolder } from "../profile.ts";
+import { profileFile, profileFlag, profileFolder } from "../profile.ts";
 import { projectOf } from "../runtime.ts";
+import { adminTools } from "./builtin.ts";
+import { FIRST_USER, LiveProfile } from "./profile.ts";
 
-export const FIRST_USER = "owner";
+export { FIRST_USER };
 
 export async function openSite(
   flags: GatewayFlags,
   { port, folder = realpathSync(".") }: { port: number; folder?: string },
 ): Promise<{ gateway: Gateway; site: Site }> {
   const home = resolve(profileFolder());
-  let profile!: Profile;
+  const tokens = profileTokens();
+  const named = flags.config === undefined ? undefined : resolve(withHome(flags.config));
+  const profile = await LiveProfile.open({ named, profile: resolve(profileFile("config.yaml")) }, tokens);
   let skipped!: Site["skipped"];
   let projects!: { admin: string; member: string };
   const extend = (options: RuntimeOptions, config: Config): RuntimeOptions => {
     skipped = config.skipped;
-    profile = {
-      providers: providerCatalog(config.providers),
-      model: config.model,
-      selection: select(config.tools),
-      roleOf: (user) => (user === FIRST_USER ? "admin" : "member"),
-    };
     // An administrator's is that of the terminal's agent in this folder. The gateway's has none of the agent's tools.
     projects = { admin: `${projectOf(config)}#${folder}`, member: `${projectOf(config)}#members` };
-    const { keyVariables, secrets } = profile.providers;
     const ask = askUserQuestion((id) => opened.questionsOf(id));
     const tools = new Map([
-      [projects.admin, [...builtinTools({ folder, home, keyVariables, secrets }), ask]],
+      [projects.admin, [...adminTools(profile, { folder, home }), ask]],
       [projects.member, [ask]],
     ]);
     const forProject: RuntimeOptions["forProject"] = async (project) => {
       const scope = await options.forProject?.(project);
       return tools.has(project) ? { ...scope, tools: tools.get(project) } : scope;
     };
-    return { ...options, forProject };
+    return { ...options, forProject, models: modelsOf(profile.providers) };
   };
   const howToAnswer = `open Approvals in the dashboard, or run \`toolcell approvals${profileFlag()}\` on the machine that runs \`toolcell serve\``;
   const gateway = await openGateway(flags, { howToAnswer, mayBeDurable: true, port, extend });
@@ -59,13 +56,24 @@ export async function openSite(
     },
   };
   const projectOfUser = (user: string | undefined): string => projects[profile.roleOf(user ?? FIRST_USER)];
-  const opened = await agentOn(services, { ...profile, folder, projectOf: projectOfUser });
+  const opened = await agentOn(services, {
+    providers: profile.providers,
+    get model() {
+      return profile.model;
+    },
+    folder,
+    projectOf: projectOfUser,
+  });
+  profile.onChange = () => {
+    const { codemode, exec } = profile.config.settings;
+    Object.assign(shared.settings, checkRuntimeOptions({ codemode, exec }));
+  };
   const site = {
     runtime,
     services,
     agent: opened.agent,
     hub: new Hub(),
-    tokens: profileTokens(),
+    tokens,
     profile,
     skipped,
     projectOf: projectOfUser,

@@ -7,6 +7,7 @@ import { eventRoutes } from "./events.ts";
 import { ApiError, createRouter, problem, type Router } from "./router.ts";
 import { runRoutes } from "./runs/index.ts";
 import { sessionRoutes } from "./session.ts";
+import { settingsRoutes } from "./settings/index.ts";
 
 const STATUSES: Partial<Record<ErrorCode, ApiError["status"]>> = {
   invalid_option: 400,
@@ -22,6 +23,7 @@ export function createApi(site: Site): Router {
   api.route("/", eventRoutes(site));
   api.route("/", approvalRoutes(site));
   api.route("/", runRoutes(site));
+  api.route("/", settingsRoutes(site));
   api.doc31("/openapi.json", {
     openapi: "3.1.0",
     info: { title: "Toolcell", version: manifest.version },

@@ -1,0 +1,31 @@
+// The built-in tools of a running server. Each call finds the keys and the roles as they are then.
+import type { SourceContext, SourceTool } from "../../catalog/tool.ts";
+import type { Profile } from "../../server/site.ts";
+import { builtinTools } from "../../sources/builtin/index.ts";
+
+export function adminTools(profile: Profile, places: { folder: string; home: string }): SourceTool[] {
+  // A key that has been replaced may still be good, so it stays hidden.
+  const [variables, values] = [new Set<string>(), new Set<string>()];
+  let built: { from: unknown; tools: SourceTool[] } | undefined;
+  const current = (): SourceTool[] => {
+    const { keyVariables, secrets } = profile.providers;
+    if (built?.from === secrets) return built.tools;
+    for (const name of keyVariables) variables.add(name);
+    for (const secret of secrets) values.add(secret);
+    built = { from: secrets, tools: builtinTools({ ...places, keyVariables: [...variables], secrets: [...values] }) };
+    return built.tools;
+  };
+  return current().map((tool, index) => {
+    // A cell keeps its tools to its end, also one that is taken up again after a restart.
+    const toolFor = ({ user }: SourceContext): Required<SourceTool> => {
+      if (user === undefined || profile.roleOf(user) === "admin") return current()[index] as Required<SourceTool>;
+      throw new Error(`Only an administrator can use ${tool.name}.`);
+    };
+    return {
+      ...tool,
+      ruleFor: (args, context) => toolFor(context).ruleFor(args, context),
+      execute: (args, context) => toolFor(context).execute(args, context),
+      executeDirect: (args, context) => toolFor(context).executeDirect(args, context),
+    };
+  });
+}

@@ -1,0 +1,150 @@
+// The config of a running server. Readings and saves take turns, and a config that cannot be read replaces nothing.
+import { statSync } from "node:fs";
+import { type Selection, select } from "../../catalog/selection.ts";
+import { messageOf } from "../../errors.ts";
+import { providerCatalog } from "../../providers/catalog.ts";
+import type { ProviderOptions, Providers } from "../../providers/types.ts";
+import { ApiError } from "../../server/api/router.ts";
+import type { Change, Profile, Viewer } from "../../server/site.ts";
+import type { Tokens } from "../../server/tokens.ts";
+import type { Role } from "../../server/users.ts";
+import { FieldError } from "../config/field.ts";
+import type { Config } from "../config/load.ts";
+import { type ConfigFiles, type Layer, layerOf, layersOf, load, saveConfig, valueAt } from "../config/save.ts";
+import type { ToolRules } from "../config/tools.ts";
+import { UsageError } from "../errors.ts";
+
+export const FIRST_USER = "owner";
+
+interface Reading {
+  config: Config;
+  layers: Layer[];
+  catalog: Providers;
+  selection: Selection;
+}
+
+export class LiveProfile implements Profile {
+  readonly providers: Providers;
+  problem: string | undefined;
+  /** Called after each change. A save waits for it. */
+  onChange: (before: Config) => Promise<void> | void = () => {};
+  #now: Reading;
+  #stamp: string;
+  #queue: Promise<unknown> = Promise.resolve();
+
+  static async open(files: ConfigFiles, tokens: Tokens): Promise<LiveProfile> {
+    const stamp = stampOf(files);
+    return new LiveProfile(files, tokens, stamp, await read(files));
+  }
+
+  private constructor(
+    private readonly files: ConfigFiles,
+    private readonly tokens: Tokens,
+    stamp: string,
+    reading: Reading,
+  ) {
+    this.#stamp = stamp;
+    this.#now = reading;
+    const catalog = (): Providers => this.#now.catalog;
+    this.providers = {
+      models: (type) => catalog().models(type),
+      isAvailable: (name) => catalog().isAvailable(name),
+      connection: (name) => catalog().connection(name),
+      chatModel: (ref) => catalog().chatModel(ref),
+      get keyVariables() {
+        return catalog().keyVariables;
+      },
+      get secrets() {
+        return catalog().secrets;
+      },
+    };
+  }
+
+  get config(): Config {
+    return this.#now.config;
+  }
+
+  get model(): string | undefined {
+    return this.config.model;
+  }
+
+  get selection(): Selection {
+    return this.#now.selection;
+  }
+
+  get toolRules(): ToolRules {
+    return this.config.tools;
+  }
+
+  get providerOptions(): Record<string, ProviderOptions> {
+    return this.config.providers;
+  }
+
+  roleOf(user: string): Role {
+    return roleIn(this.config, user);
+  }
+
+  users(): Viewer[] {
+    const names = new Set([...this.config.users.keys(), ...this.tokens.list().map(({ user }) => user)]);
+    return [...names].sort().map((user) => ({ user, role: this.roleOf(user) }));
+  }
+
+  written(path: readonly string[]): { file: string; value: unknown } {
+    const { file, value } = layerOf(this.#now.layers, path);
+    return { file, value: valueAt(value, path) };
+  }
+
+  async refresh(): Promise<void> {
+    if (stampOf(this.files) !== this.#stamp) await this.#inTurn(() => this.#reread());
+  }
+
+  save(changes: readonly Change[] | (() => readonly Change[])): Promise<void> {
+    return this.#inTurn(async () => {
+      await this.#reread();
+      if (this.problem) throw new ApiError(409, `Nothing was saved, since the config has a mistake. ${this.problem}`);
+      await saveConfig(this.files, typeof changes === "function" ? changes() : changes).catch((error) => {
+        if (!(error instanceof UsageError)) throw error;
+        if (!(error instanceof FieldError)) throw new ApiError(409, error.message);
+        const field = error.path.filter((step) => typeof step === "string").join(".");
+        throw new ApiError(400, `${field} ${error.problem}`, { [field]: `This ${error.problem}` });
+      });
+      await this.#reread();
+    });
+  }
+
+  async #reread(): Promise<void> {
+    const stamp = stampOf(this.files);
+    if (stamp === this.#stamp) return;
+    const before = this.config;
+    try {
+      this.#now = await read(this.files);
+      this.problem = undefined;
+    } catch (error) {
+      this.problem = messageOf(error);
+    }
+    this.#stamp = stamp;
+    await this.onChange(before);
+  }
+
+  #inTurn(work: () => Promise<void>): Promise<void> {
+    const done = this.#queue.then(work);
+    this.#queue = done.catch(() => {});
+    return done;
+  }
+}
+
+export function roleIn({ users }: Config, user: string): Role {
+  return users.get(user)?.role ?? (user === FIRST_USER ? "admin" : "member");
+}
+
+async function read(files: ConfigFiles): Promise<Reading> {
+  const config = await load(files);
+  const layers = await layersOf(files);
+  return { config, layers, catalog: providerCatalog(config.providers), selection: select(config.tools) };
+}
+
+/** Differs once a file has changed. */
+function stampOf({ named, profile }: ConfigFiles): string {
+  const stats = [named ?? profile, profile].map((file) => statSync(file, { throwIfNoEntry: false }));
+  return stats.map((one) => one && [one.ino, one.size, one.ctimeMs]).join();
+}
