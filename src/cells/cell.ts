@@ -241,7 +241,8 @@ export class Cell implements Tenant {
       case "helper":
         if (!this.#count()) return;
         this.#requests.push(effect);
-        this.#record(effect);
+        // A replay is checked against the entry, and another engine may place the call elsewhere.
+        this.#record("place" in effect ? { ...effect, place: undefined } : effect);
         break;
       case "timer":
         if (!this.#count()) return;
@@ -274,7 +275,7 @@ export class Cell implements Tenant {
     if (past.answers(entry.id)) return;
     this.pending++;
     if (entry.kind === "timer") this.#ownTimers().restore(entry.id, entry.dueAt);
-    else this.#requests.push(entry);
+    else this.#requests.push(effect as Request);
   }
 
   #follow(step: Step, past: Past): ReturnType<Past["follow"]> {

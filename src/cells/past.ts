@@ -59,7 +59,7 @@ function entryKindOf(step: Step): Checked["kind"] | undefined {
 function isSame(step: Step, entry: Checked): boolean {
   if (entry.kind === "answer") return true;
   if (entry.kind === "timer") return "id" in step && step.id === entry.id;
-  return Object.entries(entry).every(([field, value]) => step[field as keyof Step] === value);
+  return Object.entries(entry).every(([field, value]) => value === undefined || step[field as keyof Step] === value);
 }
 
 function describe(step: object | undefined): string {

@@ -10,7 +10,8 @@ import type { CallFacts } from "../dialects/calls.ts";
 import { messageOf } from "../errors.ts";
 import { toJson } from "../json.ts";
 import { LIMITS } from "../limits.ts";
-import type { Rejection } from "../sandbox/protocol.ts";
+import type { Place, Rejection } from "../sandbox/protocol.ts";
+import type { Excerpt } from "../storage/storage.ts";
 import type { Context } from "./context.ts";
 import { formatRule } from "./policy.ts";
 import { describeThrown, isOutcomeUnknown, statusOf } from "./thrown.ts";
@@ -43,6 +44,7 @@ export interface Caller {
   intend(call: Call): Promise<void>;
   /** A call that was cancelled has no settlement. */
   ended(call: Call, settlement: Settlement | undefined): void;
+  quote?(call: Call): Excerpt | undefined;
   /** A write that was cancelled after it was sent has succeeded all the same. */
   late?(call: Call, settlement: Settlement): void;
 }
@@ -75,6 +77,7 @@ export class Call implements CallFacts {
     readonly tool: CatalogTool,
     readonly args: string,
     readonly caller: Caller,
+    readonly place?: Place,
   ) {
     this.key = id;
     this.sentArgs = args;

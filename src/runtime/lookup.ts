@@ -4,7 +4,8 @@ import type { CatalogQuestion } from "../cells/cell.ts";
 import { whyNoTool } from "../dialects/hints.ts";
 import { type Mention, mentionsIn } from "../dialects/mentions.ts";
 import { listOf } from "../dialects/text.ts";
-import type { Fault } from "../sandbox/protocol.ts";
+import { type Fault, MAY_ASK } from "../sandbox/protocol.ts";
+import type { Policy } from "./policy.ts";
 import type { Lack } from "./toolbox.ts";
 
 /** What the script can ask of the catalog that may not be there. */
@@ -33,6 +34,7 @@ export class Lookup {
   constructor(
     readonly catalog: Catalog,
     private readonly source: string,
+    private readonly policy: Policy,
   ) {}
 
   answer(question: CatalogQuestion): string | undefined {
@@ -40,7 +42,7 @@ export class Lookup {
     const { name } = question;
     const tool = this.catalog.find(name);
     if (question.topic === "toolDoc") return tool?.doc;
-    if (tool?.scriptable) return "yes";
+    if (tool?.scriptable) return this.policy.mayAsk(tool) ? MAY_ASK : "yes";
     const { line } = question;
     if (line === undefined) return undefined;
     this.#lastMiss = { name, line };

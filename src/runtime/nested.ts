@@ -9,6 +9,8 @@ import type { Dialect } from "../dialects/dialect.ts";
 import type { Received } from "../dialects/shape.ts";
 import { LIMITS } from "../limits.ts";
 import { type Input, isModelCall, type Request } from "../sandbox/protocol.ts";
+import type { Excerpt } from "../storage/storage.ts";
+import { Excerpts } from "./approvals/excerpt.ts";
 import { Call, type Caller, IN_FLIGHT, type Settlement } from "./call.ts";
 import type { Context } from "./context.ts";
 import { Lane } from "./lane.ts";
@@ -32,6 +34,7 @@ export class NestedCalls implements Caller, GateHost {
   readonly #requests = new Map<Call, number>();
   /** By the script's id: the calls of a rebuilt cell that it had no result of, each with its place in `all`. */
   #unanswered: Map<number, { call: RecordedCall; index: number }> | undefined;
+  #excerpts: Excerpts | undefined;
   #writesEnded: (() => void) | undefined;
 
   constructor(
@@ -99,6 +102,11 @@ export class NestedCalls implements Caller, GateHost {
 
   waitingFor(): number | undefined {
     return this.cell.isWaiting ? this.cell.pending : undefined;
+  }
+
+  quote({ place, tool }: Call): Excerpt | undefined {
+    this.#excerpts ??= new Excerpts(this.recorder.record.journal);
+    return place && this.#excerpts.at(place, tool.identifier);
   }
 
   intend(call: Call): Promise<void> {
@@ -188,13 +196,13 @@ export class NestedCalls implements Caller, GateHost {
     return false;
   }
 
-  #add({ id, tool: name, args }: CallRequest): Call {
+  #add({ id, tool: name, args, place }: CallRequest): Call {
     const before = this.#unanswered?.get(id);
     const index = before?.index ?? this.all.length;
     // The guest makes a function only for a name that the catalog has, but that may have been another process's catalog.
     const found = this.#find(before?.call.tool ?? name);
     const tool = found?.scriptable ? found : missingTool(before?.call.tool ?? name, before?.call.result);
-    const call = new Call(nestedCallId(this.cellId, index), tool, args, this);
+    const call = new Call(nestedCallId(this.cellId, index), tool, args, this, place);
     this.all[index] = call;
     this.#requests.set(call, id);
     return call;

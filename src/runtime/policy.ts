@@ -23,6 +23,12 @@ export class Policy {
     return rules.find(({ action }) => action === "deny") ?? rules.at(-1) ?? fallback;
   }
 
+  /** Whether a call of it can wait for a person, with some arguments. */
+  mayAsk(tool: CatalogTool): boolean {
+    const { ruleFor, aliases, needsApproval } = tool.source;
+    return Boolean(ruleFor || aliases || needsApproval) || this.ruleFor(tool).action === "ask";
+  }
+
   /** A call that reaches several servers goes by the strictest of their rules. */
   ruleForCall(tool: CatalogTool, args: unknown): PolicyRule {
     const rules = tool.source.aliases?.(args).map((alias) => this.ruleFor(tool, alias)) ?? [];

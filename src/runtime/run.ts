@@ -296,7 +296,7 @@ export class Run implements World, CellFacts, Work {
     const catalog = await context.toolbox.serving((known) => lackOf(known, source));
     if (!cell.isOpen) return;
     this.remarks.push(...lateServersNote(catalog, source));
-    this.#lookup = new Lookup(catalog, source);
+    this.#lookup = new Lookup(catalog, source, context.toolbox.policy);
     this.#nested = new NestedCalls(context, cell, recorder, catalog, this.#deadline, chain?.ledger);
     cell.start(record.journal, chain?.clock);
   }

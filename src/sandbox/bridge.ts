@@ -5,7 +5,7 @@ import { LIMITS } from "../limits.ts";
 import { checkMedia } from "./media.ts";
 import { NATIVES, type NativeState, runNative } from "./natives/index.ts";
 import type { Clock, Effect, Fault, Helper, Host, Outcome, Question, Script, ScriptRules } from "./protocol.ts";
-import { scriptFrames } from "./wrap.ts";
+import { placeIn, scriptFrames } from "./wrap.ts";
 
 /** The way from a sandbox to the cell that it runs. */
 export interface Link {
@@ -114,8 +114,9 @@ export class Bridge implements Host {
     return undefined;
   }
 
-  call(id: number, tool: string, args: string): void {
-    this.emit({ kind: "call", id, tool, args }, tool.length + args.length);
+  call(id: number, tool: string, args: string, stack?: string, saved?: number): void {
+    const place = stack === undefined ? undefined : placeIn(stack, this.state.rules, saved);
+    this.emit({ kind: "call", id, tool, args, place }, tool.length + args.length);
   }
 
   helper(id: number, helper: Helper, args: string): void {

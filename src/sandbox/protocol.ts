@@ -79,9 +79,20 @@ export function isModelCall(name: string): name is ModelCall {
   return MODEL_CALLS.includes(name as ModelCall);
 }
 
+/** Where a script has made a call. */
+export interface Place {
+  line: number;
+  column: number;
+  /** For a line of a saved script, the id of the request that has loaded it. */
+  saved?: number | undefined;
+}
+
+/** The answer about a tool that may need approval. Only its calls say where they were made, which takes time. */
+export const MAY_ASK = "asks";
+
 /** Something that the script can await. `args` is JSON. */
 export type Request =
-  | { kind: "call"; id: number; tool: string; args: string }
+  | { kind: "call"; id: number; tool: string; args: string; place?: Place | undefined }
   | { kind: "helper"; id: number; helper: Helper; args: string };
 
 /** What a script does, reported as it happens, so that none of it is lost when its thread is killed. */
@@ -134,7 +145,8 @@ export interface Host {
   print(kind: "text" | "console", text: string): void;
   /** Returns "TypeError: ..." or "RangeError: ..." to refuse. */
   media(kind: "image" | "audio", base64: string): string | undefined;
-  call(id: number, tool: string, args: string): void;
+  /** `stack` is given if the tool may ask. `saved` is as in a `Place`. */
+  call(id: number, tool: string, args: string, stack?: string, saved?: number): void;
   helper(id: number, helper: Helper, args: string): void;
   timer(id: number, delayMs: number): void;
   clearTimer(id: number): void;

@@ -1,6 +1,6 @@
 // A script is the body of an async function. The wrapper throws the hoisted function before any other statement can
 // run, so a script that closes the wrapper early runs nothing, and is found out by the length of the function's source.
-import type { ScriptRules } from "./protocol.ts";
+import type { Place, ScriptRules } from "./protocol.ts";
 
 const NAME = "$script";
 const THROW = `{throw ${NAME};`;
@@ -29,4 +29,10 @@ export function scriptFrames(stack: string, rules: ScriptRules): { frames: strin
     frames.add(name && name !== NAME && name !== "<anonymous>" ? `    at ${name} (${place})` : `    at ${place}`);
   }
   return { frames: [...frames].join("\n"), line: innermost };
+}
+
+/** The innermost frame of the script, or of the saved script that is calling. */
+export function placeIn(stack: string, rules: ScriptRules, saved: number | undefined): Place | undefined {
+  const match = saved ? /<input>:(\d+):(\d+)/.exec(stack) : /:(\d+):(\d+)\)?$/m.exec(scriptFrames(stack, rules).frames);
+  return match ? { line: Number(match[1]), column: Number(match[2]), saved } : undefined;
 }

@@ -176,6 +176,15 @@ describe.each([
     const [a, b] = [pendingApproval("a", { args: AWKWARD }), pendingApproval("b")];
     for (const approval of [a, b, pendingApproval("late", { expiresAt: 1 })]) await approvals.enqueue(approval, false);
     expect(await approvals.pending()).toEqual([a, b]);
+    expect(await approvals.pending(["b", "late", "none"])).toEqual([b]);
+    const headOf = ({ id, cellId, conversationId, user, expiresAt }) => ({
+      id,
+      cellId,
+      conversationId,
+      user,
+      expiresAt,
+    });
+    expect(await approvals.heads()).toEqual([a, b].sort((x, y) => x.expiresAt - y.expiresAt).map(headOf));
     await approvals.dequeue("b");
     const answered = ["a", "a", "b", "late"].map((id, index) => approvals.answer(id, { approved: index === 0 }));
     expect(await Promise.all(answered)).toEqual([true, false, false, false]);

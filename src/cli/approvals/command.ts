@@ -1,8 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { count } from "../../dialects/text.ts";
-import { approvalDesk } from "../../runtime/approvals/desk.ts";
-import type { ApprovalDesk } from "../../runtime/types.ts";
-import type { PendingApproval, StandingAnswer, Verdict } from "../../storage/storage.ts";
+import { answerApprovals } from "../../runtime/approvals/desk.ts";
+import type { ApprovalStorage, PendingApproval, StandingAnswer, Verdict } from "../../storage/storage.ts";
 import { withDatabase } from "../database.ts";
 import { UsageError } from "../errors.ts";
 import { literal, localTime, print, printJson, whose } from "../output.ts";
@@ -18,14 +17,14 @@ export function approvals([extra]: string[], flags: { database?: string; json?: 
     throw new UsageError(`approvals takes no "${extra}". To answer, run it on a terminal without arguments.`);
   }
   return withDatabase(flags.database, async (storage, file): Promise<number> => {
-    const desk = storage && approvalDesk(storage.approvals);
-    const [pending, standing] = desk ? [await desk.pending(), await desk.standing()] : [[], []];
+    const queue = storage?.approvals;
+    const [pending, standing] = queue ? [await queue.pending(), await queue.standing()] : [[], []];
     if (flags.revoke !== undefined) {
       const answer = standing.find(({ id }) => id === flags.revoke);
       // A denial can be all that stands between a call and an answer that allows it.
       if (answer?.approved === false && !isAttended())
         throw new UsageError("Only at a terminal can a denial be revoked.");
-      if (!answer || !(await desk?.revoke(answer.id))) {
+      if (!answer || !(await queue?.revoke(answer.id))) {
         throw new UsageError(`There is no standing answer "${flags.revoke}" in ${file}. See toolcell approvals.`);
       }
       if (flags.json) printJson({ revoked: answer });
@@ -40,7 +39,7 @@ export function approvals([extra]: string[], flags: { database?: string; json?: 
           ? "No call waits for approval.\n"
           : `Waiting for approval: ${count(pending.length, "call")}.\n`,
       );
-      if (desk && pending.length > 0) await (isAttended() ? answerAll(desk, pending) : list(pending));
+      if (queue && pending.length > 0) await (isAttended() ? answerAll(queue, pending) : list(pending));
     }
     return 0;
   });
@@ -55,35 +54,29 @@ function list(pending: readonly PendingApproval[]): void {
   print(`${batchesOf(pending).map(describeBatch).join("")}\nTo answer, run this command on a terminal.\n`);
 }
 
-async function answerAll(desk: ApprovalDesk, pending: readonly PendingApproval[]): Promise<void> {
+async function answerAll(queue: ApprovalStorage, pending: readonly PendingApproval[]): Promise<void> {
   const keyboard = Keyboard.open();
   if (!keyboard) return list(pending);
   try {
     const batches = batchesOf(pending);
     for (let next = batches.shift(); next; next = batches.shift()) {
-      const [first, ...others] = await stillPending(desk, next);
+      const [first, ...others] = await stillPending(queue, next);
       if (!first) continue;
       const calls: Batch = [first, ...others];
       say(describeBatch(calls));
       const reply = await ask(keyboard, { ...QUESTION, calls });
       if (reply === "gone") break;
       if (reply === "each") batches.unshift(...calls.map((call): Batch => [call]));
-      else if (reply !== "skip") await answer(desk, calls, reply);
+      else if (reply !== "skip") await answer(queue, calls, reply);
     }
   } finally {
     keyboard.close();
   }
 }
 
-async function answer(desk: ApprovalDesk, calls: Batch, verdict: Verdict): Promise<void> {
-  /** The tools whose other calls an answer with a scope has settled along with it. */
-  const settled = new Set<string>();
-  let answered = 0;
-  for (const { id, tool } of await stillPending(desk, calls)) {
-    if (!settled.has(tool) && !(await desk.answer(id, verdict))) continue;
-    if (verdict.scope) settled.add(tool);
-    answered++;
-  }
+async function answer(queue: ApprovalStorage, calls: Batch, verdict: Verdict): Promise<void> {
+  const ids = (await stillPending(queue, calls)).map(({ id }) => id);
+  const answered = (await answerApprovals(queue, ids, verdict)).length;
   if (answered > 0) say(`${verdict.approved ? "Allowed" : "Denied"} ${count(answered, "call")}.\n`);
   if (answered < calls.length) {
     say(`Too late for ${count(calls.length - answered, "call")}: expired, withdrawn or answered by someone else.\n`);
@@ -91,8 +84,8 @@ async function answer(desk: ApprovalDesk, calls: Batch, verdict: Verdict): Promi
 }
 
 /** A person takes their time, and a cell that is rebuilt meanwhile may ask under the same id for other arguments. */
-async function stillPending(desk: ApprovalDesk, calls: Batch): Promise<PendingApproval[]> {
-  const now = new Map((await desk.pending()).map((approval) => [approval.id, approval]));
+async function stillPending(queue: ApprovalStorage, calls: Batch): Promise<PendingApproval[]> {
+  const now = new Map((await queue.pending()).map((approval) => [approval.id, approval]));
   return calls.filter((call) => isDeepStrictEqual(now.get(call.id), call));
 }
 

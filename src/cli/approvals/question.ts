@@ -13,6 +13,8 @@ const BRIEF_CALLS = 20;
 
 export interface Subject {
   tool: string;
+  /** The rule for a path that asks. */
+  rule?: string | undefined;
   args: unknown;
 }
 
@@ -84,10 +86,15 @@ function rowOf(tool: string, args: string): string {
 function menuOf({ calls, span, always, enter, showWhole }: Question): string {
   const many = calls.length > 1;
   const tools = new Set(calls.map(({ tool }) => tool)).size > 1 ? "these tools" : "this tool";
+  const ruled = calls.some(({ rule }) => rule !== undefined);
+  const topics = new Set(
+    calls.map(({ tool, rule }) => literal(rule === undefined ? `of ${tool}` : `under the rule ${rule}`)),
+  );
+  const allowed = ruled ? [...topics].join(" or ") : `of ${tools}`;
   const choices: [key: string, meaning: string, isOffered: boolean][] = [
     ["y", many ? `allow these ${calls.length} calls` : "allow this call", true],
-    [span.charAt(0), `allow every call of ${tools} in this ${span}`, true],
-    ["always", `allow every call of ${tools} from now on`, always],
+    [span.charAt(0), `allow every call ${allowed} in this ${span}`, true],
+    ["always", `allow every call ${allowed} from now on`, always],
     ["n [reason]", enter === "deny" ? "deny (so does Enter)" : "deny", true],
     ["d [reason]", `deny every call of ${tools} in this ${span}`, true],
     ["e", "answer each call by itself", many],

@@ -15,6 +15,7 @@ interface Question {
   readonly id: string;
   readonly info: CallInfo & Pick<ApprovalRequest, "rule">;
   readonly durable: boolean;
+  readonly call: Call;
   /** Aborted once it needs no answer any more. */
   readonly closed: AbortController;
   isStored: boolean;
@@ -49,6 +50,7 @@ export class Approvals {
         id,
         info: { ...call.info(), ...(topic !== call.tool.name && { rule: topic }) },
         durable,
+        call,
         closed: new AbortController(),
         isStored: false,
         offered,
@@ -95,7 +97,8 @@ export class Approvals {
     const createdAt = Date.now();
     const times = { createdAt, expiresAt: createdAt + this.expiryMs };
     question.isStored = true;
-    const approval = { id: question.id, ...info, batch: batch[0]?.id as string, ...times };
+    const excerpt = question.call.caller.quote?.(question.call);
+    const approval = { id: question.id, ...info, excerpt, batch: batch[0]?.id as string, ...times };
     const stored = await this.storage.enqueue(approval, question.durable);
     if (this.#open.has(question)) this.queue.wait(stored, (verdict) => this.#settle(question, verdict));
   }

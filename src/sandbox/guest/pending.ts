@@ -28,11 +28,11 @@ const timers: Record<number, (() => void) | undefined> = create(null);
 let lastId = 0;
 
 /** `send` passes the id to the host. If it throws, the promise rejects. */
-export function request(send: (id: number) => void): Promise<unknown> {
+export function request(send: (id: number, error: Error) => void): Promise<unknown> {
   const error = new $Error();
   return new $Promise((resolve, reject) => {
     const id = ++lastId;
-    send(id);
+    send(id, error);
     requests[id] = { resolve, reject, error };
   });
 }
@@ -68,7 +68,7 @@ export function deliver(id: number, kind: Input["kind"], text: string | undefine
   try {
     const value = text === undefined ? undefined : parse(text);
     if (kind === "error") reject(describe(error, value));
-    else if (kind === "script") resolve(runSaved(value, error));
+    else if (kind === "script") resolve(runSaved(id, value, error));
     else resolve(kind === "mcp" ? withMcpAccessors(value) : value);
   } catch (cause) {
     reject(describe(error, { name: "RangeError", message: `the result could not be read: ${cause}` }));

@@ -2,13 +2,27 @@
 // caller's permissions, approvals, journal and resume with nothing added.
 import type { SavedScript } from "../protocol.ts";
 import { EXIT, headlineOf, isError, stackOf } from "./faults.ts";
-import { $Promise, $Proxy, define, scope } from "./intrinsics.ts";
+import { $Promise, $Proxy, apply, define, scope } from "./intrinsics.ts";
 import { text as print } from "./output.ts";
 
 const evaluate = scope.eval as (code: string) => (...shadowed: unknown[]) => () => Promise<unknown>;
 
+/** While a saved script calls a tool: the id of the request that has loaded it. All of them look alike in a stack. */
+export let callingScript: number | undefined;
+
+function calledBy(id: number, tool: object): object {
+  return (...args: unknown[]) => {
+    callingScript = id;
+    try {
+      return apply(tool as () => unknown, undefined, args);
+    } finally {
+      callingScript = undefined;
+    }
+  };
+}
+
 /** Its result is what it returns, or else what it gave to `text`. `failure` has the line of the call in its stack. */
-export function runSaved({ name, source, inputs }: SavedScript, failure: Error): Promise<unknown> {
+export function runSaved(id: number, { name, source, inputs }: SavedScript, failure: Error): Promise<unknown> {
   return new $Promise((resolve, reject) => {
     const texts: unknown[] = [];
     let isOver = false;
@@ -33,7 +47,7 @@ export function runSaved({ name, source, inputs }: SavedScript, failure: Error):
       get(all, key) {
         const tool = isOver ? exit() : all[key];
         missed = tool === undefined && typeof key === "string" ? key : undefined;
-        return tool;
+        return typeof tool === "function" ? calledBy(id, tool) : tool;
       },
     });
     const own: Record<string | symbol, unknown> = { __proto__: null, inputs, text, exit, tools };

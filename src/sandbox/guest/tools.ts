@@ -1,6 +1,6 @@
 // The catalog stays with the host, and is asked about one name at a time, so its size costs a script nothing.
 import { LIMITS } from "../../limits.ts";
-import type { Helper } from "../protocol.ts";
+import { type Helper, MAY_ASK } from "../protocol.ts";
 import { hasExtras } from "./arguments.ts";
 import { encode, encodingFor } from "./encode.ts";
 import { stackOf } from "./faults.ts";
@@ -17,6 +17,7 @@ import {
   slice,
 } from "./intrinsics.ts";
 import { request } from "./pending.ts";
+import { callingScript } from "./saved.ts";
 
 type ToolFunction = (args?: unknown, ...rest: unknown[]) => Promise<unknown>;
 
@@ -29,12 +30,15 @@ export function encodeArguments(callee: string, args: unknown): string {
   );
 }
 
-function toolFunction(name: string): ToolFunction {
+function toolFunction(name: string, mayAsk: boolean): ToolFunction {
   const callee = `tools.${name}`;
   return (args = {}, ...rest) =>
-    request((id) => {
+    request((id, error) => {
+      const saved = callingScript;
       if (hasExtras(args, rest)) refuseExtras(callee, rest);
-      host.call(id, name, encodeArguments(callee, args));
+      const json = encodeArguments(callee, args);
+      if (mayAsk) host.call(id, name, json, stackOf(error), saved);
+      else host.call(id, name, json);
     });
 }
 
@@ -54,7 +58,8 @@ function names(): string[] {
 }
 
 function find(known: Record<string | symbol, unknown>, name: string | symbol): unknown {
-  if (known[name] === undefined && typeof name === "string" && host.tool(name)) known[name] = toolFunction(name);
+  const answer = known[name] === undefined && typeof name === "string" && host.tool(name);
+  if (answer) known[name] = toolFunction(name as string, answer === MAY_ASK);
   return known[name];
 }
 

@@ -98,6 +98,25 @@ test("a lasting approval of a tool answers no path's ask, and one of a path noth
   expect(asked).toEqual(["write:*.lock", "a", "write:.git"]);
 });
 
+test("in the queue too, a lasting approval is for the rule that asks", async () => {
+  const folder = scratch();
+  const { runtime, call } = await start({
+    tools: builtinTools({ folder, home: folder, keyVariables: [], secrets: [] }),
+    policy: [ask("write:.git"), ask("write:*.lock")],
+    approve: "queue",
+  });
+  const { pending, answer, standing } = runtime.approvals;
+  for (const path of ["a.lock", "b.lock", "a", ".git/hooks/x"]) void call("write", { path, content: "" });
+  await expect.poll(pending, { timeout: 30_000 }).toHaveLength(4);
+  const always = async (path) => {
+    await answer((await pending()).find(({ args }) => args.path === path).id, { approved: true, scope: "always" });
+    return (await pending()).map(({ args }) => args.path);
+  };
+  expect(await always("a.lock")).toEqual(["a", ".git/hooks/x"]);
+  expect(await always("a")).toEqual([".git/hooks/x"]);
+  expect((await standing()).map(({ tool }) => tool)).toEqual(["write:*.lock", "write"]);
+});
+
 test("a link that changes while a person thinks is judged again", async () => {
   const [folder, outside] = [scratch(), scratch()];
   put(folder, { "out/a": "" });

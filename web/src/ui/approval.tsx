@@ -59,7 +59,7 @@ export function PendingApprovals({ conversationId, cellId, empty }: Props): Reac
       {late && (
         <div role="alert" className="approvals-late">
           <Notice tone="warn">
-            <div className="row">
+            <div className="row approvals-notice">
               <span className="grow">{late}</span>
               <Button kind="quiet" onClick={() => setLate(undefined)}>
                 Dismiss

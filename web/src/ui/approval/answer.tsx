@@ -67,6 +67,7 @@ export function AnswerBar({ name, chosen, among, isResting, sending, onAnswer }:
           <option value="always">Always</option>
         </select>
         <input
+          className="approval-reason"
           aria-label="Reason for a denial"
           placeholder="If you deny: a reason, for the model"
           maxLength={LIMITS.noteChars}

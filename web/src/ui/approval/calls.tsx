@@ -87,7 +87,7 @@ function Row({ call, startsOpen }: { call: Approval; startsOpen: boolean }): Rea
   return (
     <details className="grow" open={isOpen} onToggle={(event) => setOpen(event.currentTarget.open)}>
       <summary>
-        <ChevronRight />
+        <ChevronRight className="muted" />
         <code className="clipped">{literal(call.preview)}</code>
       </summary>
       {isOpen && <WholeArguments call={call} />}
