@@ -4,7 +4,7 @@ export const HELP = `Usage:
   toolcell conversations [--deleted] [--json]
                                         List the agent's conversations
   toolcell mcp [options]                Give an MCP client all of your servers as one, on stdio
-  toolcell serve [options]              The same over HTTP, at /mcp
+  toolcell serve [options]              Serve the dashboard, its API, and that gateway at /mcp
   toolcell tokens [--add USER | --revoke ID]
                                         List, make or end the bearer tokens of serve
   toolcell run [FILE|-] [options]       Run a script that calls the tools of your MCP servers
@@ -33,6 +33,7 @@ Options of mcp and serve:
   --dialect D    exec (default) or codemode
   --port N       The port of serve (default: 7411; 0 picks a free one)
   --host H       The address of serve (default: 127.0.0.1)
+  --public-url U Where people reach serve through a proxy, such as https://toolcell.example.com
 
 Options of run:
   --config F     A YAML profile or another client's MCP file (default: config.yaml in the profile)

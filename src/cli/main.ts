@@ -43,7 +43,8 @@ async function main([command, ...args]: string[]): Promise<number> {
       return values.help ? show(HELP) : (await import("./gateway/mcp.ts")).mcp(positionals, values);
     }
     case "serve": {
-      const { values, positionals } = parse(args, { ...GATEWAY, port: { type: "string" }, host: { type: "string" } });
+      const text = { type: "string" } as const;
+      const { values, positionals } = parse(args, { ...GATEWAY, port: text, host: text, "public-url": text });
       return values.help ? show(HELP) : (await import("./serve/command.ts")).serve(positionals, values);
     }
     case "tokens": {

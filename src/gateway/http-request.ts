@@ -27,3 +27,20 @@ export function refusal(
 ): Response {
   return Response.json({ jsonrpc: "2.0", error: { code, message }, id: null }, { status, headers });
 }
+
+/** `JSON.parse` takes any depth, but what walks the value afterwards would run out of stack. */
+export function depthProblem(json: string): string | undefined {
+  let depth = 0;
+  let isInString = false;
+  for (let at = 0; at < json.length; at++) {
+    const char = json[at];
+    if (char === '"') isInString = !isInString;
+    else if (char === "\\") at++;
+    else if (isInString) continue;
+    else if (char === "]" || char === "}") depth--;
+    else if ((char === "[" || char === "{") && ++depth > LIMITS.requestLevels) {
+      return `The body nests deeper than ${LIMITS.requestLevels} levels.`;
+    }
+  }
+  return undefined;
+}

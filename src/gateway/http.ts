@@ -6,7 +6,7 @@ import {
   PARSE_ERROR,
 } from "@modelcontextprotocol/server";
 import type { Gateway } from "./gateway.ts";
-import { ownerOf, refusal } from "./http-request.ts";
+import { depthProblem, ownerOf, refusal } from "./http-request.ts";
 import { serverFor } from "./protocol.ts";
 import { type SessionLimits, Sessions } from "./sessions.ts";
 
@@ -42,7 +42,10 @@ export class HttpGateway {
   async fetch(request: Request, caller: Caller): Promise<Response> {
     let parsedBody: unknown;
     try {
-      if (request.method === "POST") parsedBody = await request.json();
+      const text = request.method === "POST" ? await request.text() : undefined;
+      const tooDeep = text && depthProblem(text);
+      if (tooDeep) return refusal(400, tooDeep, {}, PARSE_ERROR);
+      if (text !== undefined) parsedBody = JSON.parse(text);
     } catch {
       return refusal(400, "The body is not JSON.", {}, PARSE_ERROR);
     }

@@ -43,7 +43,7 @@ export class Hub {
 
   /** The events since that one, or nothing if some of them are not kept. */
   since(id: string): HubEvent[] | undefined {
-    const [epoch, count] = id.split("-");
+    const [, epoch, count] = /^(\w+)-(\d+)$/.exec(id) ?? [];
     const missed = this.#count - Number(count);
     if (epoch !== this.#epoch || !(missed >= 0 && missed <= this.#kept.length)) return undefined;
     return this.#kept.slice(this.#kept.length - missed);

@@ -1,4 +1,4 @@
-import { once } from "node:events";
+import { once, setMaxListeners } from "node:events";
 import { createServer } from "node:http";
 import { type AddressInfo, isIPv6 } from "node:net";
 import { hostname, networkInterfaces } from "node:os";
@@ -7,13 +7,24 @@ import { localhostAllowedHostnames } from "@modelcontextprotocol/server";
 import type { Gateway } from "../gateway/gateway.ts";
 import { HttpGateway } from "../gateway/http.ts";
 import type { SessionLimits } from "../gateway/sessions.ts";
-import { createApp } from "./app.ts";
+import { LIMITS } from "../limits.ts";
+import { type AppOptions, createApp } from "./app.ts";
 import type { Site } from "./site.ts";
 import type { Tokens } from "./tokens.ts";
 
 /** How long the last responses have to reach slow clients. */
 const DRAIN_MS = 1000;
 const EVERY_ADDRESS = ["0.0.0.0", "[::]"];
+/** For every response, unless it has its own. */
+const HEADERS = Object.entries({
+  "Cache-Control": "no-store",
+  "Content-Security-Policy": "default-src 'none'; frame-ancestors 'none'",
+  "Cross-Origin-Opener-Policy": "same-origin",
+  "Cross-Origin-Resource-Policy": "same-origin",
+  "Referrer-Policy": "no-referrer",
+  "X-Content-Type-Options": "nosniff",
+  "X-Frame-Options": "DENY",
+});
 
 export interface ServerOptions {
   gateway: Gateway;
@@ -22,7 +33,9 @@ export interface ServerOptions {
   host: string;
   /** 0 picks a free one. */
   port: number;
-  limits?: SessionLimits;
+  /** Where people reach it through a proxy. */
+  publicUrl?: URL | undefined;
+  limits?: SessionLimits & AppOptions["limits"];
 }
 
 export interface RunningServer {
@@ -34,17 +47,26 @@ export interface RunningServer {
 
 /** Rejects with the system's error if it cannot listen. The gateway is then left open. */
 export async function startServer(options: ServerOptions): Promise<RunningServer> {
-  const { gateway, tokens, site, host, port, limits } = options;
+  const { gateway, tokens, site, host, port, publicUrl, limits = LIMITS } = options;
   let closing: Promise<void> | undefined;
   const mcp = new HttpGateway(gateway, limits);
-  const app = createApp({ mcp, tokens, site, hostnames: hostnamesOf(host), isStopping: () => closing !== undefined });
-  const server = createServer(getRequestListener(app.fetch));
+  const streams = new AbortController();
+  setMaxListeners(0, streams.signal);
+  const hostnames = hostnamesOf(host).concat(publicUrl?.hostname ?? []);
+  const isStopping = (): boolean => closing !== undefined;
+  const app = createApp({ mcp, tokens, site, hostnames, publicUrl, limits, isStopping, closed: streams.signal });
+  const respond = getRequestListener(app.fetch);
+  const server = createServer((request, response) => {
+    for (const [name, value] of HEADERS) response.setHeader(name, value);
+    void respond(request, response);
+  });
   await once(server.listen(port, host), "listening");
 
   const close = async (): Promise<void> => {
     const closed = once(server.close(), "close");
     await site?.agent.close();
     await mcp.close();
+    streams.abort();
     // A connection turns idle when its last response is out, which no event tells.
     const sweep = setInterval(() => server.closeIdleConnections(), 10);
     const cut = setTimeout(() => server.closeAllConnections(), DRAIN_MS);

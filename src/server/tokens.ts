@@ -1,6 +1,7 @@
 import { createHash, randomBytes, timingSafeEqual } from "node:crypto";
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { SignIns } from "./sign-ins.ts";
 
 const ID = /^[0-9a-f]{12}$/;
 const TOKEN = /^tc_([0-9a-f]{12})_[\w-]{43}$/;
@@ -18,7 +19,11 @@ export interface TokenRecord {
  * server sees that at once. A token has 256 random bits, so its SHA-256 needs neither salt nor stretching.
  */
 export class Tokens {
-  constructor(private readonly folder: string) {}
+  readonly signIns: SignIns;
+
+  constructor(private readonly folder: string) {
+    this.signIns = new SignIns(join(folder, "sign-ins"));
+  }
 
   /** The token itself is not kept, and cannot be had again. */
   add(user: string): string {
@@ -34,6 +39,10 @@ export class Tokens {
     const id = TOKEN.exec(token)?.[1];
     const stored = id === undefined ? undefined : this.#read(id);
     return stored && timingSafeEqual(stored.hash, hashOf(token)) ? stored.record : undefined;
+  }
+
+  has(id: string): boolean {
+    return ID.test(id) && this.#read(id) !== undefined;
   }
 
   /** Oldest first. */

@@ -1,6 +1,8 @@
 import { once } from "node:events";
 import { messageOf } from "../../errors.ts";
+import { LIMITS } from "../../limits.ts";
 import { type RunningServer, startServer } from "../../server/server.ts";
+import type { Site } from "../../server/site.ts";
 import { UsageError } from "../errors.ts";
 import type { GatewayFlags } from "../gateway/open.ts";
 import { addToken } from "../gateway/tokens.ts";
@@ -13,31 +15,34 @@ const DEFAULT_PORT = "7411";
 
 export async function serve(
   [extra]: string[],
-  flags: GatewayFlags & { port?: string; host?: string },
+  flags: GatewayFlags & { port?: string; host?: string; "public-url"?: string },
 ): Promise<number> {
   if (extra !== undefined) throw new UsageError(`serve takes no "${extra}". Name a config file with --config.`);
   const { host = "127.0.0.1" } = flags;
   // To Node, no host means every address.
   if (host === "") throw new UsageError("--host needs an address or a name.");
   const port = portOf(flags.port ?? DEFAULT_PORT);
+  const publicUrl = publicUrlOf(flags["public-url"]);
   const { signal, release } = cancelOnSignals();
   const { gateway, site } = await openSite(flags, { port });
   const { tokens } = site;
   let server: RunningServer | undefined;
   try {
-    server = await startServer({ gateway, tokens, site, host, port }).catch((error) => {
+    server = await startServer({ gateway, tokens, site, host, port, publicUrl }).catch((error) => {
       const cause = error.code === "EADDRINUSE" ? "it is in use. Choose another with --port" : messageOf(error);
       throw new UsageError(`Cannot listen on port ${port} of ${host}: ${cause}.`);
     });
-    if (!/^(?:127\.[\d.]+|::1|localhost)$/.test(host)) {
-      warn("Other machines can reach this server, and it has no TLS. Put a proxy with TLS in front of it.");
+    if (publicUrl?.protocol !== "https:" && !/^(?:127\.[\d.]+|::1|localhost)$/.test(host)) {
+      warn(
+        "Other machines can reach this server, and it has no TLS. Put a proxy with TLS in front of it, and name that with --public-url.",
+      );
     }
     const first = tokens.list().length === 0 && addToken(tokens, FIRST_USER);
     const advice = first
       ? `Send this header, whose token is for the user "${FIRST_USER}" and is not shown again:\n  Authorization: Bearer ${first}`
       : "Each request needs a bearer token.";
     print(
-      `The MCP gateway is at ${server.url}/mcp\n${advice}\nFor another token: toolcell tokens --add USER${profileFlag()}\n`,
+      `The MCP gateway is at ${server.url}/mcp\n${advice}\nFor another token: toolcell tokens --add USER${profileFlag()}\n\n${invitation(site, publicUrl?.origin ?? server.url)}\n`,
     );
     if (!signal.aborted) await once(signal, "abort");
     // A signal is how a server is meant to end.
@@ -46,6 +51,18 @@ export async function serve(
     await (server ?? gateway).close();
     release();
   }
+}
+
+function invitation({ tokens }: Site, url: string): string {
+  const link = `${url}/sign-in?code=${tokens.signIns.invite(FIRST_USER)}`;
+  return `The dashboard is at ${url}. For ${LIMITS.signInLinkMs / 60_000} minutes, this link signs in as "${FIRST_USER}":\n  ${link}`;
+}
+
+function publicUrlOf(text: string | undefined): URL | undefined {
+  if (text === undefined) return undefined;
+  const url = URL.canParse(text) ? new URL(text) : undefined;
+  if (url && /^https?:$/.test(url.protocol) && url.href === `${url.origin}/`) return url;
+  throw new UsageError("--public-url must be an address with no path, such as https://toolcell.example.com.");
 }
 
 function portOf(text: string): number {

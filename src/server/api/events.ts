@@ -1,8 +1,20 @@
 import { createRoute, z } from "@hono/zod-openapi";
-import { streamSSE } from "hono/streaming";
-import type { HubEvent } from "../hub.ts";
+import type { Context } from "hono";
+import type { Hub, HubEvent } from "../hub.ts";
+import { tooMany } from "../refusal.ts";
 import type { Site } from "../site.ts";
-import { createRouter, type Router } from "./router.ts";
+import { createRouter, type Env, FAILS, type Router } from "./router.ts";
+
+/** How soon a quiet stream notices that its token is revoked. */
+const CHECK_MS = 1000;
+const CHUNK_CHARS = 64 * 1024;
+const RETRY_SECONDS = 5;
+
+export interface StreamOptions {
+  /** Ends every stream, once it has sent what there is. */
+  closed: AbortSignal;
+  limits: Record<"userStreams" | "quietStreamMs", number>;
+}
 
 const stream = createRoute({
   method: "get",
@@ -10,25 +22,92 @@ const stream = createRoute({
   tags: ["Events"],
   summary: "Follow what happens",
   description:
-    "Server-sent events, each with JSON of a `type`. With `Last-Event-ID` the stream goes on after that event. It starts with `resync` if it cannot, and else with `ready`.",
+    "Server-sent events, each with JSON of a `type` and its `data`. With `Last-Event-ID` the stream sends what came after that event, and then `ready`. Otherwise, or if it cannot, it starts with `resync`. A quiet stream gets `ping`.",
   request: { query: z.object({ after: z.string().optional().describe("As `Last-Event-ID`, which wins.") }) },
-  responses: { 200: { description: "The stream.", content: { "text/event-stream": { schema: z.string() } } } },
+  responses: {
+    200: { description: "The stream.", content: { "text/event-stream": { schema: z.string() } } },
+    ...FAILS,
+  },
 });
 
-export function eventRoutes({ hub }: Site): Router {
-  return createRouter().openapi(stream, (context) =>
-    streamSSE(context, async (sse) => {
-      const viewer = context.get("viewer");
-      const last = context.req.header("last-event-id") ?? context.req.valid("query").after;
-      const missed = last === undefined ? undefined : hub.since(last);
-      const write = ({ id, type, data }: Omit<HubEvent, "isFor">): void =>
-        void sse.writeSSE({ id, data: `{"type":"${type}","data":${data}}` });
-      const send = (event: HubEvent): void => (event.isFor(viewer) ? write(event) : undefined);
-      missed?.forEach(send);
-      write({ id: hub.cursor, type: missed ? "ready" : "resync", data: "{}" });
-      const leave = hub.listen(send);
-      await new Promise<void>((resolve) => sse.onAbort(resolve));
-      leave();
-    }),
-  );
+export function eventRoutes({ hub }: Site, options: StreamOptions): Router {
+  const open = new Map<string, number>();
+  const { userStreams } = options.limits;
+  return createRouter().openapi(stream, (context) => {
+    const { user } = context.var.viewer;
+    const count = (change: number): unknown => open.set(user, (open.get(user) ?? 0) + change);
+    if ((open.get(user) ?? 0) >= userStreams) {
+      return tooMany(context, `A user can have ${userStreams} streams open.`, RETRY_SECONDS);
+    }
+    // A client that has left already gets no "close" any more.
+    if (context.env.outgoing.destroyed) return context.body(null);
+    count(1);
+    context.env.outgoing.once("close", () => count(-1));
+    const last = context.req.header("last-event-id") ?? context.req.valid("query").after;
+    // The second header keeps nginx from holding events back.
+    const headers = { "Content-Type": "text/event-stream", "X-Accel-Buffering": "no" };
+    return context.body(follow(hub, last, context, options), 200, headers);
+  });
+}
+
+/** A stream has no buffer, only its place among the hub's events. A reader whose place the hub has let go is dropped. */
+function follow(hub: Hub, last: string | undefined, context: Context<Env>, options: StreamOptions): ReadableStream {
+  const { outgoing } = context.env;
+  const { recheck } = context.var;
+  let { role } = context.var.viewer;
+  const resumes = last !== undefined && hub.since(last) !== undefined;
+  let cursor = resumes ? last : hub.cursor;
+  let due: "ready" | "resync" | undefined = resumes ? "ready" : "resync";
+  let sentAt = performance.now();
+  let wake: (() => void) | undefined;
+
+  /** Empty if there is nothing to send yet, and nothing at the end. */
+  const next = (): string | undefined => {
+    const viewer = recheck();
+    const events = hub.since(cursor);
+    if (!viewer || !events) return undefined;
+    if (viewer.role !== role) [role, due] = [viewer.role, "resync"];
+    let text = "";
+    for (const event of due === "resync" ? [] : events) {
+      if (event.isFor(viewer)) text += frameOf(event);
+      cursor = event.id;
+      if (text.length > CHUNK_CHARS) return text;
+    }
+    const mark = due ?? (performance.now() - sentAt >= options.limits.quietStreamMs ? "ping" : undefined);
+    if (mark) text += frameOf({ id: cursor, type: mark, data: "{}" });
+    due = undefined;
+    return text || (options.closed.aborted ? undefined : "");
+  };
+
+  const rouse = (): void => wake?.();
+  const leave = hub.listen(rouse);
+  const timer = setInterval(() => {
+    if (wake) wake();
+    // The reader has not taken the last chunk.
+    else if (!recheck() || !hub.since(cursor)) outgoing.destroy();
+  }, CHECK_MS);
+  options.closed.addEventListener("abort", rouse);
+  outgoing.once("close", () => {
+    leave();
+    clearInterval(timer);
+    options.closed.removeEventListener("abort", rouse);
+  });
+
+  const pull = async (controller: ReadableStreamDefaultController): Promise<void> => {
+    let text = next();
+    for (; text === ""; text = next()) {
+      await new Promise<void>((resolve) => {
+        wake = resolve;
+      });
+      wake = undefined;
+    }
+    sentAt = performance.now();
+    if (text === undefined) controller.close();
+    else controller.enqueue(Buffer.from(text));
+  };
+  return new ReadableStream({ pull }, { highWaterMark: 0 });
+}
+
+function frameOf({ id, type, data }: Omit<HubEvent, "isFor">): string {
+  return `data: {"type":"${type}","data":${data}}\nid: ${id}\n\n`;
 }

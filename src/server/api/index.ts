@@ -1,9 +1,11 @@
 import { HTTPException } from "hono/http-exception";
-import manifest from "../../../package.json" with { type: "json" };
 import { type ErrorCode, ToolcellError } from "../../errors.ts";
+import { depthProblem } from "../../gateway/http-request.ts";
+import type { Cookies } from "../cookies.ts";
 import type { Site } from "../site.ts";
 import { approvalRoutes } from "./approvals/routes.ts";
-import { eventRoutes } from "./events.ts";
+import { addDescription } from "./description.ts";
+import { eventRoutes, type StreamOptions } from "./events.ts";
 import { ApiError, createRouter, problem, type Router } from "./router.ts";
 import { runRoutes } from "./runs/index.ts";
 import { sessionRoutes } from "./session.ts";
@@ -17,18 +19,19 @@ const STATUSES: Partial<Record<ErrorCode, ApiError["status"]>> = {
 };
 
 /** The routes under /api. The app around it has established the viewer. */
-export function createApi(site: Site): Router {
+export function createApi(site: Site, cookies: Cookies, streams: StreamOptions): Router {
   const api = createRouter();
-  api.route("/", sessionRoutes());
-  api.route("/", eventRoutes(site));
+  api.use(async ({ req }, next) => {
+    const tooDeep = req.raw.body && depthProblem(await req.text());
+    if (tooDeep) throw new ApiError(400, tooDeep);
+    await next();
+  });
+  api.route("/", sessionRoutes(cookies));
+  api.route("/", eventRoutes(site, streams));
   api.route("/", approvalRoutes(site));
   api.route("/", runRoutes(site));
   api.route("/", settingsRoutes(site));
-  api.doc31("/openapi.json", {
-    openapi: "3.1.0",
-    info: { title: "Toolcell", version: manifest.version },
-    servers: [{ url: "/api" }],
-  });
+  addDescription(api);
   api.all("*", () => {
     throw new ApiError(404, "There is no such route. /api/openapi.json lists them.");
   });

@@ -3,9 +3,9 @@ import { OpenAPIHono, z } from "@hono/zod-openapi";
 import type { Context } from "hono";
 import { createMiddleware } from "hono/factory";
 import type { ContentfulStatusCode } from "hono/utils/http-status";
-import type { Viewer } from "../site.ts";
+import type { Env } from "../door.ts";
 
-export type Env = { Variables: { viewer: Viewer } };
+export type { Env };
 export type Router = OpenAPIHono<Env>;
 
 export const Problem = z
@@ -69,7 +69,9 @@ export function answers<Schema extends z.ZodType>(schema: Schema, description: s
   return { 200: { description, content: { "application/json": { schema } } }, ...FAILS } as const;
 }
 
-const FAILS = { default: { description: "A refusal.", content: { "application/json": { schema: Problem } } } } as const;
+export const FAILS = {
+  default: { description: "A refusal.", content: { "application/json": { schema: Problem } } },
+} as const;
 
 /** For the `responses` of a route that answers with `context.body(null, 204)`. */
 export const DONE = { 204: { description: "Done." }, ...FAILS } as const;

@@ -28,15 +28,42 @@ export const queries = new QueryClient({
   },
 });
 
+/** The key of who is signed in. Its data is null while nobody is. */
+export const SESSION = ["/session"];
+
 export async function api<Result = void>(method: string, path: string, body?: unknown): Promise<Result> {
   const sent =
     body === undefined ? {} : { body: JSON.stringify(body), headers: { "Content-Type": "application/json" } };
-  const response = await fetch(`api${path}`, { method, ...sent }).catch(() => {
+  try {
+    return await request(path, { method, ...sent });
+  } catch (error) {
+    if ((error as ApiFailure).status !== 401) throw error;
+    queries.setQueryData(SESSION, null);
+    // A read waits, so that the page under the sign-in screen stays as it is. A change is the person's to make again.
+    if (method !== "GET") throw new ApiFailure(401, "This was not sent, since your sign-in had ended. Try again.");
+    await signedIn();
+    return api(method, path);
+  }
+}
+
+export async function request<Result>(path: string, init?: RequestInit): Promise<Result> {
+  // Under the page's own policy, some browsers would send a change with the origin "null".
+  const response = await fetch(`api${path}`, { referrerPolicy: "same-origin", ...init }).catch(() => {
     throw new ApiFailure(0, "The server does not answer. Is toolcell serve still running?");
   });
   if (response.ok) return response.status === 204 ? (undefined as Result) : response.json();
   const { error } = await response.json().catch(() => ({}));
   throw new ApiFailure(response.status, error?.message ?? `The server answered ${response.status}.`, error?.fields);
+}
+
+function signedIn(): Promise<void> {
+  return new Promise((resolve) => {
+    const leave = queries.getQueryCache().subscribe(() => {
+      if (!queries.getQueryData(SESSION)) return;
+      leave();
+      resolve();
+    });
+  });
 }
 
 export function useApi<Result>(
@@ -54,6 +81,13 @@ export function useChange<Input = void, Result = unknown>(
   return useMutation({ mutationFn: change, onSuccess: () => Promise.all(stale.map(refresh)) });
 }
 
-export function refresh(start: string): Promise<void> {
-  return queries.invalidateQueries({ predicate: ({ queryKey }) => String(queryKey[0]).startsWith(start) });
+export async function refresh(start: string): Promise<void> {
+  const stale = queries.getQueryCache().findAll({ predicate: ({ queryKey }) => String(queryKey[0]).startsWith(start) });
+  await Promise.all(
+    stale.map(async ({ queryKey, state, promise }) => {
+      // A read that is under way may be older than the change. To cancel it would starve a page under a run of events.
+      if (state.fetchStatus === "fetching") await promise?.catch(() => {});
+      await queries.invalidateQueries({ queryKey, exact: true }, { cancelRefetch: false });
+    }),
+  );
 }

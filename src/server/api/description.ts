@@ -1,0 +1,51 @@
+import { createRoute, z } from "@hono/zod-openapi";
+import manifest from "../../../package.json" with { type: "json" };
+import { answers, type Router } from "./router.ts";
+
+const show = createRoute({
+  method: "get",
+  path: "/openapi.json",
+  operationId: "getDescription",
+  tags: ["Description"],
+  summary: "This description",
+  responses: answers(z.looseObject({ openapi: z.string() }), "An OpenAPI 3.1 document."),
+});
+
+/** Adds the route that describes all routes of the API. */
+export function addDescription(api: Router): void {
+  let description: { openapi: string } | undefined;
+  api.openapi(show, (context) => {
+    description ??= describe(api);
+    return context.json(description, 200);
+  });
+}
+
+function describe(api: Router): { openapi: string } {
+  const registry = api.openAPIRegistry;
+  registry.registerComponent("securitySchemes", "token", {
+    type: "http",
+    scheme: "bearer",
+    description: "`toolcell tokens --add USER` makes one.",
+  });
+  registry.registerComponent("securitySchemes", "cookie", {
+    type: "apiKey",
+    in: "cookie",
+    name: "toolcell-7411",
+    description: "The dashboard's sign-in. Its name ends in the server's port, and a change needs its own `Origin`.",
+  });
+  for (const entry of registry.definitions) {
+    if (entry.type === "route") entry.route.operationId ??= idOf(entry.route);
+  }
+  return api.getOpenAPI31Document({
+    openapi: "3.1.0",
+    info: { title: "Toolcell", version: manifest.version },
+    servers: [{ url: "/api" }],
+    security: [{ token: [] }, { cookie: [] }],
+  });
+}
+
+/** `GET /runs/{id}/calls` is `getRunsByIdCalls`. */
+function idOf({ method, path }: { method: string; path: string }): string {
+  const words = path.replaceAll("{", "by-").match(/[a-z\d]+/gi) ?? [];
+  return method + words.map((word) => word.charAt(0).toUpperCase() + word.slice(1)).join("");
+}

@@ -1,0 +1,93 @@
+import { once } from "node:events";
+import { get } from "node:http";
+import { afterAll, expect, onTestFinished, test, vi } from "vitest";
+import { listen } from "../../../test/fixtures/events.ts";
+import { PATIENCE } from "../../../test/fixtures/servers.ts";
+import { serveSite } from "../../../test/fixtures/site.ts";
+import { LIMITS } from "../../limits.ts";
+
+const { site, url, owner, as } = await serveSite(afterAll, {}, { limits: { ...LIMITS, userStreams: 3 } });
+const { hub, tokens } = site;
+const everyone = () => true;
+const numbers = (events) => events.filter(({ type }) => type === "n").map(({ data }) => data.n);
+
+test("a stream that is resumed after any event has each later one of its user once", async () => {
+  const { headers } = as("ada");
+  const first = await listen(url, headers);
+  const pad = "\n".repeat(20_000);
+  for (let n = 0; n < 12; n++) hub.publish("n", { n, pad }, ({ user }) => user === (n % 2 ? "bob" : "ada"));
+  await expect.poll(() => numbers(first.events), PATIENCE).toEqual([0, 2, 4, 6, 8, 10]);
+  expect(first.types()[0]).toBe("resync");
+  for (const [index, { id }] of first.events.entries()) {
+    const again = await listen(url, { ...headers, "Last-Event-ID": id }, "?after=overruled");
+    await again.hears("ready");
+    expect(numbers([...first.events.slice(0, index + 1), ...again.events])).toEqual([0, 2, 4, 6, 8, 10]);
+    again.leave();
+  }
+});
+
+test("a stream that cannot be resumed starts with resync", async () => {
+  const old = hub.cursor;
+  for (let n = 0; n <= LIMITS.keptEvents; n++) hub.publish("n", { n }, everyone);
+  for (const id of [old, "0a1b2c3d-0", `${hub.cursor}0`, `${hub.cursor}-1`]) {
+    expect((await listen(url, as(id).headers, `?after=${id}`)).types()).toEqual(["resync"]);
+  }
+});
+
+test("a stream gets nothing more once its token is revoked, and a quiet one ends with its sign-in", async () => {
+  const [gone, other] = [as("eve"), as("eve")];
+  const response = await fetch(`${url}/api/session`, { method: "POST", headers: other.headers });
+  const cookie = { Cookie: response.headers.get("set-cookie").split(";")[0], Origin: url };
+  const [byToken, byCookie] = [await listen(url, gone.headers), await listen(url, cookie)];
+  tokens.revoke(tokens.verify(gone.token).id);
+  hub.publish("secret", {}, everyone);
+  await Promise.all([byToken.ended, byCookie.hears("secret")]);
+  expect(byToken.types()).toEqual(["resync"]);
+  await fetch(`${url}/api/session`, { method: "DELETE", headers: cookie });
+  await byCookie.ended;
+});
+
+test("a stream follows a change of its user's role", async () => {
+  const stream = await listen(url, owner.headers);
+  const role = vi.spyOn(site.profile, "roleOf").mockReturnValue("member");
+  onTestFinished(() => role.mockRestore());
+  hub.publish("secret", {}, ({ role }) => role === "admin");
+  hub.publish("open", {}, everyone);
+  await stream.hears("open");
+  expect(stream.types()).toEqual(["resync", "resync", "open"]);
+});
+
+test("a reader that stalls is dropped, and one that keeps up is not", async () => {
+  await expect.poll(() => hub.isHeard, PATIENCE).toBe(false);
+  const stalled = get(`${url}/api/events`, { headers: as("slow").headers });
+  onTestFinished(() => void stalled.destroy());
+  (await once(stalled, "response"))[0].on("error", () => {});
+  const quick = await listen(url, as("quick").headers);
+  const pad = "x".repeat(LIMITS.keptEventChars / 4);
+  for (let n = 0; n < 10; n++) {
+    hub.publish("n", { n, pad }, ({ user }) => user === "slow");
+    await new Promise(setImmediate);
+  }
+  hub.publish("last", {}, everyone);
+  await quick.hears("last");
+  quick.leave();
+  await expect.poll(() => hub.isHeard, PATIENCE).toBe(false);
+});
+
+test("a user has only so many streams, and one that ends makes room", async () => {
+  const { headers } = as("many");
+  const head = () => fetch(`${url}/api/events`, { method: "HEAD", headers });
+  const [first] = await Promise.all([1, 2, 3].map(() => listen(url, headers)));
+  const refused = await head();
+  expect([refused.status, refused.headers.get("retry-after")]).toEqual([429, "5"]);
+  first.leave();
+  await expect.poll(async () => (await head()).status, PATIENCE).toBe(200);
+  await listen(url, headers);
+});
+
+test("a quiet stream gets pings, and ends in good order with the server", async () => {
+  const { url, owner, server } = await serveSite(onTestFinished, {}, { limits: { ...LIMITS, quietStreamMs: 500 } });
+  const stream = await listen(url, owner.headers);
+  await stream.hears("ping");
+  await Promise.all([server.close(), stream.ended]);
+});

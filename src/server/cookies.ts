@@ -1,0 +1,59 @@
+// A browser sends a host's cookies to all of its ports, and SameSite counts them as one site. So the cookie's name has
+// the port, and each request's origin is compared in full.
+import type { Context } from "hono";
+import { deleteCookie, getCookie, setCookie } from "hono/cookie";
+import { LIMITS } from "../limits.ts";
+import type { SignIns } from "./sign-ins.ts";
+
+export class Cookies {
+  constructor(
+    private readonly signIns: SignIns,
+    private readonly publicUrl: URL | undefined,
+  ) {}
+
+  read(context: Context): string | undefined {
+    return getCookie(context, this.#cookie(context).name);
+  }
+
+  /** It takes the place of the sign-in that the browser had. */
+  signIn(context: Context, user: string, tokenId?: string): void {
+    const secret = this.signIns.add(user, tokenId);
+    this.#end(context);
+    const { name, options } = this.#cookie(context);
+    setCookie(context, name, secret, { ...options, maxAge: LIMITS.signInMs / 1000 });
+  }
+
+  signOut(context: Context): void {
+    this.#end(context);
+    const { name, options } = this.#cookie(context);
+    deleteCookie(context, name, options);
+  }
+
+  /** Why the request cannot be taken for one of the dashboard's own, if so. A browser names the origin of every change. */
+  objection(context: Context): string | undefined {
+    const { req } = context;
+    const own = this.#url(context).origin;
+    const origin = req.header("origin") ?? (req.method === "GET" || req.method === "HEAD" ? own : undefined);
+    const site = req.header("sec-fetch-site") ?? "none";
+    if (origin === own && (site === "same-origin" || site === "none")) return undefined;
+    return `A sign-in holds only for the pages of ${own}. If a proxy gives them another address, name it with --public-url.`;
+  }
+
+  #end(context: Context): void {
+    const secret = this.read(context);
+    if (secret !== undefined) this.signIns.end(secret);
+  }
+
+  #url({ req }: Context): URL {
+    const scheme = req.header("x-forwarded-proto") === "https" ? "https" : "http";
+    return this.publicUrl ?? new URL(`${scheme}://${req.header("host")}`);
+  }
+
+  #cookie(context: Context) {
+    const { protocol, port } = this.#url(context);
+    const secure = protocol === "https:";
+    // With the prefix, neither a sibling domain nor a page without TLS can set it.
+    const name = `${secure ? "__Host-" : ""}toolcell${port && `-${port}`}`;
+    return { name, options: { path: "/", httpOnly: true, sameSite: "Strict", secure } } as const;
+  }
+}

@@ -1,0 +1,84 @@
+import { afterAll, expect, onTestFinished, test } from "vitest";
+import { LIMITS } from "../../src/limits.ts";
+import { NO_BROWSER, seriousFaults, visit } from "../../test/fixtures/browser.ts";
+import { PATIENCE } from "../../test/fixtures/servers.ts";
+import { serveSite } from "../../test/fixtures/site.ts";
+
+const served = await serveSite(afterAll);
+const { site, url, as } = served;
+
+const heading = (page, name) => page.getByRole("heading", { name, exact: true }).waitFor();
+
+async function paste(page, token) {
+  await page.getByLabel("Token", { exact: true }).fill(token);
+  await page.keyboard.press("Enter");
+}
+
+test.skipIf(NO_BROWSER)(
+  "a link signs in, a new install opens on the playground, and a phone can sign out",
+  async () => {
+    const page = await visit(served, undefined);
+    await page.goto(`${url}/sign-in?code=old`);
+    await page.getByText("This link has expired").waitFor();
+    await paste(page, "tc_wrong");
+    await page.getByRole("alert").getByText("unknown or revoked").waitFor();
+    expect(await seriousFaults(page)).toEqual([]);
+
+    await page.goto(`${url}/sign-in?code=${site.tokens.signIns.invite("owner")}`);
+    await heading(page, "Playground");
+    expect(page.url()).toBe(`${url}/#/playground`);
+    await page.getByRole("link", { name: "Approvals" }).press("Enter");
+    await heading(page, "Approvals");
+    expect(await page.evaluate("document.activeElement.tagName")).toBe("MAIN");
+
+    // After an upgrade, the files that this page knows are gone.
+    await page.route("**/assets/*.js", (route) => route.fulfill({ status: 404 }));
+    await page.getByRole("link", { name: "Settings" }).click();
+    await heading(page, "This page could not be loaded");
+    await page.unrouteAll();
+
+    await page.setViewportSize({ width: 390, height: 800 });
+    await page.getByRole("button", { name: "Sign out" }).click();
+    await heading(page, "Sign in to Toolcell");
+    expect(await page.context().cookies()).toEqual([]);
+  },
+);
+
+test.skipIf(NO_BROWSER)("when a sign-in ends, a token brings the page back with what was typed", async () => {
+  const ada = as("ada");
+  const page = await visit(served, ada, "/runs");
+  const search = page.getByRole("searchbox");
+  await search.fill("half a thought");
+  site.tokens.revoke(site.tokens.verify(ada.token).id);
+  await page.getByText("Your sign-in has ended").waitFor();
+  await paste(page, `Authorization: Bearer ${as("ada").token}`);
+  await page.getByRole("dialog").waitFor({ state: "detached" });
+  expect(await search.inputValue()).toBe("half a thought");
+});
+
+test.skipIf(NO_BROWSER)("seven tabs share a stream, which outlasts its tab and a refusal", async () => {
+  const served = await serveSite(onTestFinished, {}, { limits: { ...LIMITS, userStreams: 3 } });
+  const first = await visit(served, served.owner, "/approvals");
+  await heading(first, "Approvals");
+  const others = [];
+  for (let n = 0; n < 6; n++) {
+    others.push(await first.context().newPage());
+    await others[n].goto(first.url());
+    await heading(others[n], "Approvals");
+  }
+  const isHeardByFirst = async () => {
+    const read = first.waitForResponse(/api\/approvals/);
+    served.site.hub.publish("resync", {}, () => true);
+    await read;
+  };
+  await isHeardByFirst();
+
+  const offline = first.getByText("The server is out of reach");
+  await first.route("**/api/events*", (route) => route.fulfill({ status: 502 }));
+  for (const other of others) await other.goto("about:blank");
+  await offline.waitFor();
+  await expect.poll(() => served.site.hub.isHeard, PATIENCE).toBe(false);
+  await first.unrouteAll();
+  await offline.waitFor({ state: "detached" });
+  await isHeardByFirst();
+});

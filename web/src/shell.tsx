@@ -1,0 +1,145 @@
+import {
+  Activity,
+  LogOut,
+  type LucideIcon,
+  MessagesSquare,
+  Settings,
+  ShieldCheck,
+  SquareTerminal,
+  Wrench,
+} from "lucide-react";
+import { type ComponentType, lazy, type ReactNode, Suspense, useEffect, useRef, useState } from "react";
+import { Link, Redirect, Route, Switch, useLocation } from "wouter";
+import { Boundary } from "./boundary.tsx";
+import { useApi, useChange } from "./lib/api.ts";
+import { followEvents } from "./lib/events.ts";
+import { signOut, useSession } from "./lib/session.ts";
+import logo from "./logo.svg";
+import { WaitingCount } from "./ui/approval/count.tsx";
+import { Button } from "./ui/controls.tsx";
+import { Failure, Loading } from "./ui/states.tsx";
+import { Toasts } from "./ui/toast.tsx";
+import "./shell.css";
+
+interface Section {
+  path: string;
+  label: string;
+  Icon: LucideIcon;
+  /** It has the routes under its path, by their whole paths. */
+  Page: ComponentType;
+}
+
+const SECTIONS: Section[] = [
+  {
+    path: "/conversations",
+    label: "Conversations",
+    Icon: MessagesSquare,
+    Page: lazy(() => import("./pages/conversations/index.tsx")),
+  },
+  { path: "/runs", label: "Runs", Icon: Activity, Page: lazy(() => import("./pages/runs/index.tsx")) },
+  {
+    path: "/approvals",
+    label: "Approvals",
+    Icon: ShieldCheck,
+    Page: lazy(() => import("./pages/approvals/index.tsx")),
+  },
+  { path: "/tools", label: "Tools", Icon: Wrench, Page: lazy(() => import("./pages/tools/index.tsx")) },
+  {
+    path: "/playground",
+    label: "Playground",
+    Icon: SquareTerminal,
+    Page: lazy(() => import("./pages/playground/index.tsx")),
+  },
+  { path: "/settings", label: "Settings", Icon: Settings, Page: lazy(() => import("./pages/settings/index.tsx")) },
+];
+
+export function Shell({ isSignedIn }: { isSignedIn: boolean }): ReactNode {
+  const { user, role } = useSession();
+  const [location] = useLocation();
+  const main = useRef<HTMLElement>(null);
+  const leaving = useChange(signOut);
+  // Pages read nothing until the stream has answered, so that no change falls between the two.
+  const [isLive, setLive] = useState<boolean>();
+  useEffect(() => (isSignedIn ? followEvents(user, setLive) : undefined), [user, isSignedIn]);
+
+  const shown = useRef(location);
+  useEffect(() => {
+    const [from, to] = [shown.current, location].map((path) => path.split("/")[1]);
+    shown.current = location;
+    if (!from) return;
+    if (from !== to) main.current?.scrollTo(0, 0);
+    // A link that stays in the page, such as a tab, keeps the focus.
+    if (!main.current?.contains(document.activeElement)) main.current?.focus({ preventScroll: true });
+  }, [location]);
+
+  return (
+    <div className="shell">
+      <header className="sidebar">
+        <button type="button" className="button skip" onClick={() => main.current?.focus()}>
+          Skip to the page
+        </button>
+        <div className="brand">
+          <img src={logo} alt="" width={22} height={22} />
+          Toolcell
+        </div>
+        <nav aria-label="Sections">
+          {SECTIONS.map(({ path, label, Icon }) => (
+            <Link key={path} href={path} aria-current={location.startsWith(path) ? "page" : undefined}>
+              <Icon />
+              <span>{label}</span>
+              {path === "/approvals" && isLive !== undefined && <WaitingCount />}
+            </Link>
+          ))}
+        </nav>
+        <div className="account">
+          <div className="grow">
+            <p className="clipped">{user}</p>
+            <p className="muted small">{role === "admin" ? "Administrator" : "Member"}</p>
+          </div>
+          <Button
+            kind="quiet"
+            icon={LogOut}
+            aria-label="Sign out"
+            busy={leaving.isPending}
+            onClick={() => leaving.mutate()}
+          />
+          <Failure error={leaving.error} />
+        </div>
+      </header>
+      <div className="offline tone-warn" aria-live="polite">
+        {isLive === false && <p>The server is out of reach. Trying again…</p>}
+      </div>
+      <main ref={main} tabIndex={-1}>
+        <Boundary place={location}>
+          <Suspense fallback={<Loading />}>
+            {isLive === undefined ? (
+              <Loading />
+            ) : (
+              <Switch>
+                {SECTIONS.map(({ path, Page }) => (
+                  <Route key={path} path={`${path}/*?`}>
+                    <Page />
+                  </Route>
+                ))}
+                <Route>
+                  <Start />
+                </Route>
+              </Switch>
+            )}
+          </Suspense>
+        </Boundary>
+      </main>
+      <Toasts />
+    </div>
+  );
+}
+
+/** The playground needs no model, so a new install has something to try. */
+function Start(): ReactNode {
+  const { data, isPending } = useApi<{ conversations: unknown[] }>("/conversations?limit=1");
+  return isPending ? (
+    <Loading />
+  ) : (
+    <Redirect to={data?.conversations.length ? "/conversations" : "/playground"} replace />
+  );
+}
