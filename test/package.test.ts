@@ -1,6 +1,16 @@
 // Packing builds. It works on a copy, since other tests are using the checkout's dist/.
 import { execFile } from "node:child_process";
-import { cpSync, mkdirSync, mkdtempSync, readdirSync, renameSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import {
+  cpSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { basename, dirname, join } from "node:path";
@@ -102,6 +112,7 @@ const FILES = {
 };
 
 const app = join(base, "an app");
+const CLI = "node_modules/toolcell/dist/cli.js";
 
 beforeAll(async () => {
   mkdirSync(app);
@@ -149,16 +160,46 @@ test("without SQLite's native binding, run works and says how to get it", async 
   takeAway("better-sqlite3/build");
   const { code, stdout, stderr } = await launch(
     process.execPath,
-    [BASELINE, "node_modules/toolcell/dist/cli.js", "run", "script.ts", "--config", "mcp.json"],
+    [BASELINE, CLI, "run", "script.ts", "--config", "mcp.json"],
     { cwd: app, env },
   ).ended;
   expect([code, bodyOf(stdout)]).toEqual([0, OUTPUT]);
   expect(stderr).toMatch(/^toolcell: This run keeps nothing.*"npm rebuild better-sqlite3".*\n$/);
 });
 
-test("toolcell runs with the MCP SDK and the database driver taken away", async () => {
-  takeAway("@modelcontextprotocol");
-  takeAway("better-sqlite3");
+test("with no config, key or binding, serve has the dashboard, and its link signs in", async () => {
+  takeAway("better-sqlite3/build");
+  const { child, seen, shows, ended } = launch(process.execPath, [BASELINE, CLI, "serve", "--port", "0"], {
+    cwd: app,
+    env,
+  });
+  await shows("/sign-in");
+  const link = new URL(/\S+\/sign-in\S+/.exec(seen.stdout)[0]);
+  const Cookie = (await fetch(link, { redirect: "manual" })).headers.get("set-cookie").split(";")[0];
+  const files = (await (await fetch(link.origin)).text()).match(/assets\/[^"]+/g);
+  for (const path of [...files, "api/runs"]) {
+    expect((await fetch(`${link.origin}/${path}`, { headers: { Cookie } })).status, path).toBe(200);
+  }
+  child.kill("SIGTERM");
+  const stderr = expect.stringMatching(/^toolcell: Conversations, .* until this server stops.*"npm rebuild.*\n$/);
+  expect(await ended).toMatchObject({ code: 0, stderr });
+  const licences = readFileSync(join(app, "node_modules/toolcell/dist/web/licenses.md"), "utf8");
+  expect(licences).toMatch(/## @codemirror\/view .*## react .*Permission is hereby granted/s);
+});
+
+test("toolcell and --help run with the MCP SDK, the database driver and the server's libraries taken away", async () => {
+  for (const path of [
+    "@modelcontextprotocol",
+    "better-sqlite3",
+    "hono",
+    "@hono",
+    "pino",
+    "prom-client",
+    "toolcell/dist/web",
+  ]) {
+    takeAway(path);
+  }
+  expect(await run(app, process.execPath, CLI, "--help")).toContain("toolcell serve");
   expect(await run(app, process.execPath, BASELINE, "core.js")).toBe(
     '{"n":1}\nERR_MODULE_NOT_FOUND\nERR_MODULE_NOT_FOUND\n',
   );

@@ -12,10 +12,12 @@ const NO_DRIVER =
  * The profile's database. Where none can be had, a script is still worth running, so this only warns. A file that is
  * there and cannot be used is an error: it may hold what a person relies on.
  */
-export async function profileStorage(): Promise<StorageProvider | undefined> {
+export async function profileStorage(
+  loss = "This run keeps nothing, so it cannot be resumed or replayed",
+): Promise<StorageProvider | undefined> {
   const file = profileFile("toolcell.db");
   const without = (cause: string): undefined => {
-    warn(`This run keeps nothing, so it cannot be resumed or replayed. ${cause}.`);
+    warn(`${loss}. ${cause}.`);
   };
   if (!(await hasDriver())) return without(NO_DRIVER);
   try {

@@ -11,13 +11,17 @@ import { UsageError } from "./errors.ts";
 import { savedScripts } from "./scripts.ts";
 import { sourcesOf } from "./servers.ts";
 
-/** All but the way to ask a person. `observe` hears of each change of a server. */
-export async function runtimeOptionsOf(config: Config, observe: (group: ToolGroup) => void): Promise<RuntimeOptions> {
+/** All but the way to ask a person. `observe` hears of each change of a server. `loss` is for a warning that there is no database. */
+export async function runtimeOptionsOf(
+  config: Config,
+  observe: (group: ToolGroup) => void,
+  loss?: string,
+): Promise<RuntimeOptions> {
   return {
     ...config.settings,
     ...policyOptionsOf(config),
     models: modelsOf(providerCatalog(config.providers)),
-    storage: await profileStorage(),
+    storage: await profileStorage(loss),
     sources: [...(await sourcesOf(config, observe)), savedScripts(config)],
   };
 }

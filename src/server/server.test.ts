@@ -38,7 +38,7 @@ async function statusOf(path, headers, method = "GET") {
   return response.statusCode;
 }
 
-test("only /healthz is open", async () => {
+test("a server with only the gateway has only /healthz open", async () => {
   expect(await (await fetch(`${server.url}/healthz`)).json()).toEqual({ status: "ok" });
   const refused = await post(url, {}, INITIALIZE);
   expect([refused.status, refused.headers.get("www-authenticate")]).toEqual([401, 'Bearer realm="toolcell"']);

@@ -162,6 +162,7 @@ test.skipIf(NO_TERMINAL)("the command that a result names answers its approval",
 test.each([
   [["mcp", "servers.json"], "Name a config file with --config"],
   [["serve", "--port", "65536"], "--port must be a number"],
+  [["serve", "--public-url", "https://example.test/toolcell"], "--public-url must be an address with no path"],
   [["tokens", "--add", "a b"], "with no spaces"],
 ])("bad usage exits with 2 and names its cause (%#)", async (args, message) => {
   expect(await workspace().inProcess(args)).toEqual({ code: 2, stdout: "", stderr: expect.stringContaining(message) });

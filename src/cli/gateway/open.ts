@@ -1,3 +1,4 @@
+import type { ToolGroup } from "../../catalog/source.ts";
 import { Gateway } from "../../gateway/gateway.ts";
 import type { RuntimeOptions } from "../../runtime/types.ts";
 import { type Config, loadConfig, withoutOwnUrl } from "../config/load.ts";
@@ -16,23 +17,28 @@ interface Opening {
   howToAnswer: string;
   mayBeDurable: boolean;
   port?: number;
+  /** Whether a dashboard shares the runtime. It works with no servers, and says itself how to add one. */
+  hasDashboard?: boolean;
   /** Adds to the runtime what others need that share it with the gateway. */
   extend?(options: RuntimeOptions, config: Config): RuntimeOptions;
 }
 
 export async function openGateway(flags: GatewayFlags, opening: Opening): Promise<Gateway> {
-  const { howToAnswer, mayBeDurable, port, extend = (options) => options } = opening;
+  const { howToAnswer, mayBeDurable, port, hasDashboard, extend = (options) => options } = opening;
   const dialect = dialectOf(flags.dialect ?? "exec");
   const loaded = await loadConfig(flags.config);
   const config = port ? withoutOwnUrl(loaded, port) : loaded;
   const failures = new Map<string, string | undefined>();
-  const options = await runtimeOptionsOf(config, (group) => {
+  const observe = (group: ToolGroup): void => {
     if (group.state.kind === "connecting") return;
     const failure = failureOf(group);
     // A server that is tried again and again fails in the same words.
     if (failure && failure !== failures.get(group.namespace)) warn(failure);
     failures.set(group.namespace, failure);
-  });
+  };
+  const loss = hasDashboard ? "Conversations, runs and approvals are kept only until this server stops" : undefined;
+  const options = await runtimeOptionsOf(config, observe, loss);
+  const needsTools = !hasDashboard || flags.config !== undefined || config.notes.length > 0;
   const gateway = await Gateway.open({
     runtime: extend({ ...options, durable: mayBeDurable && options.durable }, config),
     dialect,
@@ -40,8 +46,9 @@ export async function openGateway(flags: GatewayFlags, opening: Opening): Promis
     howToAnswer: options.storage && howToAnswer,
   });
   void gateway.host.services.scopes.common.settled().then((catalog) => {
-    if (catalog.offered.length === 0 && catalog.groups.every(({ state }) => state.kind === "ready")) {
-      warn(`Scripts have no tools to call. Name your servers in ${config.file}, or another file with --config.`);
+    if (needsTools && catalog.offered.length === 0 && catalog.groups.every(({ state }) => state.kind === "ready")) {
+      const lack = hasDashboard ? "The gateway has no tools" : "Scripts have no tools to call";
+      warn(`${lack}. Name your servers in ${config.file}, or another file with --config.`);
       for (const note of config.notes) warn(note);
     }
     for (const warning of idleRules(config, catalog)) warn(warning);

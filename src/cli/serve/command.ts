@@ -53,9 +53,12 @@ export async function serve(
   }
 }
 
-function invitation({ tokens }: Site, url: string): string {
-  const link = `${url}/sign-in?code=${tokens.signIns.invite(FIRST_USER)}`;
-  return `The dashboard is at ${url}. For ${LIMITS.signInLinkMs / 60_000} minutes, this link signs in as "${FIRST_USER}":\n  ${link}`;
+function invitation({ tokens, profile }: Site, url: string): string {
+  const names = [FIRST_USER, ...profile.users().map(({ user }) => user)];
+  const admin = names.find((name) => profile.roleOf(name) === "admin");
+  if (admin === undefined) return `The dashboard is at ${url}. No user is an administrator, so sign in with a token.`;
+  const link = `${url}/sign-in?code=${tokens.signIns.invite(admin)}`;
+  return `The dashboard is at ${url}. For ${LIMITS.signInLinkMs / 60_000} minutes, this link signs in as "${admin}":\n  ${link}`;
 }
 
 function publicUrlOf(text: string | undefined): URL | undefined {

@@ -47,7 +47,7 @@ export async function openSite(
     return { ...options, forProject, models: modelsOf(profile.providers) };
   };
   const howToAnswer = `open Approvals in the dashboard, or run \`toolcell approvals${profileFlag()}\` on the machine that runs \`toolcell serve\``;
-  const gateway = await openGateway(flags, { howToAnswer, mayBeDurable: true, port, extend });
+  const gateway = await openGateway(flags, { howToAnswer, mayBeDurable: true, port, hasDashboard: true, extend });
   const { runtime, services: shared } = gateway.host;
   const services: Services = {
     ...shared,
