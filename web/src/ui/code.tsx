@@ -51,7 +51,7 @@ export function Code({ code, language = "script", label, firstLine, mark }: Code
 }
 
 function linesOf(code: string, language: NonNullable<CodeProps["language"]>): ReactNode[][] {
-  if (language === "text") return [[code]];
+  if (language === "text") return [[code.replace(/\n$/, "")]];
   if (code.length > COLOURED_CHARS) return code.split("\n").map((line) => [line]);
   const lines: ReactNode[][] = [[]];
   const put = (text: string, classes: string): void => {

@@ -29,7 +29,7 @@ export function RunList(): ReactNode {
   }
   const isNew = data?.runs.length === 0 && !parameters.has("cursor") && !FILTERS.some((name) => parameters.has(name));
   return (
-    <Page title="Runs" lead="Every script, with its calls and what the model read of it.">
+    <Page title="Runs" lead="Every script, its calls, and what the model read.">
       <Filters tools={[...seen.tools]} users={[...seen.users]} />
       <Failure error={error} />
       {!data && !error && <Loading />}
@@ -69,7 +69,7 @@ function Found({ runs, next, searched, parameters }: Answer & { parameters: URLS
               <th>Script</th>
               <th>From</th>
               <th>Calls</th>
-              <th title="An estimate of the tokens kept out of the model's context">Tokens saved</th>
+              <th title="An estimate of the tokens kept out of the model's context">Est. tokens saved</th>
               <th>Took</th>
               <th>Started</th>
             </tr>
