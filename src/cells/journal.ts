@@ -73,6 +73,8 @@ export type Entry =
   | { kind: "timer"; id: number; dueAt: number }
   | StatusEntry
   | ResultEntry
+  /** A line that a gateway has put at the end of the last result. */
+  | { kind: "advice"; text: string }
   /** The result of a write that came when the script could no longer take it. */
   | { kind: "late"; input: Input }
   /** What a call of a model has used, and that a result has told the host of all such use so far. */
@@ -149,6 +151,6 @@ export function charsOf(entry: Entry): number {
       ENTRY_CHARS,
     );
   }
-  if (entry.kind === "answer") return ENTRY_CHARS + (entry.text?.length ?? 0);
+  if (entry.kind === "answer" || entry.kind === "advice") return ENTRY_CHARS + (entry.text?.length ?? 0);
   return ENTRY_CHARS + ("args" in entry ? (entry.args?.length ?? 0) : 0);
 }

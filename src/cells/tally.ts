@@ -26,6 +26,8 @@ export class Tally {
         if (block.type === "text") this.resultChars += block.text.length;
         else this.mediaChars += block.data?.length ?? 0;
       }
+    } else if (entry.kind === "advice") {
+      this.resultChars += entry.text.length;
     } else if (entry.kind === "end") {
       this.end = entry;
     }

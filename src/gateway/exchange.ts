@@ -195,7 +195,10 @@ class Exchange implements Watcher {
     const result = await job.peek();
     if (result) return resultOf(job, result, this.#advise());
     line.parking.untilRepeated(job);
-    return unfinished(job, line.asks.of(job.id).length > 0, this.#advise());
+    const reply = unfinished(job, line.asks.of(job.id).length > 0, this.#advise());
+    const content = reply.content.filter((block) => block.type === "text");
+    line.host.services.running.get(job.id ?? "")?.recordResult({ status: "running", content });
+    return reply;
   }
 
   #formless(): Approval[] {

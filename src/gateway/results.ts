@@ -5,6 +5,7 @@ import { isObject } from "../catalog/schema/json-schema.ts";
 import { isUnderWay } from "../dialects/result.ts";
 import { listOf, oneLine, textBlock } from "../dialects/text.ts";
 import type { CallResult } from "../runtime/types.ts";
+import { watched } from "../runtime/watch.ts";
 import type { Ask } from "./forms.ts";
 import type { Job } from "./job.ts";
 
@@ -25,7 +26,10 @@ export function resultOf(job: Job, result: CallResult, advice: string | undefine
     const hasNotes = content.length > 1 && last?.type === "text" && NOTES.test(last.text);
     return hasNotes ? { ...verbatim, content: [...verbatim.content, last] } : verbatim;
   }
-  if (advice && isUnderWay(result) && last?.type === "text") last.text += `\n${advice}`;
+  if (advice && isUnderWay(result) && last?.type === "text") {
+    last.text += `\n${advice}`;
+    watched.get(result)?.recorder?.record.journal.add({ kind: "advice", text: advice });
+  }
   return status === "failed" ? { content, isError: true } : { content };
 }
 

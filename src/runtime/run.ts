@@ -202,7 +202,7 @@ export class Run implements World, CellFacts, Work {
   }
 
   /** Keeps a result as it goes out. It is stored by a save that is due anyway. */
-  recordResult({ status, content }: CallResult): void {
+  recordResult({ status, content }: Pick<CallResult, "status" | "content">): void {
     const record = this.recorder?.record;
     if (!record) return;
     let room = LIMITS.recordedMediaChars - record.journal.tally.mediaChars;

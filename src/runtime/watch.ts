@@ -42,7 +42,7 @@ export async function watch(run: Run, { windowMs, maxTokens, signal, terminate }
   run.markSent(taken, observation.outcome !== undefined);
   const usage = observation.outcome || !signal?.aborted ? run.takeUsage() : undefined;
   const result = { status, content, cellId: run.id, calls, ...(usage && { usage }) };
-  if (observation.outcome || !signal?.aborted) watched.set(result, run);
+  if (observation.outcome || observation.outputs.length > 0 || !signal?.aborted) watched.set(result, run);
   return result;
 }
 

@@ -118,5 +118,10 @@ export function partRoutes({ services }: Site, reader: RunReader): Router {
 }
 
 function resultsOf({ record }: Opened): ResultEntry[] {
-  return record.journal.entries.filter((entry) => entry.kind === "result");
+  const results: ResultEntry[] = [];
+  for (const entry of record.journal.entries) {
+    if (entry.kind === "result") results.push({ ...entry, content: [...entry.content] });
+    else if (entry.kind === "advice") results.at(-1)?.content.push({ type: "text", text: entry.text });
+  }
+  return results;
 }

@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { afterAll, expect, onTestFinished, test } from "vitest";
 import { png } from "../../../../test/fixtures/media.ts";
 import { outputOf, start } from "../../../../test/fixtures/runtime.ts";
@@ -133,6 +134,19 @@ test("a cell that is asked to stop through another process sends no further writ
   const { run } = await start({ tools: [{ name: "write", execute: write }], storage: await sqlite(file) });
   const { status, calls } = await run("await tools.write({}); await tools.write({})");
   expect([status, sent.length, calls[0].status]).toEqual(["terminated", 1, "done"]);
+});
+
+test("a run of the gateway has what the gateway added to its result", async () => {
+  const client = new Client({ name: "test", version: "1" });
+  const requestInit = { headers: as("gil").headers };
+  await client.connect(new StreamableHTTPClientTransport(new URL(`${url}/mcp`), { requestInit }));
+  onTestFinished(() => client.close());
+  const result = await client.callTool({ name: "exec", arguments: { code: "await tools.mcp__f__write({})" } });
+  expect(outputOf(result)).toContain("this client cannot ask");
+  const [id] = await ids(owner, "user=gil&origin=gateway");
+  expect(outputOf((await get(owner, `/${id}/results`)).results[0])).toBe(outputOf(result));
+  await owner.api(`POST /runs/${id}/terminate`);
+  expect(await site.runtime.approvals.pending()).toEqual([]);
 });
 
 test("a replay says whether the script does the same", async () => {
