@@ -15,6 +15,7 @@ const ALL = [
   "crash",
   "tasks",
   "start",
+  "dashboard",
 ];
 
 const args = process.argv.slice(2);

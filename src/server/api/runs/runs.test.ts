@@ -81,9 +81,10 @@ test("nothing of a run exists for another member", async () => {
 test("the list pages, filters, and says where a search has stopped", async () => {
   const eve = as("eve");
   const { cells } = site.services.storage;
+  const newest = Date.now() - 60_000;
   const saves = Array.from({ length: LIMITS.searchedRuns + 1 }, (_, index) => {
     const fields = { owner: { conversation: "c", user: "eve" }, status: "completed", collected: true };
-    return cells.save(cellRecord(`e${index}`, { ...fields, createdAt: Date.now() - 60_000 - index }), false);
+    return cells.save(cellRecord(`e${index}`, { ...fields, createdAt: newest - index }), false);
   });
   await Promise.all(saves);
   const { cellId } = await (await talk(eve, { origin: "gateway" })).run("await tools.mcp__f__refuse({})");

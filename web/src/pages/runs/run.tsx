@@ -86,7 +86,12 @@ function Shown({ run, error }: { run: RunDetails; error: Error | null }): ReactN
       <section className="stack">
         <h2>Script</h2>
         {draft === undefined ? (
-          <Code code={printable(run.code)} label="Script" firstLine={1} mark={line ? { line, tone: "bad" } : undefined} />
+          <Code
+            code={printable(run.code)}
+            label="Script"
+            firstLine={1}
+            mark={line ? { line, tone: "bad" } : undefined}
+          />
         ) : (
           <Suspense fallback={<Loading />}>
             <Resume run={run} code={draft} onChange={setDraft} />

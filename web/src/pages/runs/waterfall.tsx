@@ -157,9 +157,12 @@ const Row = memo(function Row({ id, index, total, call, spanMs, isSelected, onSe
           <>
             <CallIcon status={call.status} />
             <code className="clipped">
-{call.tool.startsWith("mcp__") && <span className="waterfall-wide">mcp__</span>}
-{literal(call.tool.replace(/^mcp__/, ""))}</code>
-            <code className="waterfall-wide grow clipped muted">{call.preview === "{}" ? "" : literal(call.preview)}</code>
+              {call.tool.startsWith("mcp__") && <span className="waterfall-wide">mcp__</span>}
+              {literal(call.tool.replace(/^mcp__/, ""))}
+            </code>
+            <code className="waterfall-wide grow clipped muted">
+              {call.preview === "{}" ? "" : literal(call.preview)}
+            </code>
           </>
         )}
       </span>
