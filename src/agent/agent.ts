@@ -81,6 +81,7 @@ export async function agentOn(
     return new Transcript(storage, head, false);
   };
   const host: Host = {
+    watchers: [],
     ...{ services, providers, folder, projectOf, system },
     async copy(id, { id: parent, model, selection, title, from }, entries, user) {
       const transcript = start(id, { user, parent, model, selection, from, title: entries.length > 0 ? title : "" });
@@ -106,6 +107,7 @@ export async function agentOn(
       return chat;
     },
     list: ({ deleted = false, limit = 100 } = {}) => purging.then(() => storage.chats.list(deleted, limit)),
+    watch: (watcher) => void host.watchers.push(watcher),
     async close() {
       await Promise.all([purging, ...Array.from(chats.values(), (chat) => chat.close())]);
     },

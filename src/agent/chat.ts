@@ -1,10 +1,12 @@
 // A conversation with a model. Its turns and changes run one at a time, in the order in which they were asked for, and
 // each holds the stored conversation meanwhile.
-import type { Selection } from "../catalog/selection.ts";
-import { messageOf, ToolcellError } from "../errors.ts";
+import { type Selection, withCodemode } from "../catalog/selection.ts";
+import type { ElicitationAnswer } from "../catalog/tool.ts";
+import { ToolcellError } from "../errors.ts";
 import { LIMITS } from "../limits.ts";
 import type { ChatModel, Providers } from "../providers/types.ts";
 import type { Services } from "../runtime/context.ts";
+import { guarded } from "../runtime/session.ts";
 import type { Conversation, DialectName, ToolDeclaration } from "../runtime/types.ts";
 import type { ChatHead, StoredEntry } from "../storage/transcript.ts";
 import { answerCutOff } from "./cut-off.ts";
@@ -20,6 +22,7 @@ export interface Host {
   readonly services: Services;
   readonly providers: Providers;
   readonly folder: string;
+  readonly watchers: ((event: ChatEvent, chat: Chat) => void)[];
   projectOf(user: string | undefined): string;
   system(): string;
   /** Stores a new conversation with that id and those entries. */
@@ -32,6 +35,9 @@ export class LiveChat implements Chat {
   readonly #members = new Map<string | undefined, Member>();
   /** The one under way, and those that wait. */
   readonly #turns = new Map<Turn, Promise<TurnEnd>>();
+  /** Whoever holds the conversation next makes these first, so that they need not wait for a turn to end. */
+  readonly #amendments = new Set<() => void>();
+  #refreshing: Promise<void> | undefined;
   #queue: Promise<unknown> = Promise.resolve();
   #queued = 0;
   /** How many switches of the model wait in the queue. */
@@ -54,6 +60,10 @@ export class LiveChat implements Chat {
 
   get isBusy(): boolean {
     return this.#turns.size > 0;
+  }
+
+  get queued(): Chat["queued"] {
+    return [...this.#turns.keys()].flatMap(({ user, unread }) => unread.map((text) => ({ user, text })));
   }
 
   /** Whether nothing would be lost if it were dropped from memory. */
@@ -107,15 +117,34 @@ export class LiveChat implements Chat {
     return this.questions.answer(questionId, answers);
   }
 
+  fillIn(questionId: string, answer: ElicitationAnswer): boolean {
+    return this.questions.fillIn(questionId, answer);
+  }
+
   async stop(): Promise<void> {
-    const turns = new Map(this.#turns);
-    for (const turn of turns.keys()) turn.halt();
-    try {
-      await this.#stopCells();
-    } finally {
-      for (const turn of turns.keys()) turn.leave();
-      await Promise.allSettled(turns.values());
-    }
+    const ends = [...this.#turns.values()];
+    await this.#halt([...this.#turns.keys()], () => this.#stopCells()).finally(() => Promise.allSettled(ends));
+  }
+
+  async stopMember(user: string): Promise<void> {
+    const turns = [...this.#turns.keys()].filter((turn) => turn.user === user);
+    const ends = turns.filter(({ hasBegun }) => hasBegun).map((turn) => this.#turns.get(turn));
+    await this.#halt(turns, () => this.#member(user).stop()).finally(() => Promise.allSettled(ends));
+  }
+
+  amend(change: Pick<Partial<ChatHead>, "title" | "members">): Promise<void> {
+    const make = async (): Promise<void> => {
+      const gone = (this.head.members ?? []).filter((user) => change.members?.includes(user) === false);
+      await this.transcript.amend(change);
+      for (const turn of this.#turns.keys()) if (gone.some((user) => user === turn.user)) turn.withdraw();
+      await Promise.all(gone.map((user) => this.stopMember(user)));
+    };
+    if (this.transcript.isHeld) return make();
+    return new Promise((resolve, reject) => {
+      const start = (): void => resolve(make());
+      this.#amendments.add(start);
+      this.#exclusively(async () => {}).catch((error) => this.#amendments.delete(start) && reject(error));
+    });
   }
 
   async reset(): Promise<void> {
@@ -160,6 +189,11 @@ export class LiveChat implements Chat {
       );
   }
 
+  async setCodemode(isOn: boolean): Promise<void> {
+    this.#needIdle();
+    await this.#exclusively(() => this.transcript.save({ selection: withCodemode(this.head.selection, isOn) }));
+  }
+
   async branch({ before, user }: { before?: number; user?: string } = {}): Promise<Chat> {
     this.#needIdle();
     if (this.#isUnborn) throw invalid("There is nothing to branch from yet.");
@@ -175,7 +209,11 @@ export class LiveChat implements Chat {
 
   /** Takes in what other processes have added. */
   async refresh(): Promise<void> {
-    if (this.#queued === 0) await this.#inOrder(() => this.transcript.refresh());
+    if (this.#queued > 0) return this.#refreshing;
+    this.#refreshing = this.#inOrder(() => this.transcript.refresh()).finally(() => {
+      this.#refreshing = undefined;
+    });
+    await this.#refreshing;
   }
 
   /** A durable cell is left for the next process. */
@@ -219,6 +257,15 @@ export class LiveChat implements Chat {
     return ended;
   }
 
+  async #halt(turns: readonly Turn[], stopCells: () => Promise<void>): Promise<void> {
+    for (const turn of turns) turn.halt();
+    try {
+      await stopCells();
+    } finally {
+      for (const turn of turns) turn.leave();
+    }
+  }
+
   async #stopAnd(change: () => Promise<void>): Promise<void> {
     const stopping = this.isBusy ? this.stop() : undefined;
     // Holding comes first, so that nothing is stopped for a change that another process's turn rules out.
@@ -234,6 +281,7 @@ export class LiveChat implements Chat {
   #exclusively<Result>(work: () => Promise<Result>): Promise<Result> {
     return this.#inOrder(() =>
       this.transcript.holding(async () => {
+        for (const start of this.#amendments) if (this.#amendments.delete(start)) start();
         await answerCutOff(this.host.services, this.transcript);
         return work();
       }),
@@ -280,13 +328,8 @@ export class LiveChat implements Chat {
   }
 
   #emit(event: ChatEvent): void {
-    for (const listener of [...this.#listeners]) {
-      try {
-        listener(event);
-      } catch (error) {
-        process.emitWarning(`A listener for Toolcell's events threw: ${messageOf(error)}`);
-      }
-    }
+    for (const watcher of this.host.watchers) guarded(() => watcher(event, this));
+    for (const listener of [...this.#listeners]) guarded(() => listener(event));
   }
 }
 

@@ -1,5 +1,5 @@
 // AskUserQuestion: the model puts choices to the person, and its call lasts until they answer.
-import type { SourceContext, SourceTool } from "../catalog/tool.ts";
+import type { Elicitation, ElicitationAnswer, SourceContext, SourceTool } from "../catalog/tool.ts";
 import { newCellId } from "../cells/ids.ts";
 import type { ChatEvent, Question } from "./types.ts";
 
@@ -40,6 +40,8 @@ export function askUserQuestion(questionsOf: (conversationId: string) => Questio
   };
 }
 
+type FormRequest = Pick<SourceContext, "user" | "signal"> & { tool: string; question: Elicitation };
+
 interface Open {
   questions: Question[];
   user: string | undefined;
@@ -49,6 +51,7 @@ interface Open {
 /** The open questions of one conversation. */
 export class Questions {
   readonly #open = new Map<string, Open>();
+  readonly #forms = new Map<string, (answer: ElicitationAnswer) => void>();
 
   constructor(private readonly emit: (event: ChatEvent) => void) {}
 
@@ -73,6 +76,27 @@ export class Questions {
     );
     open?.close((lines ?? []).join("\n\n"));
     return open !== undefined;
+  }
+
+  /** A message does not settle a server's form: the script that it holds up runs on. */
+  elicit({ tool, question, user, signal }: FormRequest): Promise<ElicitationAnswer> {
+    const questionId = newCellId();
+    return new Promise((resolve) => {
+      if (signal.aborted) return resolve({ action: "cancel" });
+      this.#forms.set(questionId, (answer) => {
+        this.#forms.delete(questionId);
+        this.emit({ type: "question_closed", questionId, user });
+        resolve(answer);
+      });
+      signal.addEventListener("abort", () => this.fillIn(questionId, { action: "cancel" }));
+      this.emit({ type: "form", questionId, tool, form: question, user });
+    });
+  }
+
+  fillIn(questionId: string, answer: ElicitationAnswer): boolean {
+    const close = this.#forms.get(questionId);
+    close?.(answer);
+    return close !== undefined;
   }
 
   /** That user has spoken, which settles what they were asked. */

@@ -12,6 +12,7 @@ const TITLE_CHARS = 80;
 export class Transcript {
   entries: StoredEntry[] = [];
   onEntry: (entry: StoredEntry) => void = () => {};
+  isHeld = false;
   /** The position of the first entry that is not known to be stored. */
   #savedUpTo = 0;
 
@@ -38,8 +39,10 @@ export class Transcript {
     this.isStored = true;
     try {
       await this.#catchUp(head);
+      this.isHeld = true;
       return await work();
     } finally {
+      this.isHeld = false;
       // If this is lost, the next hold of this process, or its end, frees the conversation.
       await this.storage.chats.release(head.id).catch(() => {});
     }
@@ -64,6 +67,16 @@ export class Transcript {
   copy(entries: readonly StoredEntry[]): Promise<void> {
     this.entries = [...entries];
     return this.save();
+  }
+
+  /** Unlike `save`, it may overlap a turn's own saves, which then carry the change. */
+  async amend(change: Partial<ChatHead>): Promise<void> {
+    const before = Object.keys(change).map((key) => [key, this.head[key as keyof ChatHead]]);
+    Object.assign(this.head, change);
+    await this.save().catch((error) => {
+      Object.assign(this.head, Object.fromEntries(before));
+      throw error;
+    });
   }
 
   async erase(): Promise<void> {

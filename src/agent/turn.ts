@@ -23,12 +23,27 @@ export class Turn {
   readonly #halt = new AbortController();
   readonly #leave = new AbortController();
   #setting: Setting | undefined;
+  #isWithdrawn = false;
 
   constructor(
     readonly user: string | undefined,
     private readonly task: "reply" | "compact",
   ) {
     this.isOpen = task === "reply";
+  }
+
+  get unread(): readonly string[] {
+    return this.#inbox;
+  }
+
+  get hasBegun(): boolean {
+    return this.#setting !== undefined;
+  }
+
+  /** Its user has left the conversation. If it has not begun, it leaves no trace. */
+  withdraw(): void {
+    this.#isWithdrawn = true;
+    this.#inbox.length = 0;
   }
 
   tell(text: string): void {
@@ -49,6 +64,7 @@ export class Turn {
 
   /** Never rejects. */
   async run(setting: Setting): Promise<TurnEnd> {
+    if (this.#isWithdrawn) return STOPPED;
     const { member, conversation, model } = setting;
     const requests = new Requests(setting, this.#halt.signal);
     this.#setting = setting;

@@ -1,4 +1,5 @@
 import type { Selection } from "../catalog/selection.ts";
+import type { Elicitation, ElicitationAnswer } from "../catalog/tool.ts";
 import type { ConversationEvent, DialectName, ToolDeclaration } from "../runtime/types.ts";
 import type { ChatHead, StoredEntry } from "../storage/transcript.ts";
 
@@ -24,6 +25,8 @@ export type ChatEvent = { user: string | undefined } & (
   | { type: "entry"; entry: StoredEntry }
   | { type: "cleared" }
   | { type: "question"; questionId: string; questions: Question[] }
+  /** An MCP server's own question. It too ends with `question_closed`. */
+  | { type: "form"; questionId: string; tool: string; form: Elicitation }
   | { type: "question_closed"; questionId: string }
   /** Of cells, calls, notes and approvals. They also come between turns. */
   | ConversationEvent
@@ -44,6 +47,8 @@ export interface Chat {
   readonly entries: readonly StoredEntry[];
   /** Whether a turn is under way, or a message waits for one. */
   readonly isBusy: boolean;
+  /** The messages that the model has yet to read, in the order in which it will. */
+  readonly queued: readonly { user: string | undefined; text: string }[];
   /** How many tokens the next request will have, roughly, and how many the model takes. */
   readonly context: { tokens: number; window: number };
   readonly dialect: DialectName;
@@ -60,8 +65,14 @@ export interface Chat {
   retry(user?: string): Promise<TurnEnd>;
   /** A list of labels, or of the person's own words, for each question. False if the question is closed. */
   answer(questionId: string, answers: readonly (readonly string[])[]): boolean;
+  /** False if the form is closed. */
+  fillIn(questionId: string, answer: ElicitationAnswer): boolean;
   /** Ends the turn, and the cells of all turns. A message that the model has not read stays in the transcript. */
   stop(): Promise<void>;
+  /** As `stop`, for one member's turns and cells. It does not wait for a turn that is behind another member's. */
+  stopMember(user: string): Promise<void>;
+  /** Takes effect at once, also during a turn. A member who is left out loses their turns, messages in the queue, and cells. */
+  amend(change: Pick<Partial<ChatHead>, "title" | "members">): Promise<void>;
   /** Stops. The model forgets all; the transcript and the stored values stay. */
   reset(): Promise<void>;
   /** Stops, and erases the transcript, the stored values and the loaded tools. */
@@ -73,6 +84,8 @@ export interface Chat {
   setModel(ref: string): Promise<void>;
   /** Needs an idle conversation. */
   setSelection(selection: Selection): Promise<void>;
+  /** Needs an idle conversation. The other tools stay as they are, also those that have been loaded. */
+  setCodemode(isOn: boolean): Promise<void>;
   /** Replaces what the model has read with a summary. Needs an idle conversation. */
   compact(user?: string): Promise<TurnEnd>;
   /** A copy, with its stored values, as it is now or as it was before the user entry at that position. */
@@ -86,6 +99,8 @@ export interface Agent {
   open(id: string): Promise<Chat>;
   /** The one that was used last comes first. */
   list(options?: { deleted?: boolean; limit?: number }): Promise<ChatHead[]>;
+  /** Hears every conversation, and keeps none of them in memory by that. */
+  watch(watcher: (event: ChatEvent, chat: Chat) => void): void;
   /** Ends the turns. */
   close(): Promise<void>;
 }

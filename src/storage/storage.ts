@@ -9,7 +9,7 @@ import type { OutputTail } from "../cells/outbox.ts";
 import type { Snapshot, Writes } from "../cells/store.ts";
 import type { DialectName } from "../dialects/dialect.ts";
 import type { RunStorage } from "./runs.ts";
-import type { ChatHead, StoredEntry } from "./transcript.ts";
+import type { ChatHead, ListPlace, StoredEntry } from "./transcript.ts";
 
 /** Where a runtime keeps its state. One can serve several runtimes, each on a connection of its own. */
 export interface StorageProvider {
@@ -242,6 +242,8 @@ export interface ChatStorage {
   find(start: string, limit: number): Promise<ChatHead[]>;
   /** The one that was changed last comes first. */
   list(deleted: boolean, limit: number): Promise<ChatHead[]>;
+  /** As `list`, of those that the user has started or is a member of, from behind that place. */
+  listOf(user: string | undefined, deleted: boolean, limit: number, after?: ListPlace): Promise<ChatHead[]>;
   entries(id: string, from: number): Promise<StoredEntry[]>;
   /** Gives the stored head, after storing this one if there is none. Nothing, if a living connection holds the chat. */
   hold(head: ChatHead): Promise<ChatHead | undefined>;

@@ -97,6 +97,8 @@ export interface ChatHead {
   readonly id: string;
   /** Who started it. */
   readonly user: string | undefined;
+  /** Whom the starter has let in. */
+  members?: readonly string[];
   readonly createdAt: number;
   /** The conversation that it is a branch of. */
   readonly parent: string | undefined;
@@ -113,3 +115,15 @@ export interface ChatHead {
   updatedAt: number;
   deletedAt: number | undefined;
 }
+
+/** Whose lists have it. A deleted one is its starter's alone. */
+export function usersOf({ user, members = [], deletedAt }: ChatHead): (string | undefined)[] {
+  return deletedAt === undefined ? [user, ...members] : [user];
+}
+
+/** The order of lists: the one that was changed last comes first. */
+export function byRecency(a: ListPlace, b: ListPlace): number {
+  return b.updatedAt - a.updatedAt || Number(a.id < b.id) - Number(a.id > b.id);
+}
+
+export type ListPlace = Pick<ChatHead, "updatedAt" | "id">;

@@ -1,5 +1,5 @@
 import type { ChatStorage } from "../storage.ts";
-import type { ChatHead, StoredEntry } from "../transcript.ts";
+import { byRecency, type ChatHead, type ListPlace, type StoredEntry, usersOf } from "../transcript.ts";
 
 interface Kept {
   head: ChatHead;
@@ -21,6 +21,13 @@ export class MemoryChats implements ChatStorage {
     return this.#heads()
       .filter(({ deletedAt }) => (deletedAt !== undefined) === deleted)
       .sort((a, b) => b.updatedAt - a.updatedAt)
+      .slice(0, limit);
+  }
+
+  async listOf(user: string | undefined, deleted: boolean, limit: number, after?: ListPlace): Promise<ChatHead[]> {
+    return (await this.list(deleted, Infinity))
+      .filter((head) => usersOf(head).includes(user) && (!after || byRecency(after, head) < 0))
+      .sort(byRecency)
       .slice(0, limit);
   }
 

@@ -1,5 +1,5 @@
 import type { ChatStorage } from "../storage.ts";
-import type { ChatHead, StoredEntry } from "../transcript.ts";
+import { type ChatHead, type ListPlace, type StoredEntry, usersOf } from "../transcript.ts";
 import { type Database, encode, type Sql } from "./database.ts";
 import type { Writer } from "./writer.ts";
 
@@ -19,6 +19,18 @@ export class SqlChats implements ChatStorage {
 
   list(deleted: boolean, limit: number): Promise<ChatHead[]> {
     return this.#heads(`deleted_at is ${deleted ? "not" : ""} null order by updated_at desc limit ?`, limit);
+  }
+
+  async listOf(user: string | undefined, deleted: boolean, limit: number, after?: ListPlace): Promise<ChatHead[]> {
+    const rows = await this.database.read((sql) =>
+      sql.all<{ json: string }>(
+        `select json from chat_users listed join chats on chats.id = listed.chat
+         where member = ? and deleted = ? and (listed.updated_at, chat) < (?, ?)
+         order by listed.updated_at desc, chat desc limit ?`,
+        ...[encode(user), Number(deleted), after?.updatedAt ?? Number.MAX_SAFE_INTEGER, after?.id ?? "", limit],
+      ),
+    );
+    return rows.map(({ json }) => JSON.parse(json));
   }
 
   async entries(id: string, from: number): Promise<StoredEntry[]> {
@@ -67,12 +79,20 @@ export class SqlChats implements ChatStorage {
   save(head: ChatHead, entries: readonly StoredEntry[]): Promise<boolean> {
     const { id, updatedAt, deletedAt = null, from } = head;
     const json = encode(head);
+    const users = new Set(usersOf(head));
     return this.writer.add(true, async (sql) => {
       const changed = await sql.run(
         "update chats set updated_at = ?, deleted_at = ?, json = ? where id = ? and process = ?",
         ...[updatedAt, deletedAt, json, id, this.database.process],
       );
       if (changed === 0) return false;
+      await sql.run("delete from chat_users where chat = ?", id);
+      for (const user of users) {
+        await sql.run(
+          "insert into chat_users values (?, ?, ?, ?)",
+          ...[id, encode(user), Number(deletedAt !== null), updatedAt],
+        );
+      }
       await sql.run("delete from chat_entries where chat = ? and position < ?", id, from);
       for (const entry of entries) {
         await sql.run(
@@ -94,7 +114,7 @@ export class SqlChats implements ChatStorage {
     return this.writer.add(true, async (sql) => {
       const ids = await due(sql);
       for (const id of ids) {
-        await sql.run("delete from chat_entries where chat = ?", id);
+        for (const table of ["chat_entries", "chat_users"]) await sql.run(`delete from ${table} where chat = ?`, id);
         await sql.run("delete from chats where id = ?", id);
       }
       return ids;

@@ -60,6 +60,11 @@ export const MIGRATIONS: readonly string[] = [
   create table chats (id text primary key, process text, updated_at bigint not null, deleted_at bigint, json text not null);
   create index chats_listed on chats (updated_at) where deleted_at is null;
   create index chats_deleted on chats (deleted_at) where deleted_at is not null;
+  -- A row for each user whose list has the chat.
+  create table chat_users (
+    chat text not null, member text not null, deleted integer not null, updated_at bigint not null,
+    primary key (chat, member));
+  create index chat_users_listed on chat_users (member, deleted, updated_at, chat);
   create table chat_entries (
     chat text not null, position integer not null, json text not null,
     primary key (chat, position));
