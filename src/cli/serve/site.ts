@@ -51,6 +51,7 @@ export async function openSite(
   const { runtime, services: shared } = gateway.host;
   const services: Services = {
     ...shared,
+    elicit: (request) => opened.questionsOf(request.conversationId)?.elicit(request) ?? { action: "decline" },
     get settings() {
       return { ...shared.settings, maxWindowMs: undefined, directBesideExec: false };
     },

@@ -5,6 +5,7 @@ import type { Cookies } from "../cookies.ts";
 import type { Site } from "../site.ts";
 import { approvalRoutes } from "./approvals/routes.ts";
 import { addDescription } from "./description.ts";
+import { conversationRoutes } from "./conversations/index.ts";
 import { eventRoutes, type StreamOptions } from "./events.ts";
 import { ApiError, createRouter, problem, type Router } from "./router.ts";
 import { runRoutes } from "./runs/index.ts";
@@ -28,6 +29,7 @@ export function createApi(site: Site, cookies: Cookies, streams: StreamOptions):
   });
   api.route("/", sessionRoutes(cookies));
   api.route("/", eventRoutes(site, streams));
+  api.route("/", conversationRoutes(site));
   api.route("/", approvalRoutes(site));
   api.route("/", runRoutes(site));
   api.route("/", settingsRoutes(site));

@@ -1,4 +1,5 @@
 // An MCP server's own question: a form of plain fields, or an address to visit.
+import { choicesOf } from "../../../catalog/schema/choices.ts";
 import { isObject, type JsonObject } from "../../../catalog/schema/json-schema.ts";
 import type { Elicitation, ElicitationAnswer } from "../../../catalog/tool.ts";
 import type { Person } from "../../approvals/question.ts";
@@ -47,21 +48,15 @@ export function isYes(typed: string | undefined): boolean {
   return /^y(es)?$/i.test(typed?.trim() ?? "");
 }
 
-function choicesOf(field: JsonObject): string[] | undefined {
-  const item = isObject(field.items) ? field.items : field;
-  const choices = item.enum ?? item.oneOf ?? item.anyOf;
-  return Array.isArray(choices) ? choices.map((choice) => String(isObject(choice) ? choice.const : choice)) : undefined;
-}
-
 function kindOf(field: JsonObject): string {
   const choices = choicesOf(field);
-  if (choices) return `${field.type === "array" ? "any" : "one"} of ${choices.join(", ")}`;
+  if (choices) return `${field.type === "array" ? "any" : "one"} of ${choices.map(({ value }) => value).join(", ")}`;
   return field.type === "boolean" ? "y or n" : String(field.format ?? field.type ?? "string");
 }
 
 /** Nothing, if the text does not fit the field. */
 function readValue(typed: string, field: JsonObject): Value | undefined {
-  const isOffered = (text: string): boolean => choicesOf(field)?.includes(text) ?? true;
+  const isOffered = (text: string): boolean => choicesOf(field)?.some(({ value }) => value === text) ?? true;
   const number = Number(typed);
   switch (field.type) {
     case "boolean":

@@ -1,0 +1,12 @@
+import { isObject, type JsonObject } from "./json-schema.ts";
+
+/** What a field of an MCP server's form offers, if it offers a choice. */
+export function choicesOf(field: JsonObject): { value: string; title: string }[] | undefined {
+  const item = isObject(field.items) ? field.items : field;
+  const choices = item.enum ?? item.oneOf ?? item.anyOf;
+  if (!Array.isArray(choices)) return undefined;
+  return choices.map((choice) => {
+    const { const: value, title = value } = isObject(choice) ? choice : { const: choice, title: choice };
+    return { value: String(value), title: String(title) };
+  });
+}

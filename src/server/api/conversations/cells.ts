@@ -1,0 +1,65 @@
+// The cells of one conversation, from their start until a result tells of their end, with the calls that no result has.
+import { rowOf } from "../../../agent/member.ts";
+import type { ChatEvent } from "../../../agent/types.ts";
+import { isUnderWay } from "../../../dialects/result.ts";
+import { LIMITS } from "../../../limits.ts";
+import type { ResultEntry } from "../../../storage/transcript.ts";
+import { maySee, type Viewer } from "../../site.ts";
+import type { Call, Cell } from "./schema.ts";
+
+/** The model need never collect a cell. The page of its run has what is dropped here. */
+const ENDED_CELLS = 20;
+
+interface Followed extends Omit<Cell, "calls"> {
+  rows: Map<string, Call>;
+  /** The calls that wait for a person. */
+  asking: Set<string>;
+}
+
+export class Cells {
+  readonly #cells = new Map<string, Followed>();
+
+  isRunning(id: string): boolean {
+    return this.#cells.get(id)?.status === "running";
+  }
+
+  start({ cellId: id, callId, user }: ChatEvent & { type: "cell_started" }): void {
+    this.#cells.set(id, { id, callId, user, status: "running", callCount: 0, rows: new Map(), asking: new Set() });
+    const ended = [...this.#cells.values()].filter(({ status }) => status !== "running");
+    for (const cell of ended.slice(0, -ENDED_CELLS)) this.#cells.delete(cell.id);
+  }
+
+  end({ cellId, status }: ChatEvent & { type: "cell_ended" }): void {
+    const cell = this.#cells.get(cellId);
+    if (cell) cell.status = status;
+  }
+
+  call({ type, cellId, call }: Extract<ChatEvent, { call: unknown }>): void {
+    const cell = this.#cells.get(cellId ?? "");
+    if (!cell) return;
+    if (type === "call_started") cell.callCount++;
+    if (call.status === "awaiting_approval") cell.asking.add(call.id);
+    else cell.asking.delete(call.id);
+    if (!cell.rows.has(call.id) && cell.rows.size >= LIMITS.resultRows) return;
+    // No event tells that a call has left the queue.
+    cell.rows.set(call.id, { ...rowOf(call), status: call.status === "queued" ? "running" : call.status });
+  }
+
+  reported(result: ResultEntry): void {
+    const { cellId = "", calls } = result;
+    if (!isUnderWay(result) && !this.isRunning(cellId)) this.#cells.delete(cellId);
+    for (const { id } of calls) this.#cells.get(cellId)?.rows.delete(id);
+  }
+
+  clear(): void {
+    this.#cells.clear();
+  }
+
+  shownTo(viewer: Viewer): Cell[] {
+    return Array.from(this.#cells.values(), ({ rows, asking, ...cell }) => ({
+      ...cell,
+      status: cell.status === "running" && asking.size > 0 ? "awaiting_approval" : cell.status,
+      calls: maySee(viewer, cell.user) ? [...rows.values()] : [],
+    }));
+  }
+}

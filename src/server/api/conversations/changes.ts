@@ -1,0 +1,54 @@
+// What a person may choose for a conversation.
+import type { Chat } from "../../../agent/types.ts";
+import { shown } from "../../../dialects/text.ts";
+import { messageOf } from "../../../errors.ts";
+import type { ChatHead } from "../../../storage/transcript.ts";
+import type { Site, Viewer } from "../../site.ts";
+import { badField } from "../router.ts";
+import type { Changes, Models } from "./schema.ts";
+
+export function modelsOf({ profile: { providers, model } }: Site): Models {
+  const usable = providers.models("chat").filter(({ provider }) => providers.isAvailable(provider));
+  const models = usable.map(({ provider, id }) => `${provider}/${id}`);
+  try {
+    const { ref } = providers.chatModel(model);
+    return { models: [...new Set([ref, ...models])], default: ref };
+  } catch (error) {
+    return { models, problem: messageOf(error) };
+  }
+}
+
+/** All is checked before anything changes. `head` is absent for a new conversation. */
+export function checked(site: Site, viewer: Viewer, changes: Changes, head?: ChatHead): Changes {
+  const { title, model, members } = changes;
+  const starter = head ? head.user : viewer.user;
+  // One who is no user any more can stay, so that the others can still be changed.
+  const known = new Set([...site.profile.users().map(({ user }) => user), ...(head?.members ?? [])]);
+  const stranger = members?.find((user) => user !== starter && !known.has(user));
+  if (stranger !== undefined) throw badField("members", `There is no user ${shown(stranger)}.`);
+  return {
+    ...changes,
+    title: title?.toWellFormed(),
+    model: model && checkedModel(site, viewer, model),
+    members: members && [...new Set(members)].filter((user) => user !== starter),
+  };
+}
+
+export async function apply(chat: Chat, { title, model, members, codemode }: Changes): Promise<void> {
+  // It comes first, since it alone is refused during a turn.
+  if (codemode !== undefined) await chat.setCodemode(codemode);
+  if (model !== undefined) await chat.setModel(model);
+  if (title || members) await chat.amend({ ...(title && { title }), ...(members && { members }) });
+}
+
+/** A provider takes any name, at any price. Which of them members may use is for administrators to say. */
+function checkedModel(site: Site, { role }: Viewer, model: string): string {
+  if (role !== "admin" && !modelsOf(site).models.includes(model)) {
+    throw badField("model", `${shown(model)} is not among the models that are set up. An administrator can add it.`);
+  }
+  try {
+    return site.profile.providers.chatModel(model).ref;
+  } catch (error) {
+    throw badField("model", messageOf(error));
+  }
+}

@@ -1,0 +1,87 @@
+// A transcript as the API gives it. All members get what the model has written and read, since it would repeat that to any
+// of them. The rows of calls, which it has not read, are for those who may open the run.
+import { LIMITS } from "../../../limits.ts";
+import type { StoredEntry, Part as StoredPart } from "../../../storage/transcript.ts";
+import { maySee, type Viewer } from "../../site.ts";
+import type { Entries, Entry, Part } from "./schema.ts";
+
+const PAGE_ENTRIES = 60;
+
+type Cut = (text: string) => string;
+export type Shown = Exclude<StoredEntry, { kind: "cell" }>;
+
+export interface Reading {
+  conversationId: string;
+  viewer: Viewer;
+}
+
+/** The last of those between two positions. A page that has a result also has the call that it answers. */
+export function pageOf(
+  all: readonly StoredEntry[],
+  { after = -1, before = Infinity }: { after?: number | undefined; before?: number | undefined },
+  reading: Reading,
+): Entries {
+  const page: Shown[] = [];
+  let hasEarlier = false;
+  for (let index = all.length - 1; index >= 0 && !hasEarlier; index--) {
+    const entry = all[index] as StoredEntry;
+    if (entry.position <= after) break;
+    if (entry.position >= before || entry.kind === "cell") continue;
+    hasEarlier = page.length >= PAGE_ENTRIES && page.at(-1)?.kind !== "result";
+    if (!hasEarlier) page.push(entry);
+  }
+  return { entries: page.reverse().map((entry) => entryOf(entry, reading, LIMITS.listedEntryChars)), hasEarlier };
+}
+
+/** Its texts have at most that many characters in all. */
+export function entryOf(entry: Shown, reading: Reading, chars = Infinity): Entry {
+  let left = chars;
+  const shown = convert(entry, reading, (text) => {
+    const kept = text.slice(0, Math.max(0, left));
+    left -= text.length;
+    return kept;
+  });
+  return left < 0 ? { ...shown, isCut: true } : shown;
+}
+
+function convert(entry: Shown, { conversationId, viewer }: Reading, cut: Cut): Entry {
+  const { position, at, user } = entry;
+  const place = { position, at, user };
+  switch (entry.kind) {
+    case "user":
+    case "summary":
+      return { ...place, kind: entry.kind, text: cut(entry.text) };
+    case "assistant": {
+      // Long reasoning must not take the room of the answer that follows it.
+      const parts = entry.parts.map(partOf);
+      const isReasoning = ({ type }: Part): number => Number(type === "reasoning");
+      for (const part of parts.toSorted((a, b) => isReasoning(a) - isReasoning(b))) part.text = cut(part.text);
+      return { ...place, kind: "assistant", model: entry.model, parts };
+    }
+    case "result": {
+      const { callId, cellId, status, callCount } = entry;
+      const media = `/api/conversations/${conversationId}/entries/${position}/media`;
+      const content = entry.content.flatMap((block, index): (Entry & { kind: "result" })["content"] => {
+        if (block.type !== "text") return [{ type: block.type, mimeType: block.mimeType, url: `${media}/${index}` }];
+        const text = cut(block.text);
+        return text === "" ? [] : [{ type: "text", text }];
+      });
+      const calls = maySee(viewer, user) ? entry.calls : [];
+      return { ...place, kind: "result", callId, cellId, status, content, calls, callCount };
+    }
+    case "notes":
+      return { ...place, kind: "notes", notes: entry.notes.map(({ cellId, text }) => ({ cellId, text: cut(text) })) };
+    case "notice":
+      return { ...place, kind: "notice", text: cut(entry.text), isError: entry.isError ?? false };
+    case "reset":
+      return { ...place, kind: "reset" };
+  }
+}
+
+function partOf(part: StoredPart): Part {
+  if (part.type !== "call") return { type: part.type, text: part.text };
+  const { id: callId, name, input } = part;
+  return (name === "codemode" || name === "exec") && typeof input.code === "string"
+    ? { type: "script", callId, name, text: input.code }
+    : { type: "call", callId, name, text: JSON.stringify(input) };
+}

@@ -1,0 +1,176 @@
+import type { Chat } from "../../../agent/types.ts";
+import { LIMITS } from "../../../limits.ts";
+import type { Site, Viewer } from "../../site.ts";
+import { ApiError, createRouter, type Router } from "../router.ts";
+import { apply, checked, modelsOf } from "./changes.ts";
+import { entryOf, pageOf, type Shown } from "./entries.ts";
+import { Rooms } from "./rooms.ts";
+import * as routes from "./routes.ts";
+
+/** A tool names the type of its own media, and no other may be served as a part of this site. */
+const PLAYABLE = /^(?:image\/(?:png|jpeg|gif|webp)|audio\/[\w.-]+)$/;
+const CLOSED = "There is no such question for you. It may have been answered, or its turn may have ended.";
+
+export function conversationRoutes(site: Site): Router {
+  const rooms = new Rooms(site);
+  const router = createRouter();
+
+  const send = (chat: Chat, viewer: Viewer, text: string): Promise<void> => {
+    if (chat.queued.filter(({ user }) => user === viewer.user).length >= LIMITS.queuedMessages) {
+      throw new ApiError(
+        409,
+        `You have ${LIMITS.queuedMessages} messages that the model has yet to read. Wait for it.`,
+      );
+    }
+    return rooms.turn(chat, viewer, () => chat.send(text, viewer.user), text);
+  };
+
+  router.openapi(routes.models, (context) => context.json(modelsOf(site), 200));
+
+  router.openapi(routes.list, async (context) => {
+    const { viewer } = context.var;
+    const { deleted, limit, cursor } = context.req.valid("query");
+    const [at, id] = cursor?.split("_") ?? [];
+    const after = id === undefined ? undefined : { updatedAt: Number(at), id };
+    const heads = await rooms.list(viewer, deleted === "true", limit + 1, after);
+    const conversations = heads.slice(0, limit).map((head) => rooms.describe(viewer, head));
+    const last = heads.length > limit ? conversations.at(-1) : undefined;
+    return context.json({ conversations, next: last && `${last.updatedAt}_${last.id}` }, 200);
+  });
+
+  router.openapi(routes.create, async (context) => {
+    const { viewer } = context.var;
+    const { message, ...wanted } = context.req.valid("json");
+    const { model = site.profile.model, ...changes } = checked(site, viewer, wanted);
+    const chat = await site.agent.create({ selection: site.profile.selection, model, user: viewer.user });
+    // Setting the members stores it.
+    await rooms.change(chat, () => apply(chat, { ...changes, members: changes.members ?? [] }));
+    if (message !== undefined) await send(chat, viewer, message);
+    return context.json(rooms.describe(viewer, chat.head), 200);
+  });
+
+  router.openapi(routes.show, async (context) => {
+    const { viewer } = context.var;
+    const chat = await rooms.open(viewer, context.req.valid("param").id);
+    const { tokens, window } = chat.context;
+    const detail = {
+      ...rooms.describe(viewer, chat.head),
+      ...pageOf(chat.entries, context.req.valid("query"), { conversationId: chat.head.id, viewer }),
+      from: chat.head.from,
+      context: { tokens, window: Number.isFinite(window) ? window : undefined },
+      live: rooms.of(chat).shownTo(viewer),
+    };
+    return context.json(detail, 200);
+  });
+
+  router.openapi(routes.change, async (context) => {
+    const { viewer } = context.var;
+    const chat = await rooms.manage(viewer, context.req.valid("param").id);
+    const changes = checked(site, viewer, context.req.valid("json"), chat.head);
+    await rooms.change(chat, () => apply(chat, changes));
+    return context.json(rooms.describe(viewer, chat.head), 200);
+  });
+
+  const starters = [
+    [routes.remove, "delete"],
+    [routes.restore, "restore"],
+    [routes.reset, "reset"],
+    [routes.clear, "clear"],
+  ] as const;
+  for (const [route, action] of starters) {
+    router.openapi(route, async (context) => {
+      const chat = await rooms.manage(context.var.viewer, context.req.valid("param").id);
+      await rooms.change(chat, () => chat[action]());
+      return context.body(null, 204);
+    });
+  }
+
+  const turns = [
+    [routes.retry, "retry"],
+    [routes.compact, "compact"],
+  ] as const;
+  for (const [route, action] of turns) {
+    router.openapi(route, async (context) => {
+      const { viewer } = context.var;
+      const chat = await rooms.open(viewer, context.req.valid("param").id);
+      await rooms.turn(chat, viewer, () => chat[action](viewer.user));
+      return context.body(null, 204);
+    });
+  }
+
+  router.openapi(routes.send, async (context) => {
+    const { viewer } = context.var;
+    await send(await rooms.open(viewer, context.req.valid("param").id), viewer, context.req.valid("json").text);
+    return context.body(null, 204);
+  });
+
+  router.openapi(routes.stop, async (context) => {
+    const { viewer } = context.var;
+    await (await rooms.open(viewer, context.req.valid("param").id)).stopMember(viewer.user);
+    return context.body(null, 204);
+  });
+
+  router.openapi(routes.branch, async (context) => {
+    const { viewer } = context.var;
+    const { before, message } = context.req.valid("json");
+    const parent = await rooms.open(viewer, context.req.valid("param").id);
+    // A branch whose message is refused would be left behind.
+    if (message !== undefined) site.profile.providers.chatModel(parent.head.model);
+    const chat = await parent.branch({ before, user: viewer.user });
+    rooms.of(chat).changed();
+    if (message !== undefined) await send(chat, viewer, message);
+    return context.json(rooms.describe(viewer, chat.head), 200);
+  });
+
+  router.openapi(routes.answer, async (context) => {
+    const { viewer } = context.var;
+    const { id, questionId } = context.req.valid("param");
+    const chat = await rooms.open(viewer, id);
+    const answers = context.req.valid("json").answers.map((words) => words.map((text) => text.toWellFormed()));
+    const { questions } = rooms.of(chat).shownTo(viewer);
+    if (!questions.some((own) => own.id === questionId)) throw new ApiError(404, CLOSED);
+    chat.answer(questionId, answers);
+    return context.body(null, 204);
+  });
+
+  router.openapi(routes.fillIn, async (context) => {
+    const { viewer } = context.var;
+    const { id, questionId } = context.req.valid("param");
+    const chat = await rooms.open(viewer, id);
+    const { forms } = rooms.of(chat).shownTo(viewer);
+    if (!forms.some((own) => own.id === questionId)) throw new ApiError(404, CLOSED);
+    chat.fillIn(questionId, context.req.valid("json"));
+    return context.body(null, 204);
+  });
+
+  router.openapi(routes.entries, async (context) => {
+    const { viewer } = context.var;
+    const { id } = context.req.valid("param");
+    const { entries } = await rooms.open(viewer, id);
+    return context.json(pageOf(entries, context.req.valid("query"), { conversationId: id, viewer }), 200);
+  });
+
+  router.openapi(routes.entry, async (context) => {
+    const { viewer } = context.var;
+    const { id, position } = context.req.valid("param");
+    const entry = entryAt(await rooms.open(viewer, id), position);
+    return context.json(entryOf(entry, { conversationId: id, viewer }), 200);
+  });
+
+  router.openapi(routes.media, async (context) => {
+    const { id, position, index } = context.req.valid("param");
+    const entry = entryAt(await rooms.open(context.var.viewer, id), position);
+    const block = entry.kind === "result" ? entry.content[index] : undefined;
+    if (!block || block.type === "text") throw new ApiError(404, "That entry has no such image or clip.");
+    const type = PLAYABLE.test(block.mimeType) ? block.mimeType : "application/octet-stream";
+    return context.body(Buffer.from(block.data, "base64"), 200, { "Content-Type": type });
+  });
+
+  return router;
+}
+
+function entryAt({ entries }: Chat, position: number): Shown {
+  const entry = entries.findLast((one) => one.position === position);
+  if (!entry || entry.kind === "cell") throw new ApiError(404, "There is no entry at that position.");
+  return entry;
+}

@@ -1,0 +1,125 @@
+// The conversations as each viewer may have them.
+import type { Chat, TurnEnd } from "../../../agent/types.ts";
+import { messageOf, ToolcellError } from "../../../errors.ts";
+import { byRecency, type ChatHead, type ListPlace } from "../../../storage/transcript.ts";
+import type { Site, Viewer } from "../../site.ts";
+import { ApiError } from "../router.ts";
+import { mayManage, mayRead } from "./access.ts";
+import { Room } from "./room.ts";
+import type { Conversation } from "./schema.ts";
+
+const POLL_MS = 1000;
+const POLLED_CHATS = 20;
+
+export class Rooms {
+  readonly #rooms = new WeakMap<Chat, Room>();
+  readonly #busy = new Set<string>();
+
+  constructor(private readonly site: Site) {
+    site.agent.watch((event, chat) => this.of(chat).hear(event));
+    site.hub.whileHeard(() => this.#poll());
+  }
+
+  of(chat: Chat): Room {
+    const room = this.#rooms.get(chat) ?? new Room(chat, this.site.hub);
+    this.#rooms.set(chat, room);
+    return room;
+  }
+
+  async open(viewer: Viewer, id: string): Promise<Chat> {
+    // Its head comes first, so that nobody can have another's transcript loaded.
+    const [head] = await this.site.services.storage.chats.find(id, 1);
+    const chat = head?.id === id && mayRead(viewer, head) ? await this.site.agent.open(id) : undefined;
+    if (chat && mayRead(viewer, chat.head)) return chat;
+    throw new ApiError(404, "There is no such conversation, or you are not a member of it.");
+  }
+
+  async manage(viewer: Viewer, id: string): Promise<Chat> {
+    const chat = await this.open(viewer, id);
+    if (mayManage(viewer, chat.head)) return chat;
+    throw new ApiError(403, `Only ${chat.head.user ?? "an administrator"} can do this in this conversation.`);
+  }
+
+  async list(viewer: Viewer, deleted: boolean, limit: number, after: ListPlace | undefined): Promise<ChatHead[]> {
+    const users = viewer.role === "admin" ? [viewer.user, undefined] : [viewer.user];
+    const { chats } = this.site.services.storage;
+    const lists = await Promise.all(users.map((user) => chats.listOf(user, deleted, limit, after)));
+    return [...new Map(lists.flat().map((head) => [head.id, head])).values()].sort(byRecency).slice(0, limit);
+  }
+
+  describe(viewer: Viewer, head: ChatHead): Conversation {
+    const { id, title, user, members = [], parent, model, selection, createdAt, updatedAt, deletedAt } = head;
+    const { input, cacheRead, cacheWrite, output, cost } = head.usage;
+    return {
+      ...{ id, title, starter: user, members: [...members], parent, model, dialect: this.#dialectOf(model) },
+      ...{ codemode: selection.codemode, busy: this.#busy.has(id), canManage: mayManage(viewer, head) },
+      usage: { input: input + cacheRead + cacheWrite, cached: cacheRead, output, cost: cost.total },
+      ...{ createdAt, updatedAt, deletedAt },
+    };
+  }
+
+  /** Tells of it those who could read the conversation before, too. */
+  async change(chat: Chat, make: () => Promise<void>): Promise<void> {
+    const before = { ...chat.head };
+    try {
+      await make();
+    } finally {
+      this.#tell(chat.head.id, before, { ...chat.head });
+    }
+  }
+
+  /** Resolves once the turn has started, or waits behind another. It then runs on with no request. */
+  async turn(chat: Chat, { user }: Viewer, start: () => Promise<TurnEnd>, text?: string): Promise<void> {
+    if (chat.head.deletedAt !== undefined)
+      throw new ApiError(409, "This conversation is deleted. Restore it to go on.");
+    const room = this.of(chat);
+    const { id } = chat.head;
+    const isBehind = chat.isBusy && text !== undefined;
+    let leave = (): void => {};
+    const started = new Promise<void>((resolve) => {
+      leave = chat.listen(({ type }) => type === "turn_started" && resolve());
+    });
+    const ended = start();
+    this.#busy.add(id);
+    room.changed();
+    const settle = (): void => {
+      if (!chat.isBusy) this.#busy.delete(id);
+      room.changed();
+    };
+    void ended.then(settle, settle);
+    await (isBehind ? Promise.resolve() : Promise.race([started, ended])).finally(leave);
+    ended.catch((error) => room.fail(user, { message: messageOf(error), unsent: text }));
+  }
+
+  #dialectOf(model: string): Conversation["dialect"] {
+    try {
+      return this.site.profile.providers.chatModel(model).codeMode ? "exec" : "codemode";
+    } catch (error) {
+      if (error instanceof ToolcellError) return undefined;
+      throw error;
+    }
+  }
+
+  #tell(conversationId: string, ...heads: ChatHead[]): void {
+    const isFor = (viewer: Viewer): boolean => heads.some((head) => mayRead(viewer, head));
+    this.site.hub.publish("conversation", { conversationId }, isFor);
+  }
+
+  /** For what other processes do. */
+  #poll(): () => void {
+    const { chats } = this.site.services.storage;
+    const startedAt = Date.now();
+    let seen = new Map<string, number>();
+    const look = async (): Promise<void> => {
+      const heads = (await Promise.all([false, true].map((deleted) => chats.list(deleted, POLLED_CHATS)))).flat();
+      for (const head of heads) {
+        const isNews = head.updatedAt >= startedAt && head.updatedAt !== seen.get(head.id);
+        if (isNews && !this.#busy.has(head.id)) this.#tell(head.id, head);
+      }
+      seen = new Map(heads.map(({ id, updatedAt }) => [id, updatedAt]));
+    };
+    // What a failed look misses, the next one finds.
+    const timer = setInterval(() => look().catch(() => {}), POLL_MS).unref();
+    return () => clearInterval(timer);
+  }
+}

@@ -1,0 +1,196 @@
+import { z } from "@hono/zod-openapi";
+import { LIMITS } from "../../../limits.ts";
+
+const User = z.string().optional().describe("Absent for the terminal.");
+const Status = z.enum(["completed", "failed", "running", "awaiting_approval", "terminated"]);
+
+export const Conversation = z
+  .object({
+    id: z.string(),
+    title: z.string(),
+    starter: User,
+    members: z.array(z.string()).describe("Besides the starter."),
+    parent: z.string().optional().describe("The conversation that it is a branch of."),
+    model: z.string(),
+    dialect: z.enum(["codemode", "exec"]).optional().describe("Absent if the model cannot be used."),
+    codemode: z.enum(["on", "off", "auto"]).describe("With `auto`, it has the tool while other tools need it."),
+    busy: z.boolean().describe("Whether this server has a turn under way in it, or a message that waits for one."),
+    canManage: z.boolean().describe("Whether you may change, reset, clear and delete it."),
+    usage: z.object({ input: z.number(), cached: z.number(), output: z.number(), cost: z.number() }),
+    createdAt: z.number(),
+    updatedAt: z.number(),
+    deletedAt: z.number().optional(),
+  })
+  .meta({ id: "Conversation" });
+export type Conversation = z.infer<typeof Conversation>;
+
+export const ConversationList = z
+  .object({ conversations: z.array(Conversation), next: z.string().optional().describe("The next page's `cursor`.") })
+  .meta({ id: "ConversationList" });
+export type ConversationList = z.infer<typeof ConversationList>;
+
+const Part = z
+  .object({
+    type: z.enum(["text", "reasoning", "script", "call"]),
+    text: z.string().describe("Of a call, its arguments as JSON."),
+    name: z.string().optional().describe("The tool that a script or a call goes to."),
+    callId: z.string().optional(),
+    writing: z.string().optional().describe("The nested call that the model has got to in an unfinished script."),
+  })
+  .meta({ id: "ReplyPart" });
+export type Part = z.infer<typeof Part>;
+
+const Call = z
+  .object({
+    id: z.string(),
+    tool: z.string(),
+    args: z.unknown().describe("A string is JSON that was cut short."),
+    status: z.string(),
+    durationMs: z.number(),
+    error: z.string().optional(),
+    reused: z.boolean().optional(),
+  })
+  .meta({ id: "ConversationCall" });
+export type Call = z.infer<typeof Call>;
+
+const Block = z.union([
+  z.object({ type: z.literal("text"), text: z.string() }),
+  z.object({ type: z.enum(["image", "audio"]), mimeType: z.string(), url: z.string() }),
+]);
+const Note = z.object({ cellId: z.string(), text: z.string() });
+export type Note = z.infer<typeof Note>;
+
+const Placed = z.object({
+  position: z.number(),
+  at: z.number(),
+  user: User,
+  isCut: z.boolean().optional().describe("Some of its text is left out. The entry's own route has all of it."),
+});
+
+export const Entry = z
+  .discriminatedUnion("kind", [
+    Placed.extend({ kind: z.literal("user"), text: z.string() }),
+    Placed.extend({ kind: z.literal("assistant"), model: z.string(), parts: z.array(Part) }),
+    Placed.extend({
+      kind: z.literal("result"),
+      callId: z.string(),
+      cellId: z.string().optional(),
+      status: Status,
+      content: z.array(Block).describe("What the model has read."),
+      calls: z.array(Call).describe("Those since the cell's last result. Empty in another member's turn."),
+      callCount: z.number(),
+    }),
+    Placed.extend({ kind: z.literal("notes"), notes: z.array(Note) }),
+    Placed.extend({ kind: z.literal("summary"), text: z.string() }),
+    Placed.extend({ kind: z.literal("reset") }),
+    Placed.extend({ kind: z.literal("notice"), text: z.string(), isError: z.boolean() }),
+  ])
+  .meta({ id: "ConversationEntry" });
+export type Entry = z.infer<typeof Entry>;
+
+export const Entries = z
+  .object({ entries: z.array(Entry), hasEarlier: z.boolean().describe("Whether more lie before these.") })
+  .meta({ id: "ConversationEntries" });
+export type Entries = z.infer<typeof Entries>;
+
+const Reply = z.object({ id: z.string(), revision: z.number(), parts: z.array(Part) });
+export type Reply = z.infer<typeof Reply>;
+
+const Cell = z.object({
+  id: z.string(),
+  callId: z.string().optional(),
+  user: User,
+  status: Status,
+  calls: z.array(Call).describe("Those that no result has yet. Empty for another member's cell."),
+  callCount: z.number(),
+});
+export type Cell = z.infer<typeof Cell>;
+
+const Question = z.object({
+  id: z.string(),
+  questions: z.array(
+    z.object({
+      question: z.string(),
+      header: z.string().optional(),
+      options: z.array(z.object({ label: z.string(), description: z.string().optional() })),
+      multiSelect: z.boolean().optional(),
+    }),
+  ),
+});
+export type Question = z.infer<typeof Question>;
+
+const Form = z.object({
+  id: z.string(),
+  tool: z.string(),
+  message: z.string(),
+  url: z.string().optional(),
+  schema: z.record(z.string(), z.unknown()).optional().describe("MCP's `requestedSchema`."),
+});
+export type Form = z.infer<typeof Form>;
+
+const Live = z.object({
+  turn: z
+    .object({
+      user: User,
+      isCompacting: z.boolean().optional(),
+      retry: z.object({ attempt: z.number(), attempts: z.number(), waitMs: z.number(), reason: z.string() }).optional(),
+    })
+    .optional(),
+  reply: Reply.optional().describe("What the model is writing. `conversation_reply` events add to it."),
+  queued: z.array(z.object({ user: User, text: z.string() })).describe("Messages that the model has yet to read."),
+  cells: z.array(Cell).describe("Those whose end the model has not read."),
+  notes: z.array(Note).describe("From your own cells, until the model reads them."),
+  questions: z.array(Question).describe("The model's, to you."),
+  forms: z.array(Form).describe("MCP servers' own questions, to you."),
+  failure: z
+    .object({ message: z.string(), unsent: z.string().optional() })
+    .optional()
+    .describe("Why your latest turn could not start."),
+});
+export type Live = z.infer<typeof Live>;
+
+export const ConversationDetail = Conversation.extend({
+  ...Entries.shape,
+  from: z.number().describe("Entries before this position have been erased."),
+  context: z.object({ tokens: z.number(), window: z.number().optional() }),
+  live: Live,
+}).meta({ id: "ConversationDetail" });
+export type ConversationDetail = z.infer<typeof ConversationDetail>;
+
+export const Models = z
+  .object({
+    models: z
+      .array(z.string())
+      .describe("As in `openai/gpt-5.6`. An administrator can also name one that is not listed."),
+    default: z.string().optional(),
+    problem: z.string().optional().describe("Why there is no default."),
+  })
+  .meta({ id: "ChatModels" });
+export type Models = z.infer<typeof Models>;
+
+export const Message = z
+  .string()
+  .max(LIMITS.messageChars, `It has more than ${LIMITS.messageChars} characters.`)
+  .regex(/\S/, "It is empty.");
+
+export const Changes = z
+  .strictObject({
+    title: z.string().trim().min(1, "It is empty.").max(LIMITS.titleChars),
+    model: z.string().min(1).max(LIMITS.titleChars).describe("A switch stops every turn and cell."),
+    members: z.array(z.string().max(LIMITS.titleChars)).max(LIMITS.roomMembers),
+    codemode: z.boolean().describe("It needs an idle conversation."),
+  })
+  .partial();
+export type Changes = z.infer<typeof Changes>;
+
+const Words = z.string().max(LIMITS.answerChars);
+
+export const Answers = z.strictObject({
+  answers: z.array(z.array(Words).max(9)).max(4).describe("For each question, labels or your own words."),
+});
+
+export const FormAnswer = z.strictObject({
+  action: z.enum(["accept", "decline", "cancel"]),
+  content: z.record(z.string(), z.union([Words, z.number(), z.boolean(), z.array(Words)])).optional(),
+});
+export type FormAnswer = z.infer<typeof FormAnswer>;

@@ -1,0 +1,66 @@
+import { ArrowUp } from "lucide-react";
+import { type KeyboardEvent, type ReactNode, useEffect, useRef } from "react";
+import { useChange } from "../../lib/api.ts";
+import { useDraft } from "../../lib/draft.ts";
+import { Button } from "../../ui/controls.tsx";
+import { Failure } from "../../ui/states.tsx";
+import "./composer.css";
+
+interface ComposerProps {
+  draftKey: string;
+  placeholder?: string | undefined;
+  onSend(text: string): Promise<unknown>;
+  /** Beside the button that sends. */
+  actions?: ReactNode;
+  /** Under the text. */
+  children?: ReactNode;
+}
+
+/** Enter sends, unless it ends the composing of a character or Shift is held. */
+export function sendOnEnter(event: KeyboardEvent<HTMLTextAreaElement>): void {
+  if (event.key !== "Enter" || event.shiftKey || event.nativeEvent.isComposing) return;
+  event.preventDefault();
+  event.currentTarget.form?.requestSubmit();
+}
+
+export function Composer({ draftKey, placeholder, onSend, actions, children }: ComposerProps): ReactNode {
+  const [text, setText] = useDraft(`conversations/${draftKey}`, "");
+  const field = useRef<HTMLTextAreaElement>(null);
+  // The text stays until the server has it, and what was typed behind it meanwhile stays for good.
+  const send = useChange(async (sent: string) => {
+    await onSend(sent);
+    const now = field.current?.value ?? sent;
+    setText(now.startsWith(sent) ? now.slice(sent.length) : now);
+  });
+  useEffect(() => {
+    // On a phone, the keyboard would cover the conversation.
+    if (matchMedia("(pointer: fine)").matches) field.current?.focus();
+  }, []);
+  return (
+    <form
+      className="stack"
+      onSubmit={(event) => {
+        event.preventDefault();
+        if (text.trim() !== "" && !send.isPending) send.mutate(text);
+      }}
+    >
+      <Failure error={send.error} />
+      <div className="chats-composer">
+        <textarea
+          ref={field}
+          aria-label="Message"
+          placeholder={placeholder ?? "Message the agent"}
+          rows={2}
+          value={text}
+          onChange={(event) => setText(event.target.value)}
+          onKeyDown={sendOnEnter}
+        />
+        <div className="chats-composer-foot">
+          <div className="row grow muted small">{children}</div>
+          {actions}
+          <Button type="submit" kind="primary" icon={ArrowUp} aria-label="Send" busy={send.isPending} />
+        </div>
+      </div>
+    </form>
+  );
+}

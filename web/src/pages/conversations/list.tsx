@@ -1,0 +1,79 @@
+import { useInfiniteQuery } from "@tanstack/react-query";
+import { GitBranch, LoaderCircle, SquarePen, SquareTerminal, Trash2, Undo2, Users } from "lucide-react";
+import { type ReactNode, useState } from "react";
+import { Link } from "wouter";
+import type { Conversation, ConversationList as Listed } from "../../../../src/server/api/conversations/schema.ts";
+import { api, queries } from "../../lib/api.ts";
+import { useEvent } from "../../lib/events.ts";
+import { Button } from "../../ui/controls.tsx";
+import { Failure, Loading, Time } from "../../ui/states.tsx";
+import "./list.css";
+
+export function titleOf({ title }: Pick<Conversation, "title">): string {
+  return title || "Untitled";
+}
+
+export function ConversationList({ current }: { current: string | undefined }): ReactNode {
+  const [deleted, setDeleted] = useState(false);
+  const path = `/conversations?deleted=${deleted}`;
+  const list = useInfiniteQuery({
+    queryKey: [path, "pages"],
+    queryFn: ({ pageParam }) => api<Listed>("GET", pageParam ? `${path}&cursor=${pageParam}` : path),
+    initialPageParam: "",
+    getNextPageParam: ({ next }) => next,
+  });
+  useEvent("conversation", () => queries.invalidateQueries({ queryKey: [path] }));
+  const conversations = list.data?.pages.flatMap((page) => page.conversations);
+  return (
+    <section className="chats-list" aria-label="Conversations">
+      <div className="chats-bar">
+        <h2 className="grow">{deleted ? "Deleted" : "Conversations"}</h2>
+        <Link href="/conversations/new" className="button quiet" aria-label="New conversation" title="New conversation">
+          <SquarePen />
+        </Link>
+      </div>
+      <div className="chats-rows">
+        <Failure error={list.error} />
+        {list.isPending && <Loading />}
+        {conversations?.length === 0 && (
+          <p className="muted small">
+            {deleted
+              ? "A conversation that you delete waits here for a while, and can be restored."
+              : "Those that you start, and those that others share with you, are listed here."}
+          </p>
+        )}
+        <ul>
+          {conversations?.map((conversation) => (
+            <Row key={conversation.id} conversation={conversation} isCurrent={conversation.id === current} />
+          ))}
+        </ul>
+        {list.hasNextPage && (
+          <Button kind="quiet" busy={list.isFetchingNextPage} onClick={() => list.fetchNextPage()}>
+            Show older
+          </Button>
+        )}
+      </div>
+      <Button kind="quiet" icon={deleted ? Undo2 : Trash2} onClick={() => setDeleted(!deleted)}>
+        {deleted ? "Back to conversations" : "Deleted"}
+      </Button>
+    </section>
+  );
+}
+
+function Row({ conversation, isCurrent }: { conversation: Conversation; isCurrent: boolean }): ReactNode {
+  const { id, busy, parent, members, starter, updatedAt } = conversation;
+  return (
+    <li>
+      <Link href={`/conversations/${id}`} aria-current={isCurrent ? "page" : undefined}>
+        <span className="clipped">{titleOf(conversation)}</span>
+        <span className="row muted small">
+          <Time at={updatedAt} />
+          {parent && <GitBranch role="img" aria-label="A branch" />}
+          {members.length > 0 && <Users role="img" aria-label="Shared" />}
+          {starter === undefined && <SquareTerminal role="img" aria-label="From the terminal" />}
+          {busy && <LoaderCircle className="spinning" role="img" aria-label="A turn is under way" />}
+        </span>
+      </Link>
+    </li>
+  );
+}

@@ -1,0 +1,81 @@
+import { ArrowLeft, KeyRound, MessagesSquare } from "lucide-react";
+import { type ReactNode, useState } from "react";
+import { Link, useLocation } from "wouter";
+import type { Conversation, Models } from "../../../../src/server/api/conversations/schema.ts";
+import { api, useApi } from "../../lib/api.ts";
+import { useSession } from "../../lib/session.ts";
+import { Empty, Failure, Loading } from "../../ui/states.tsx";
+import { Composer } from "./composer.tsx";
+
+export function BackToList(): ReactNode {
+  return (
+    <Link href="/conversations" className="button quiet chats-back" aria-label="All conversations">
+      <ArrowLeft />
+    </Link>
+  );
+}
+
+export function NewConversation(): ReactNode {
+  const { data, error } = useApi<Models>("/models");
+  return (
+    <section className="chats-main" aria-label="New conversation">
+      <title>Conversations · Toolcell</title>
+      <div className="chats-bar">
+        <BackToList />
+        <h1>New conversation</h1>
+      </div>
+      {data ? data.models.length > 0 ? <Start {...data} /> : <NoModel {...data} /> : !error && <Loading />}
+      <Failure error={error} />
+    </section>
+  );
+}
+
+function Start({ models, default: usual }: Models): ReactNode {
+  const [, navigate] = useLocation();
+  const [chosen, setChosen] = useState<string>();
+  const model = chosen ?? usual ?? models[0];
+  const start = async (message: string): Promise<void> => {
+    const { id } = await api<Conversation>("POST", "/conversations", { model, message });
+    navigate(`/conversations/${id}`);
+  };
+  return (
+    <>
+      <div className="chats-middle">
+        <Empty icon={MessagesSquare} title="What should the agent do?">
+          <p>It works with your tools. You see each script as it is written, and every call that it makes.</p>
+        </Empty>
+      </div>
+      <div className="chats-foot">
+        <Composer draftKey="new" onSend={start}>
+          <select aria-label="Model" value={model} onChange={(event) => setChosen(event.target.value)}>
+            {models.map((ref) => (
+              <option key={ref}>{ref}</option>
+            ))}
+          </select>
+        </Composer>
+      </div>
+    </>
+  );
+}
+
+function NoModel({ problem }: Models): ReactNode {
+  const isAdmin = useSession().role === "admin";
+  return (
+    <div className="chats-middle">
+      <Empty icon={KeyRound} title="The agent needs a model">
+        <p>{isAdmin ? "Add a provider and its key in Settings." : "Ask an administrator to add a provider."}</p>
+        {isAdmin && <p className="small">{problem}</p>}
+        <div className="row">
+          {isAdmin && (
+            <Link href="/settings" className="button primary">
+              Open Settings
+            </Link>
+          )}
+          <Link href="/playground" className="button">
+            Run a script with no model
+          </Link>
+        </div>
+      </Empty>
+    </div>
+  );
+}

@@ -1,0 +1,59 @@
+// Joins each of the model's calls with what has come of it, in entries that may lie turns apart and in the live state.
+import type { Call, Cell, Entry } from "../../../../src/server/api/conversations/schema.ts";
+
+export type Result = Entry & { kind: "result" };
+
+export interface Outcome {
+  /** The call's own. */
+  result?: Result | undefined;
+  cellId?: string | undefined;
+  /** Absent while nothing is known of the call. `ran_on`: its cell ran when it was last heard of. */
+  status?: Result["status"] | "ran_on" | undefined;
+  calls: Call[];
+  callCount: number;
+}
+
+/** By the id of the call. A cell's calls stand under its script, or under its first wait if the script is not loaded. */
+export function outcomesOf(entries: readonly Entry[], cells: readonly Cell[]): Map<string, Outcome> {
+  const outcomes = new Map<string, Outcome>();
+  const ofCells = new Map<string, Outcome>();
+  for (const result of entries) {
+    if (result.kind !== "result") continue;
+    const { callId, cellId, status, calls, callCount } = result;
+    const own: Outcome = {
+      result,
+      cellId,
+      status: status === "failed" ? status : "completed",
+      calls: [],
+      callCount: 0,
+    };
+    outcomes.set(callId, own);
+    const first = (cellId !== undefined && ofCells.get(cellId)) || own;
+    if (cellId !== undefined) ofCells.set(cellId, first);
+    first.status = status === "running" || status === "awaiting_approval" ? "ran_on" : status;
+    first.calls.push(...calls);
+    first.callCount = Math.max(first.callCount, callCount);
+  }
+  for (const { id, callId = "", status, calls, callCount } of cells) {
+    const first = ofCells.get(id) ?? { cellId: id, calls: [], callCount };
+    if (!ofCells.has(id)) outcomes.set(callId, first);
+    const known = new Set(first.calls.map((call) => call.id));
+    first.calls.push(...calls.filter((call) => !known.has(call.id)));
+    Object.assign(first, { status, callCount });
+  }
+  return outcomes;
+}
+
+/** Whether a card would look the same. Entries keep their identity, and live rows are read anew each time. */
+export function isSameOutcome(a: Outcome | undefined, b: Outcome | undefined): boolean {
+  if (!a || !b) return a === b;
+  const isSameRow = (call: Call, index: number): boolean =>
+    call.id === b.calls[index]?.id && call.status === b.calls[index].status;
+  return (
+    a.result === b.result &&
+    a.status === b.status &&
+    a.callCount === b.callCount &&
+    a.calls.length === b.calls.length &&
+    a.calls.every(isSameRow)
+  );
+}

@@ -1,0 +1,144 @@
+// The parts of a reply, whole or still being written.
+import { ArrowUpRight, Braces, LoaderCircle, Wrench } from "lucide-react";
+import { memo, type ReactNode, useDeferredValue, useState } from "react";
+import { Link } from "wouter";
+import { literal, printable } from "../../../../src/printable.ts";
+import type { Part } from "../../../../src/server/api/conversations/schema.ts";
+import { count } from "../../lib/format.ts";
+import { CallList } from "../../ui/calls.tsx";
+import { Code } from "../../ui/code.tsx";
+import { Content } from "../../ui/content.tsx";
+import { Badge, Status } from "../../ui/states.tsx";
+import { Markdown } from "./markdown.tsx";
+import { isSameOutcome, type Outcome, type Result } from "./outcomes.ts";
+import "./parts.css";
+
+/** So that the line that is being written stays in view. */
+const DRAFT_LINES = 10;
+const PREVIEW_CHARS = 200;
+/** What a result starts with for the model's sake. */
+const PREAMBLE = /^Script .*\nWall time .*\nOutput:\n|^(==> text \d+\/\d+ <==|<\/?console_output>|Script error:)$/gm;
+
+interface PartProps {
+  part: Part;
+  outcome?: Outcome | undefined;
+  /** Whether the viewer may open its run. */
+  isOwn?: boolean;
+  isDraft?: boolean;
+  /** Whether a call with no result is under way, as far as this server knows. */
+  isInTurn?: boolean;
+}
+
+export const PartView = memo(
+  function PartView(props: PartProps): ReactNode {
+    const { part, isDraft } = props;
+    const text = useDeferredValue(part.text);
+    if (part.type === "text") return <Markdown text={text} />;
+    if (part.type !== "reasoning") return <CallCard {...props} />;
+    if (text.trim() === "") return null;
+    return (
+      <Fold label="Reasoning" preview={isDraft ? text.trimEnd().split("\n").at(-1) : text} className="chats-reasoning">
+        <Markdown text={text} />
+      </Fold>
+    );
+  },
+  (a, b) => a.part === b.part && a.isInTurn === b.isInTurn && isSameOutcome(a.outcome, b.outcome),
+);
+
+interface FoldProps {
+  label: string;
+  preview?: string | undefined;
+  className?: string;
+  startsOpen?: boolean;
+  children: ReactNode;
+}
+
+/** What is folded away is not rendered. */
+export function Fold({ label, preview = "", className = "", startsOpen = false, children }: FoldProps): ReactNode {
+  const [isOpen, setOpen] = useState(startsOpen);
+  return (
+    <details
+      className={`chats-fold ${className}`}
+      open={isOpen}
+      onToggle={(event) => setOpen(event.currentTarget.open)}
+    >
+      <summary className="clipped">
+        {label} {!isOpen && <span>{printable(preview.slice(0, PREVIEW_CHARS))}</span>}
+      </summary>
+      {isOpen && children}
+    </details>
+  );
+}
+
+function CallCard({ part, outcome, isOwn, isDraft, isInTurn }: PartProps): ReactNode {
+  const { type, name = "", text, writing } = part;
+  const { result, cellId, calls = [], callCount = 0, status = isInTurn ? "running" : undefined } = outcome ?? {};
+  const isScript = type === "script";
+  const lines = printable(text).trimEnd().split("\n");
+  const skipped = isDraft ? Math.max(0, lines.length - DRAFT_LINES) : 0;
+  const Icon = isScript ? Braces : Wrench;
+  return (
+    <div className="chats-call card">
+      <div className="chats-call-head">
+        <Icon />
+        <code className="clipped">{literal(name)}</code>
+        <span className="grow muted small clipped">
+          {cellId !== undefined && callCount > 0 && count(callCount, "call")}
+        </span>
+        {isDraft ? (
+          <span className="chats-writing muted small" role="status">
+            <LoaderCircle className="spinning" />
+            <span className="clipped">{writing ? `Writing a call of ${literal(writing)}` : "Writing"}</span>
+          </span>
+        ) : status === undefined || status === "ran_on" ? (
+          <Badge>{status ? "Left running" : "No result yet"}</Badge>
+        ) : (
+          <Status status={status} />
+        )}
+        {cellId !== undefined && isOwn && (
+          <Link href={`/runs/${cellId}`} className="chats-run small" aria-label={`Run ${cellId}`}>
+            Run <ArrowUpRight />
+          </Link>
+        )}
+      </div>
+      {isScript && <Code code={lines.slice(skipped).join("\n")} label="Script" firstLine={skipped + 1} />}
+      {!isScript && !isDraft && text !== "{}" && (
+        <Fold label="Arguments" preview={literal(text.slice(0, PREVIEW_CHARS))}>
+          <Code code={indented(text)} language="json" label="Arguments" />
+        </Fold>
+      )}
+      {cellId !== undefined && isOwn && <CallList calls={calls} total={callCount} runId={cellId} />}
+      {result && <Output result={result} />}
+    </div>
+  );
+}
+
+function Output({ result: { content, status } }: { result: Result }): ReactNode {
+  const texts = content.filter((block) => block.type === "text");
+  // An address is relative to the page, which a proxy may serve under a path.
+  const media = content.flatMap((block) => (block.type === "text" ? [] : { ...block, url: `.${block.url}` }));
+  const start = texts.map(({ text }) => text.slice(0, 2 * PREVIEW_CHARS)).join("\n");
+  return (
+    <>
+      {texts.length > 0 && (
+        <Fold label="The model read" preview={start.replace(PREAMBLE, "")} startsOpen={status === "failed"}>
+          <Content blocks={texts} />
+        </Fold>
+      )}
+      {media.length > 0 && (
+        <div className="chats-media">
+          <Content blocks={media} />
+        </div>
+      )}
+    </>
+  );
+}
+
+function indented(json: string): string {
+  try {
+    return JSON.stringify(JSON.parse(json), undefined, 2).split("\n").map(literal).join("\n");
+  } catch {
+    // It was cut short.
+    return literal(json);
+  }
+}
