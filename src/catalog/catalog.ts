@@ -119,11 +119,16 @@ export class Catalog {
   }
 
   search(query: string, limit: number, accept?: (tool: CatalogTool) => boolean): CatalogTool[] {
-    this.#index ??= new SearchIndex(this.callable, (namespace) => {
+    this.#index ??= this.indexOver(this.callable);
+    return this.#index.search(query, limit, accept);
+  }
+
+  /** People also search the tools that no script can call. */
+  indexOver(tools: readonly CatalogTool[]): SearchIndex<CatalogTool> {
+    return new SearchIndex(tools, (namespace) => {
       const group = this.groups.find((candidate) => candidate.namespace === namespace);
       return group && [group.description, group.instructions].filter(Boolean).join("\n");
     });
-    return this.#index.search(query, limit, accept);
   }
 }
 

@@ -7,10 +7,12 @@ import { approvalRoutes } from "./approvals/routes.ts";
 import { addDescription } from "./description.ts";
 import { conversationRoutes } from "./conversations/index.ts";
 import { eventRoutes, type StreamOptions } from "./events.ts";
+import { playgroundRoutes } from "./playground/routes.ts";
 import { ApiError, createRouter, problem, type Router } from "./router.ts";
 import { runRoutes } from "./runs/index.ts";
 import { sessionRoutes } from "./session.ts";
 import { settingsRoutes } from "./settings/index.ts";
+import { toolRoutes } from "./tools/routes.ts";
 
 const STATUSES: Partial<Record<ErrorCode, ApiError["status"]>> = {
   invalid_option: 400,
@@ -32,6 +34,8 @@ export function createApi(site: Site, cookies: Cookies, streams: StreamOptions):
   api.route("/", conversationRoutes(site));
   api.route("/", approvalRoutes(site));
   api.route("/", runRoutes(site));
+  api.route("/", toolRoutes(site));
+  api.route("/", playgroundRoutes(site));
   api.route("/", settingsRoutes(site));
   addDescription(api);
   api.all("*", () => {

@@ -27,7 +27,7 @@ export function scriptCompletions(dialect: () => DialectName): CompletionSource 
 
 async function describeTool(name: string): Promise<HTMLElement | null> {
   const tool = await read<ToolDetail>(`/tools/${encodeURIComponent(name)}`);
-  return tool ? card(tool.summary, tool.declaration) : null;
+  return tool ? card(tool.summary, tool.declaration.replace(/^declare const tools: \{\n(.*)\n\};$/ms, "$1")) : null;
 }
 
 /** Writing goes on without completion when the server is away. */

@@ -80,3 +80,40 @@ export function Toggle({ label, hint, checked, disabled, onChange }: ToggleProps
     </div>
   );
 }
+
+interface ChoiceProps<Value extends string> {
+  /** For screen readers. */
+  label: string;
+  value: Value;
+  /** The text of each value. */
+  options: Record<Value, string>;
+  disabled?: boolean;
+  onChange(value: Value): void;
+}
+
+/** One of a few, side by side. */
+export function Choice<Value extends string>({
+  label,
+  value,
+  options,
+  disabled,
+  onChange,
+}: ChoiceProps<Value>): ReactNode {
+  const name = useId();
+  return (
+    <div className="choice" role="radiogroup" aria-label={label}>
+      {(Object.keys(options) as Value[]).map((option) => (
+        <label key={option}>
+          <input
+            type="radio"
+            name={name}
+            checked={option === value}
+            disabled={disabled}
+            onChange={() => onChange(option)}
+          />
+          {options[option]}
+        </label>
+      ))}
+    </div>
+  );
+}

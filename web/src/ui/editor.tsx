@@ -2,7 +2,7 @@ import { acceptCompletion, autocompletion, closeBrackets, closeBracketsKeymap } 
 import { defaultKeymap, history, historyKeymap } from "@codemirror/commands";
 import { localCompletionSource, typescriptLanguage } from "@codemirror/lang-javascript";
 import { bracketMatching, indentOnInput, syntaxHighlighting } from "@codemirror/language";
-import { Annotation, type ChangeSpec, StateEffect, StateField } from "@codemirror/state";
+import { Annotation, type ChangeSpec, StateEffect, StateField, type Transaction } from "@codemirror/state";
 import {
   Decoration,
   type DecorationSet,
@@ -58,6 +58,7 @@ export function Editor({ value, onChange, onRun, label, dialect, failedLine }: E
         EditorView.cspNonce.of(document.querySelector<HTMLMetaElement>("meta[name=style-nonce]")?.content ?? ""),
         EditorView.contentAttributes.of({ "aria-label": label, tabindex: "0" }),
         EditorView.lineWrapping,
+        EditorView.domEventHandlers({ beforeinput: typeOverSelection }),
         EditorView.updateListener.of(({ docChanged, transactions, state }) => {
           if (docChanged && !transactions[0]?.annotation(fromProps)) current().onChange(state.doc.toString());
         }),
@@ -95,6 +96,17 @@ export function Editor({ value, onChange, onRun, label, dialect, failedLine }: E
   }, [failedLine]);
 
   return <div ref={host} className="editor" />;
+}
+
+/** Chromium would carry the selection's colour over in an inline style, which the content security policy forbids. */
+function typeOverSelection({ inputType, data }: InputEvent, view: EditorView): boolean {
+  const { state } = view;
+  const { from, to, empty } = state.selection.main;
+  if (inputType !== "insertText" || !data || empty) return false;
+  const typed = (): Transaction => state.update(state.replaceSelection(data), { userEvent: "input.type" });
+  const isTaken = state.facet(EditorView.inputHandler).some((handle) => handle(view, from, to, data, typed));
+  if (!isTaken) view.dispatch(typed());
+  return true;
 }
 
 /** What both end with is left alone, so that a line put on top moves the cursor and the mark along. */

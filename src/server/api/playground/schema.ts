@@ -1,6 +1,64 @@
 import { z } from "@hono/zod-openapi";
 
 const Dialect = z.enum(["codemode", "exec"]);
+const Inputs = z.record(z.string(), z.unknown(), "must be an object");
+const LONGEST_WAIT_MS = 600_000;
+const WAIT = "How long the answer waits for the script to end. The script runs on afterwards.";
+
+export const Submission = z.strictObject({
+  code: z.string("must be the script, as a string"),
+  dialect: Dialect.default("codemode"),
+  inputs: Inputs.optional().describe("The script's global `inputs`."),
+  waitMs: z.int().min(0).max(LONGEST_WAIT_MS).default(30_000).describe(WAIT),
+});
+export type Submission = z.infer<typeof Submission>;
+
+export const Waiting = z.object({
+  waitMs: z.coerce.number().int().min(0).max(LONGEST_WAIT_MS).default(0).describe(WAIT),
+});
+
+const Block = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("text"), text: z.string() }),
+  z.object({
+    type: z.enum(["image", "audio"]),
+    mimeType: z.string(),
+    url: z.string().describe("From the server's root."),
+  }),
+]);
+
+const Call = z.object({
+  id: z.string(),
+  tool: z.string(),
+  args: z.unknown().describe("A string is JSON that was cut short."),
+  status: z.string(),
+  durationMs: z.number(),
+  error: z.string().optional(),
+  reused: z.boolean().optional(),
+});
+
+export const PlaygroundRun = z
+  .object({
+    id: z.string().describe("The cell's id, which `/runs/{id}` takes too."),
+    dialect: Dialect,
+    status: z.enum(["running", "awaiting_approval", "completed", "failed", "terminated"]),
+    durationMs: z.number(),
+    content: z.array(Block).describe("What a model would read: in `exec`, each result that had output, and the last."),
+    droppedResults: z.int().describe("How many early results `content` no longer has."),
+    calls: z.array(Call).describe("The first calls, and some later ones that are open or have not gone well."),
+    callCount: z.int(),
+    resultChars: z.int().describe("The size of all that the tools gave the script."),
+    notes: z.array(z.string()).describe("The latest from `notify`."),
+    failedLine: z.int().optional(),
+    resumeLine: z.string().optional().describe("As a first line, it keeps the script from repeating its writes."),
+  })
+  .meta({ id: "PlaygroundRun" });
+export type PlaygroundRun = z.infer<typeof PlaygroundRun>;
+
+export const Examples = z.object({
+  examples: z.array(z.object({ title: z.string(), code: z.string(), dialect: Dialect, inputs: Inputs.optional() })),
+});
+export type Examples = z.infer<typeof Examples>;
+export type Example = Examples["examples"][number];
 
 export const Names = z
   .object({

@@ -1,6 +1,175 @@
-import type { ReactNode } from "react";
+import { useMutation } from "@tanstack/react-query";
+import { ChevronDown, Play, Square, Undo2 } from "lucide-react";
+import { type ReactNode, useRef, useState } from "react";
+import type { Example, Examples, PlaygroundRun } from "../../../../src/server/api/playground/schema.ts";
+import { ApiFailure, api, queries, refresh, useApi } from "../../lib/api.ts";
+import { useEvent } from "../../lib/events.ts";
+import { useSession } from "../../lib/session.ts";
+import { Button, Choice, Field } from "../../ui/controls.tsx";
+import { Editor } from "../../ui/editor.tsx";
 import { Page } from "../../ui/page.tsx";
+import { Failure, Loading } from "../../ui/states.tsx";
+import { replaced, type Script, useDraft } from "./draft.ts";
+import { isUnderWay, NoResult, Result } from "./result.tsx";
+import "./playground.css";
+
+/** A quick script then shows its result at once, and a slow one its first calls. */
+const FIRST_WAIT_MS = 250;
+/** Keeps the clock moving while nothing happens. */
+const TICK_MS = 2000;
+const SHORTCUT = /Mac|iP/.test(navigator.platform) ? "⌘ Enter" : "Ctrl Enter";
 
 export default function Playground(): ReactNode {
-  return <Page title="Playground">{null}</Page>;
+  const { data, error } = useApi<Examples>("/playground/examples");
+  return (
+    <Page title="Playground" lead="Run a script on your tools, and see what a model would read.">
+      {data ? <Bench examples={data.examples} /> : error ? <Failure error={error} /> : <Loading />}
+    </Page>
+  );
+}
+
+function Bench({ examples }: Examples): ReactNode {
+  const [draft, change] = useDraft(useSession().user, scriptOf(examples[0] as Example));
+  const { lastRun, setAside } = draft;
+  const edit = (part: Partial<Script>): void => change((old) => ({ ...old, ...part, isOwn: true }));
+  const show = (run: PlaygroundRun): unknown => queries.setQueryData([pathOf(run.id)], run);
+
+  const result = useRef<HTMLElement>(null);
+  const start = useMutation<void, ApiFailure, Script>({
+    async mutationFn({ code, dialect, inputs }) {
+      const body = { code, dialect, inputs: parseInputs(inputs), waitMs: FIRST_WAIT_MS };
+      const run = await api<PlaygroundRun>("POST", "/playground/runs", body);
+      show(run);
+      change((old) => ({ ...old, lastRun: { id: run.id, code } }));
+      // In a narrow window the result lies below the editor.
+      setTimeout(() => result.current?.firstElementChild?.scrollIntoView({ block: "nearest" }));
+    },
+  });
+  const stop = useMutation({ mutationFn: (id: string) => api<PlaygroundRun>("POST", `${pathOf(id)}/stop`).then(show) });
+  const { data: run, error: lost } = useApi<PlaygroundRun>(pathOf(lastRun?.id ?? ""), {
+    enabled: lastRun !== undefined,
+    staleTime: ({ state }) => (isUnderWay(state.data) ? 0 : "static"),
+    refetchInterval: ({ state }) => isUnderWay(state.data) && state.error?.status !== 404 && TICK_MS,
+  });
+  useEvent<{ id: string }>("playground_run", ({ id }) => void refresh(pathOf(id)));
+
+  const isGone = lost?.status === 404;
+  const isOpen = isUnderWay(run) && !isGone;
+  const isBusy = start.isPending || isOpen;
+  const submit = (): void => {
+    if (!isBusy) start.mutate(draft);
+  };
+  // A line's number holds only for the text that ran. Once it is marked, the editor follows the edits.
+  const [marked, setMarked] = useState<string>();
+  if (run?.failedLine && marked !== run.id && draft.code === lastRun?.code) setMarked(run.id);
+  const open = (script: Script, isOwn = false): void => {
+    start.reset();
+    change((old) => ({ ...replaced(isOwn ? undefined : old, script), isOwn, lastRun: isOpen ? lastRun : undefined }));
+  };
+  const inputsError = start.variables?.inputs === draft.inputs ? start.error?.fields.inputs : undefined;
+
+  return (
+    <div className="playground">
+      <section className="stack" aria-label="Script">
+        <div className="row">
+          <Choice
+            label="Dialect"
+            value={draft.dialect}
+            options={{ codemode: "codemode", exec: "exec" }}
+            onChange={(dialect) => change((old) => ({ ...old, dialect }))}
+          />
+          <ExampleMenu examples={examples} onPick={(example) => open(scriptOf(example))} />
+          <div className="playground-actions row">
+            {run && isOpen && (
+              <Button icon={Square} busy={stop.isPending} onClick={() => stop.mutate(run.id)}>
+                Stop
+              </Button>
+            )}
+            <Button
+              kind="primary"
+              icon={Play}
+              busy={isBusy}
+              onClick={submit}
+              aria-keyshortcuts="Control+Enter Meta+Enter"
+            >
+              Run
+            </Button>
+          </div>
+        </div>
+        {!start.error?.fields.inputs && <Failure error={start.error ?? (isOpen ? stop.error : undefined)} />}
+        <Editor
+          label="Script"
+          value={draft.code}
+          dialect={draft.dialect}
+          onChange={(code) => edit({ code })}
+          onRun={submit}
+          failedLine={run && marked === run.id && !start.isPending ? run.failedLine : undefined}
+        />
+        {setAside && (
+          <div className="row">
+            <Button kind="quiet" icon={Undo2} onClick={() => open(setAside, true)}>
+              Back to your earlier script
+            </Button>
+          </div>
+        )}
+        <Field label="Inputs" error={inputsError} hint="A JSON object, which the script has as inputs.">
+          {(control) => (
+            <textarea
+              {...control}
+              className="playground-inputs mono"
+              placeholder='{ "city": "Oslo" }'
+              spellCheck={false}
+              value={draft.inputs}
+              onChange={(event) => edit({ inputs: event.target.value })}
+              onKeyDown={({ key, ctrlKey, metaKey }) => key === "Enter" && (ctrlKey || metaKey) && submit()}
+            />
+          )}
+        </Field>
+      </section>
+      <section ref={result} className="stack" aria-label="Result">
+        {!isGone && <Failure error={lost} />}
+        {run && !(isGone && isUnderWay(run)) ? (
+          <Result key={run.id} run={run} code={draft.code} onEdit={(code) => edit({ code })} />
+        ) : (
+          <NoResult shortcut={SHORTCUT} earlierId={isGone ? lastRun?.id : undefined} />
+        )}
+      </section>
+    </div>
+  );
+}
+
+/** Not a `select`, whose arrow keys would each replace the script. */
+function ExampleMenu({ examples, onPick }: Examples & { onPick(example: Example): void }): ReactNode {
+  const menu = "playground-examples";
+  return (
+    <div className="playground-menu">
+      <Button popoverTarget={menu}>
+        Examples <ChevronDown />
+      </Button>
+      <div id={menu} popover="auto" className="card">
+        {examples.map((example) => (
+          <Button key={example.title} kind="quiet" popoverTarget={menu} onClick={() => onPick(example)}>
+            {example.title}
+          </Button>
+        ))}
+      </div>
+    </div>
+  );
+}
+
+function pathOf(id: string): string {
+  return `/playground/runs/${id}`;
+}
+
+function scriptOf({ code, dialect, inputs }: Example): Script {
+  return { code, dialect, inputs: inputs ? JSON.stringify(inputs, undefined, 2) : "" };
+}
+
+function parseInputs(text: string): unknown {
+  try {
+    return text.trim() === "" ? undefined : JSON.parse(text);
+  } catch (error) {
+    const problem = `This is not JSON: ${(error as Error).message}`;
+    throw new ApiFailure(400, problem, { inputs: problem });
+  }
 }

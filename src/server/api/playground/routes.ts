@@ -1,0 +1,108 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { createRoute, z } from "@hono/zod-openapi";
+import type { Site } from "../../site.ts";
+import { ApiError, answers, body, createRouter, FAILS, type Router } from "../router.ts";
+import { toolboxOf } from "../tools/toolbox.ts";
+import { examplesFor } from "./examples.ts";
+import { namesIn } from "./names.ts";
+import { Examples, Names, PlaygroundRun, Submission, Waiting } from "./schema.ts";
+import type { Trial } from "./trial.ts";
+import { Trials } from "./trials.ts";
+
+const tags = ["Playground"];
+const params = z.object({ id: z.string() });
+
+const start = createRoute({
+  method: "post",
+  path: "/playground/runs",
+  tags,
+  summary: "Run a script",
+  description:
+    "It runs on your tools, under the policy. A script that fails is a 200, with its `status`. While it runs, the event `playground_run` tells of changes.",
+  request: { body: body(Submission) },
+  responses: answers(PlaygroundRun, "The run at its end, or as it stands after `waitMs`."),
+});
+
+const show = createRoute({
+  method: "get",
+  path: "/playground/runs/{id}",
+  tags,
+  summary: "See how a script stands",
+  request: { params, query: Waiting },
+  responses: answers(PlaygroundRun, "The run."),
+});
+
+const stop = createRoute({
+  method: "post",
+  path: "/playground/runs/{id}/stop",
+  tags,
+  summary: "Stop a script",
+  request: { params },
+  responses: answers(PlaygroundRun, "The run at its end."),
+});
+
+const media = createRoute({
+  method: "get",
+  path: "/playground/runs/{id}/media/{index}",
+  tags,
+  summary: "Get an image or a clip that a script has shown",
+  request: { params: params.extend({ index: z.coerce.number().int().min(0) }) },
+  responses: {
+    200: { description: "Its bytes.", content: { "image/*": { schema: {} }, "audio/*": { schema: {} } } },
+    ...FAILS,
+  },
+});
+
+const examples = createRoute({
+  method: "get",
+  path: "/playground/examples",
+  tags,
+  summary: "List example scripts",
+  responses: answers(Examples, "Those that you can run without an approval."),
+});
+
+const names = createRoute({
+  method: "get",
+  path: "/playground/names",
+  tags,
+  summary: "List the names that a script can use",
+  responses: answers(Names, "For an editor's completion."),
+});
+
+export function playgroundRoutes(site: Site): Router {
+  const trials = new Trials(site);
+  return createRouter()
+    .openapi(start, async (context) => {
+      const submission = context.req.valid("json");
+      const trial = await trials.start(context.get("viewer").user, submission);
+      return context.json(await viewAfter(trial, submission.waitMs), 200);
+    })
+    .openapi(show, async (context) => {
+      const trial = trials.find(context.get("viewer"), context.req.valid("param").id);
+      return context.json(await viewAfter(trial, context.req.valid("query").waitMs), 200);
+    })
+    .openapi(stop, async (context) => {
+      const trial = trials.find(context.get("viewer"), context.req.valid("param").id);
+      await trial.stop();
+      return context.json(trial.view(), 200);
+    })
+    .openapi(media, (context) => {
+      const { id, index } = context.req.valid("param");
+      const block = trials.find(context.get("viewer"), id).block(index);
+      if (!block || block.type === "text") throw new ApiError(404, "The run has no such image or clip.");
+      return context.body(Buffer.from(block.data, "base64"), 200, { "Content-Type": block.mimeType });
+    })
+    .openapi(examples, async (context) =>
+      context.json({ examples: examplesFor(await toolboxOf(site, context.get("viewer"))) }, 200),
+    )
+    .openapi(names, async (context) =>
+      context.json(namesIn((await toolboxOf(site, context.get("viewer"))).catalog), 200),
+    );
+}
+
+async function viewAfter(trial: Trial, waitMs: number): Promise<PlaygroundRun> {
+  const over = new AbortController();
+  await Promise.race([trial.ended, sleep(waitMs, undefined, { signal: over.signal })]);
+  over.abort();
+  return trial.view();
+}

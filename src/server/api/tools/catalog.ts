@@ -1,0 +1,87 @@
+// The catalog as a person sees it. Only an administrator learns of tools that are hidden or denied.
+import type { Catalog } from "../../../catalog/catalog.ts";
+import { declareTools } from "../../../catalog/declare/declare.ts";
+import type { CatalogTool } from "../../../catalog/entry.ts";
+import { clip, isObject } from "../../../catalog/schema/json-schema.ts";
+import type { SearchIndex } from "../../../catalog/search/search-index.ts";
+import { oneLine } from "../../../dialects/text.ts";
+import { LIMITS } from "../../../limits.ts";
+import type { Policy } from "../../../runtime/policy.ts";
+import type { Toolbox } from "../../../runtime/toolbox.ts";
+import { pathRuleOf } from "../../../sources/builtin/names.ts";
+import type { Viewer } from "../../site.ts";
+import { ApiError } from "../router.ts";
+import type { Tool, ToolDetail, ToolPage, ToolQuery } from "./schema.ts";
+
+const SUMMARY_CHARS = 240;
+const BLANKS: Record<string, unknown> = { string: "", number: 0, integer: 0, boolean: false, array: [], object: {} };
+
+const indexes = new WeakMap<readonly CatalogTool[], SearchIndex<CatalogTool>>();
+
+export function toolsFor({ role }: Viewer, catalog: Catalog): readonly CatalogTool[] {
+  return role === "admin" ? catalog.all : catalog.offered;
+}
+
+export function listTools(viewer: Viewer, { catalog, policy }: Toolbox, query: ToolQuery): ToolPage {
+  const { q = "", namespace, offset, limit } = query;
+  const tools = toolsFor(viewer, catalog);
+  const isWithin = (tool: CatalogTool): boolean => namespace === undefined || (tool.namespace ?? "") === namespace;
+  const found = q.trim() === "" ? tools.filter(isWithin) : indexOf(catalog, tools).search(q.trim(), Infinity, isWithin);
+  return { tools: found.slice(offset, offset + limit).map((tool) => rowOf(tool, policy)), total: found.length };
+}
+
+export function showTool(viewer: Viewer, { catalog, policy }: Toolbox, wanted: string): ToolDetail {
+  const tools = toolsFor(viewer, catalog);
+  const tool = tools.find(({ identifier }) => identifier === wanted) ?? tools.find(({ name }) => name === wanted);
+  if (!tool) throw new ApiError(404, "There is no such tool. Its server may have changed.");
+  const { name, identifier, namespace, inputSchema, outputSchema, resultKind, source } = tool;
+  return {
+    ...rowOf(tool, policy),
+    description: clip(tool.description.trim(), LIMITS.declarationChars),
+    declaration: declareTools([
+      { name, identifier, namespace, inputSchema, outputSchema, resultKind, description: "" },
+    ]),
+    pathRules: policy.lists.flat().filter((rule) => pathRuleOf(rule.tool)?.tools.some((reached) => reached === name)),
+    example: catalog.callable.includes(tool) ? exampleOf(tool) : undefined,
+    source: source.file?.text,
+    path: viewer.role === "admin" ? source.file?.path : undefined,
+  };
+}
+
+function indexOf(catalog: Catalog, tools: readonly CatalogTool[]): SearchIndex<CatalogTool> {
+  const index = indexes.get(tools) ?? catalog.indexOver(tools);
+  indexes.set(tools, index);
+  return index;
+}
+
+function rowOf(tool: CatalogTool, policy: Policy): Tool {
+  const { name, identifier, namespace, exposure, source } = tool;
+  const rule = policy.ruleFor(tool);
+  return {
+    ...{ name, identifier, namespace, exposure, action: rule.action },
+    summary: oneLine(tool.description, SUMMARY_CHARS),
+    // Loading a saved script changes nothing, but its calls may.
+    readOnly: source.readOnly === true && !source.runsInCell,
+    rule: policy.lists.some((rules) => rules.includes(rule)) ? rule.tool : undefined,
+    isBroken: source.file && !source.file.isUsable,
+  };
+}
+
+/** A call with a blank for each required argument. */
+function exampleOf({ identifier, inputSchema, resultKind }: CatalogTool): string {
+  const { required, properties } = isObject(inputSchema) ? inputSchema : {};
+  const keys = Array.isArray(required) ? required.filter((key) => typeof key === "string") : [];
+  const fields = keys.map((key) => {
+    const name = /^[a-z$][\w$]*$/i.test(key) ? key : `[${JSON.stringify(key)}]`;
+    return `  ${name}: ${JSON.stringify(blankOf(isObject(properties) ? properties[key] : undefined))},\n`;
+  });
+  const args = fields.length > 0 ? `{\n${fields.join("")}}` : "{}";
+  return `const result = await tools.${identifier}(${args});\nreturn result${resultKind === "mcp" ? ".data" : ""};\n`;
+}
+
+function blankOf(schema: unknown): unknown {
+  const { type, enum: choices } = isObject(schema) ? schema : {};
+  const [choice] = Array.isArray(choices) ? choices : [];
+  if (typeof choice === "string" || typeof choice === "number") return choice;
+  return typeof type === "string" && Object.hasOwn(BLANKS, type) ? BLANKS[type] : null;
+}

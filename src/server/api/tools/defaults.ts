@@ -1,0 +1,35 @@
+// The profile's default for `codemode`, which is one rule among those of `tools.default`.
+import { isObject } from "../../../catalog/schema/json-schema.ts";
+import { type Switch, select } from "../../../catalog/selection.ts";
+import type { Profile } from "../../site.ts";
+import { ApiError } from "../router.ts";
+
+const OWN = /^[+-]?codemode$/;
+const EDITS = { on: ["+codemode"], off: ["-codemode"], auto: [] };
+
+export function saveCodemode(profile: Profile, wanted: Switch): Promise<void> {
+  return profile.save(() => {
+    if (profile.selection.codemode === wanted) return [];
+    const { value } = profile.written(["tools"]);
+    const isShort = value !== undefined && value !== null && !isObject(value);
+    return [[isShort ? ["tools"] : ["tools", "default"], rulesWith(profile.toolRules.defaults, wanted)]];
+  });
+}
+
+/** The other rules stay as they are, and so does their form. */
+function rulesWith(rules: readonly string[] | undefined, wanted: Switch): string[] | undefined {
+  const others = rules?.filter((rule) => !OWN.test(rule)) ?? [];
+  if (!rules || /^[+-]/.test(rules[0] ?? "")) {
+    const edits = [...others, ...EDITS[wanted]];
+    // An empty list would select no built-in tool.
+    return edits.length > 0 ? edits : undefined;
+  }
+  const names = wanted === "on" ? [...others, "codemode"] : others;
+  const { codemode } = select({ defaults: names });
+  if (codemode === wanted) return names;
+  const problem =
+    codemode === "on"
+      ? "A pattern in tools.default selects codemode. Change that pattern in the config."
+      : "tools.default lists tools by name, and such a list cannot switch codemode off. Leave it automatic, or write the list with + and - in the config.";
+  throw new ApiError(409, problem, { codemode: problem });
+}

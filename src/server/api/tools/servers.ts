@@ -1,0 +1,70 @@
+// The viewer's MCP servers and APIs. Nothing here comes from their config, which has commands, addresses and headers.
+import type { ToolGroup } from "../../../catalog/source.ts";
+import { oneLine } from "../../../dialects/text.ts";
+import { printable } from "../../../printable.ts";
+import type { Site, Viewer } from "../../site.ts";
+import { ApiError } from "../router.ts";
+import { toolsFor } from "./catalog.ts";
+import type { Server } from "./schema.ts";
+import { toolboxOf } from "./toolbox.ts";
+
+const DESCRIPTION_CHARS = 200;
+
+export async function listServers(site: Site, viewer: Viewer): Promise<Server[]> {
+  const skipped = viewer.role === "admin" ? site.skipped : [];
+  return [
+    ...(await liveServers(site, viewer)).map(({ server }) => server),
+    ...skipped.map(({ name, namespace, reason }): Server => {
+      const rest = { isPersonal: false, toolCount: 0, canRetry: false };
+      return { name, namespace, kind: kindOf(namespace), status: "skipped", skipReason: reason, ...rest };
+    }),
+  ];
+}
+
+export async function retryServer(site: Site, viewer: Viewer, namespace: string): Promise<Server> {
+  const find = async (): Promise<LiveServer> => {
+    const found = (await liveServers(site, viewer)).find(({ group }) => group.namespace === namespace);
+    if (found) return found;
+    throw new ApiError(404, "There is no such server. Name it by its namespace, such as mcp__files.");
+  };
+  const { group, server } = await find();
+  if (viewer.role !== "admin" && !server.isPersonal) throw new ApiError(403, "Only an administrator can do this.");
+  if (server.status !== "failed") return server;
+  if (!group.retry) throw new ApiError(409, "Its entry in the config has a mistake. Correct that, and restart.");
+  await group.retry();
+  return (await find()).server;
+}
+
+interface LiveServer {
+  group: ToolGroup;
+  server: Server;
+}
+
+async function liveServers(site: Site, viewer: Viewer): Promise<LiveServer[]> {
+  const { catalog } = await toolboxOf(site, viewer);
+  const everyones = await site.services.scopes.toolboxFor(undefined, site.projectOf(viewer.user));
+  const shared = new Set(everyones.catalog.groups);
+  const counts = new Map<string | undefined, number>();
+  for (const { namespace } of toolsFor(viewer, catalog)) counts.set(namespace, (counts.get(namespace) ?? 0) + 1);
+  return catalog.groups.flatMap((group) => {
+    const { name, namespace, state, description, lastFailure, tools } = group;
+    const isPersonal = !shared.has(group);
+    const isKeeper = viewer.role === "admin" || isPersonal;
+    const toolCount = counts.get(namespace) ?? 0;
+    const isWithheld = !isKeeper && toolCount === 0 && tools.length > 0;
+    if (!/^(?:mcp|openapi)__/.test(namespace) || isWithheld) return [];
+    const failure = isKeeper && state.kind === "failed" ? state : undefined;
+    const server: Server = {
+      ...{ name, namespace, kind: kindOf(namespace), status: state.kind, isPersonal, toolCount },
+      description: description && oneLine(description, DESCRIPTION_CHARS),
+      lastError: lastFailure && { at: lastFailure.at, message: isKeeper ? printable(lastFailure.reason) : undefined },
+      login: failure?.login,
+      canRetry: failure !== undefined && group.retry !== undefined,
+    };
+    return { group, server };
+  });
+}
+
+function kindOf(namespace: string): Server["kind"] {
+  return namespace.startsWith("mcp__") ? "mcp" : "openapi";
+}

@@ -1,0 +1,72 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { afterAll, expect, test } from "vitest";
+import { NO_BROWSER, seriousFaults, visit } from "../../../../test/fixtures/browser.ts";
+import { serveSite } from "../../../../test/fixtures/site.ts";
+
+const served = await serveSite(afterAll);
+const HOSTILE = "<img src=x onerror=alert(1)>";
+
+async function write(page, code) {
+  await page.getByRole("textbox", { name: "Script" }).focus();
+  await page.keyboard.press("ControlOrMeta+a");
+  await page.keyboard.insertText(code);
+}
+
+test.skipIf(NO_BROWSER)(
+  "a new install runs its example, completes tool names, and keeps each user's draft",
+  async () => {
+    const page = await visit(served, served.owner);
+    const editor = page.getByRole("textbox", { name: "Script" });
+    await page.getByRole("button", { name: "Run", exact: true }).click();
+    await page
+      .getByLabel("Output")
+      .getByText(/\.md: \d+ times/)
+      .waitFor();
+    expect(await seriousFaults(page)).toEqual([]);
+
+    await write(page, "tools.gr");
+    await page.keyboard.type("e");
+    await page.getByText("grep(args: {").waitFor();
+    await page.getByRole("option", { name: "grep" }).click();
+    await page.keyboard.press("Tab");
+    await page.keyboard.type("{");
+    await page.keyboard.press("ControlOrMeta+Enter");
+    await page.getByRole("alert").getByText("This is not JSON").waitFor();
+
+    await page.getByRole("button", { name: "Examples" }).click();
+    await page.getByRole("button", { name: "Remember between runs" }).click();
+    await page.reload();
+    await page.getByRole("button", { name: "Back to your earlier script" }).click();
+    expect(await editor.innerText()).toBe("tools.grep");
+
+    await page.request.post(`${served.url}/api/session`, { headers: served.as("ada").headers });
+    await page.reload();
+    await editor.getByText("made-up orders").waitFor();
+    expect(await page.evaluate("JSON.stringify(sessionStorage)")).not.toContain("grep");
+  },
+);
+
+test.skipIf(NO_BROWSER)("a script is approved in place, fails at a marked line, resumes, and is stopped", async () => {
+  const page = await visit(served, served.owner, "/playground");
+  const result = page.getByRole("region", { name: "Result" });
+  await page.getByRole("radio", { name: "exec" }).check();
+  await write(page, `await tools.bash({ command: "echo x >> log" });\nnotify("${HOSTILE}");\nnope`);
+  await page.keyboard.press("ControlOrMeta+Enter");
+  await result.getByRole("button", { name: "Allow", exact: true }).click();
+  await result.getByRole("button", { name: "Add the resume line" }).click();
+  expect(await page.locator(".editor-failed").innerText()).toBe("nope");
+  expect((await result.getByRole("list", { name: "Notes" }).innerText()).trim()).toBe(HOSTILE);
+  expect(await seriousFaults(page)).toEqual([]);
+
+  await page.getByRole("textbox", { name: "Script" }).focus();
+  await page.keyboard.press("ControlOrMeta+End");
+  await page.keyboard.press("Shift+Home");
+  await page.keyboard.insertText("await new Promise(() => {});");
+  await page.keyboard.press("ControlOrMeta+Enter");
+  await result.getByText("Reused", { exact: true }).waitFor();
+  await page.reload();
+  await page.getByRole("button", { name: "Stop" }).click();
+  await result.getByText("Terminated", { exact: true }).waitFor();
+  expect(readFileSync(join(served.folder, "log"), "utf8")).toBe("x\n");
+});

@@ -1,0 +1,90 @@
+import { SquareTerminal } from "lucide-react";
+import type { ReactNode } from "react";
+import { useLocation } from "wouter";
+import { literal } from "../../../../src/printable.ts";
+import type { ToolDetail } from "../../../../src/server/api/tools/schema.ts";
+import { useApi } from "../../lib/api.ts";
+import { useSession } from "../../lib/session.ts";
+import { Code } from "../../ui/code.tsx";
+import { Button } from "../../ui/controls.tsx";
+import { Failure, Loading } from "../../ui/states.tsx";
+import { offerScript } from "../playground/draft.ts";
+
+const EXPOSURES: Record<ToolDetail["exposure"], string> = {
+  direct: "Declared to the model, and callable from scripts.",
+  codemode: "Callable from scripts, and described inside the code tool.",
+  deferred: "Callable from scripts, and found by search. It costs a request nothing.",
+  "model-only": "Declared to the model. No script can call it.",
+  hidden: "Neither declared nor callable.",
+};
+const ACTIONS: Record<ToolDetail["action"], string> = {
+  allow: "Runs without asking",
+  ask: "Asks a person first",
+  deny: "Is denied",
+};
+
+export function ToolFacts({ identifier }: { identifier: string }): ReactNode {
+  const { user } = useSession();
+  const [, navigate] = useLocation();
+  const { data: tool, error } = useApi<ToolDetail>(`/tools/${encodeURIComponent(identifier)}`);
+  if (!tool) return <div className="tools-facts">{error ? <Failure error={error} /> : <Loading />}</div>;
+  const { action, rule, pathRules, example, source, path } = tool;
+  const tryIt = (code: string): void => {
+    offerScript(user, { code, dialect: "codemode", inputs: "" });
+    navigate("/playground");
+  };
+  return (
+    <div className="tools-facts stack">
+      {tool.description && <p className="tools-description">{spelledOut(tool.description)}</p>}
+      <dl>
+        <dt>Exposure</dt>
+        <dd>{EXPOSURES[tool.exposure]}</dd>
+        <dt>Policy</dt>
+        <dd>
+          {ACTIONS[action]},{" "}
+          {rule === undefined ? (
+            defaultOf(tool)
+          ) : (
+            <>
+              by the rule <Rule tool={rule} action={action} />
+            </>
+          )}
+        </dd>
+        {pathRules.length > 0 && <dt>For paths</dt>}
+        {pathRules.map((each, index) => (
+          // biome-ignore lint/suspicious/noArrayIndexKey: a policy may have a rule twice
+          <dd key={index}>
+            <Rule {...each} />
+          </dd>
+        ))}
+        {path && <dt>File</dt>}
+        {path && <dd className="mono">{path}</dd>}
+      </dl>
+      {!tool.isBroken && <Code code={spelledOut(tool.declaration)} label={`Declaration of ${identifier}`} />}
+      {source && <Code code={spelledOut(source.trimEnd())} label={`Source of ${identifier}`} firstLine={1} />}
+      {example && !tool.isBroken && (
+        <div className="row">
+          <Button icon={SquareTerminal} onClick={() => tryIt(example)}>
+            Try in the playground
+          </Button>
+        </div>
+      )}
+    </div>
+  );
+}
+
+function Rule({ tool, action }: ToolDetail["pathRules"][number]): ReactNode {
+  return <code>{`{ tool: ${literal(JSON.stringify(tool))}, action: ${action} }`}</code>;
+}
+
+function defaultOf({ action, readOnly, source, name }: ToolDetail): string {
+  if (source !== undefined) return "by default. Each of its own calls goes by the policy.";
+  if (action === "ask") return "by default, since it may change or destroy data.";
+  if (readOnly) return "by default, since it only reads.";
+  return name.startsWith("mcp__") ? "by default, since its server says that it destroys nothing." : "by default.";
+}
+
+/** A model reads what a server hides in a description, so a person must be able to see it. */
+function spelledOut(text: string): string {
+  return text.replace(/\r\n/g, "\n").replace(/[^\t\n]+/g, literal);
+}

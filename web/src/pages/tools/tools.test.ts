@@ -1,0 +1,27 @@
+import { expect, onTestFinished, test } from "vitest";
+import { NO_BROWSER, seriousFaults, visit } from "../../../../test/fixtures/browser.ts";
+import { remote } from "../../../../test/fixtures/remote.ts";
+import { serveSite } from "../../../../test/fixtures/site.ts";
+
+const HOSTILE = "<img src=x onerror=alert(1)>";
+
+test.skipIf(NO_BROWSER)("a server recovers in view, and its tool is found and tried in the playground", async () => {
+  const book = { name: "book_room", description: `Books a room ${HOSTILE}\u202e`, annotations: { readOnlyHint: true } };
+  const hotel = await remote({ tools: [{ name: "pay" }, book] });
+  await hotel.stop();
+  const served = await serveSite(onTestFinished, { mcpServers: { hotel: { url: hotel.url } } });
+  const page = await visit(served, served.owner, "/tools");
+  await page.getByText("it cannot be reached").waitFor();
+  await hotel.resume();
+  await served.owner.api("POST /servers/mcp__hotel/retry");
+  await page.getByRole("link", { name: "2 tools" }).click();
+  await page.getByRole("searchbox").fill("booking rooms");
+  await page.getByText("1 tool", { exact: true }).waitFor();
+  await page.getByText("mcp__hotel__book_room").click();
+  await page.getByText(`Books a room ${HOSTILE}\\u202e`).waitFor();
+  expect(await seriousFaults(page)).toEqual([]);
+  await page.getByRole("button", { name: "Try in the playground" }).click();
+  await page.getByRole("button", { name: "Run", exact: true }).click();
+  await page.getByText("Completed", { exact: true }).waitFor();
+  expect(hotel.ran).toEqual(["book_room"]);
+});
