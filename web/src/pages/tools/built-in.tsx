@@ -5,6 +5,7 @@ import { useSession } from "../../lib/session.ts";
 import { Button, Choice } from "../../ui/controls.tsx";
 import { Failure } from "../../ui/states.tsx";
 import { toast } from "../../ui/toast.tsx";
+import { OneConversation } from "./one-conversation.tsx";
 import { ToolList } from "./tool-list.tsx";
 
 const SWITCH = { on: "On", off: "Off", auto: "Automatic" };
@@ -23,6 +24,7 @@ export function BuiltIn(): ReactNode {
         </div>
         <div className="card">
           <ProfileDefault isAdmin={isAdmin} />
+          <OneConversation />
         </div>
       </section>
       <section className="stack" aria-labelledby="tools-own">

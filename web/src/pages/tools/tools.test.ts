@@ -1,3 +1,5 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { NO_BROWSER, seriousFaults, visit } from "../../../../test/fixtures/browser.ts";
 import { remote } from "../../../../test/fixtures/remote.ts";
@@ -24,4 +26,23 @@ test.skipIf(NO_BROWSER)("a server recovers in view, and its tool is found and tr
   await page.getByRole("button", { name: "Run", exact: true }).click();
   await page.getByText("Completed", { exact: true }).waitFor();
   expect(hotel.ran).toEqual(["book_room"]);
+});
+
+test.skipIf(NO_BROWSER)("codemode's default leaves a conversation alone, which is changed by itself", async () => {
+  const providers = { local: { api: "openai-chat", base_url: "http://127.0.0.1:9/v1" } };
+  const served = await serveSite(onTestFinished, { model: "local/small", providers });
+  const { api } = served.owner;
+  const { id } = (await api("POST /conversations", {})).body;
+  const codemode = async () => (await api(`GET /conversations/${id}`)).body.codemode;
+  const page = await visit(served, served.owner, "/tools/built-in");
+  await page.getByRole("radio", { name: "On", exact: true }).check();
+  await page.getByRole("button", { name: "Save" }).click();
+  await page.getByText("Saved for new conversations.").waitFor();
+  expect(readFileSync(join(served.home, "config.yaml"), "utf8")).toContain("+codemode");
+  expect(await codemode()).toBe("auto");
+  await page.getByRole("combobox", { name: "Conversation" }).selectOption(id);
+  await page.getByRole("button", { name: "Turn off" }).click();
+  await page.getByRole("status").getByText("Off", { exact: true }).waitFor();
+  expect([await codemode(), served.site.profile.selection.codemode]).toEqual(["off", "on"]);
+  expect(await seriousFaults(page)).toEqual([]);
 });

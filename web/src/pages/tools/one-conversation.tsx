@@ -1,0 +1,81 @@
+import { useInfiniteQuery } from "@tanstack/react-query";
+import { type ReactNode, useState } from "react";
+import type { Conversation, ConversationList } from "../../../../src/server/api/conversations/schema.ts";
+import { api, refresh, useChange } from "../../lib/api.ts";
+import { useEvent } from "../../lib/events.ts";
+import { Button } from "../../ui/controls.tsx";
+import { Failure } from "../../ui/states.tsx";
+
+const STANDINGS = { on: "On", off: "Off", auto: "Automatic" };
+
+export function OneConversation(): ReactNode {
+  const list = useInfiniteQuery({
+    queryKey: ["/conversations", "for codemode"],
+    queryFn: ({ pageParam }) =>
+      api<ConversationList>("GET", `/conversations${pageParam && `?cursor=${encodeURIComponent(pageParam)}`}`),
+    initialPageParam: "",
+    getNextPageParam: ({ next }) => next,
+  });
+  useEvent("conversation.changed", () => void refresh("/conversations"));
+  const [id, setId] = useState("");
+  const change = useChange((codemode: boolean) => api("PATCH", `/conversations/${id}`, { codemode }), "/conversations");
+  const own = list.data?.pages.flatMap(({ conversations }) => conversations).filter(({ canManage }) => canManage) ?? [];
+  const chosen = own.find((conversation) => conversation.id === id);
+  const choose = (next: string): void => {
+    change.reset();
+    setId(next);
+  };
+  return (
+    <div className="tools-setting">
+      <div className="grow">
+        <h3>One conversation</h3>
+        <p className="muted small">Changes just codemode. The conversation must be idle, with no message waiting.</p>
+      </div>
+      <div className="stack">
+        <select
+          aria-label="Conversation"
+          value={chosen?.id ?? ""}
+          disabled={own.length === 0}
+          onChange={(event) => choose(event.target.value)}
+        >
+          <option value="">
+            {list.data && own.length === 0 ? "You have no conversation yet" : "Choose a conversation"}
+          </option>
+          {own.map((conversation) => (
+            <option key={conversation.id} value={conversation.id}>
+              {conversation.title || "Untitled"}
+            </option>
+          ))}
+        </select>
+        {list.hasNextPage && (
+          <Button kind="quiet" busy={list.isFetchingNextPage} onClick={() => list.fetchNextPage()}>
+            List older conversations too
+          </Button>
+        )}
+        {chosen && (
+          <div className="row">
+            <p className="grow" role="status">
+              {standingOf(chosen)}
+            </p>
+            <Button disabled={chosen.busy || chosen.codemode === "on"} onClick={() => change.mutate(true)}>
+              Turn on
+            </Button>
+            <Button disabled={chosen.busy || chosen.codemode === "off"} onClick={() => change.mutate(false)}>
+              Turn off
+            </Button>
+          </div>
+        )}
+        {chosen?.dialect === "exec" && (
+          <p className="muted small">
+            Its provider has Code mode on, so it uses exec. This counts once it has another model.
+          </p>
+        )}
+        <Failure error={change.error ?? list.error} />
+      </div>
+    </div>
+  );
+}
+
+function standingOf({ codemode, busy }: Conversation): string {
+  return busy ? `${STANDINGS[codemode]}, and busy` : STANDINGS[codemode];
+}
