@@ -27,6 +27,8 @@ export interface AgentOptions {
   folder: string;
   /** The runtime's project for a user's turns, under which their standing answers are kept. */
   projectOf(user: string | undefined): string;
+  /** Whether the model is told of the folder and its AGENTS.md in that user's turns. Default: in all. */
+  hasFolder?(user: string | undefined): boolean;
 }
 
 export interface OwnAgentOptions extends Omit<AgentOptions, "projectOf"> {
@@ -60,7 +62,8 @@ export async function agentOn(
 ): Promise<{ agent: Agent; questionsOf(id: string): Questions | undefined }> {
   const { providers, folder, projectOf } = options;
   const chats = new Map<string, LiveChat>();
-  const system = await systemPrompt(folder);
+  const prompt = await systemPrompt(folder);
+  const system = (user: string | undefined): string => prompt(options.hasFolder?.(user));
   const { storage } = services;
 
   const keep = (transcript: Transcript): LiveChat => {

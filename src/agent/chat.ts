@@ -24,7 +24,7 @@ export interface Host {
   readonly folder: string;
   readonly watchers: ((event: ChatEvent, chat: Chat) => void)[];
   projectOf(user: string | undefined): string;
-  system(): string;
+  system(user: string | undefined): string;
   /** Stores a new conversation with that id and those entries. */
   copy(id: string, of: ChatHead, entries: readonly StoredEntry[], user: string | undefined): Promise<Chat>;
 }
@@ -73,7 +73,11 @@ export class LiveChat implements Chat {
   }
 
   get context(): { tokens: number; window: number } {
-    const tokens = tokensOf(historyOf(this.entries, this.head), this.head.model, estimate(this.host.system()));
+    const tokens = tokensOf(
+      historyOf(this.entries, this.head),
+      this.head.model,
+      estimate(this.host.system(this.head.user)),
+    );
     return { tokens, window: this.#usableModel()?.contextWindow ?? Infinity };
   }
 
@@ -244,7 +248,7 @@ export class LiveChat implements Chat {
       this.head.folder = folder;
       this.#emit({ type: "turn_started", user });
       const emit = (event: ChatEvent): void => this.#emit(event);
-      const [member, system] = [this.#member(user), this.host.system()];
+      const [member, system] = [this.#member(user), this.host.system(user)];
       return turn.run({ services, transcript: this.transcript, member, conversation, model, system, emit });
     };
     const ended = this.#exclusively(run)

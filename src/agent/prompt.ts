@@ -13,10 +13,11 @@ const CONDUCT = `You are Toolcell, an agent that works for a person through tool
 - Answer briefly and plainly. Say what you did, and what did not work.`;
 
 /** Gives the prompt of the day. It stays the same otherwise, so that a provider can cache it. */
-export async function systemPrompt(folder: string): Promise<() => string> {
+export async function systemPrompt(folder: string): Promise<(hasFolder?: boolean) => string> {
   const instructions = await readInstructions(folder);
-  return () => {
+  return (hasFolder = true) => {
     const today = new Date().toLocaleDateString("sv");
+    if (!hasFolder) return `${CONDUCT}\n\nDate: ${today}`;
     const facts = `Project folder: ${folder}\nPlatform: ${process.platform}\nDate: ${today}`;
     return [CONDUCT, facts, instructions && `The project's AGENTS.md says:\n${instructions}`]
       .filter(Boolean)

@@ -255,6 +255,26 @@ describe.each([
     expect(await chats.entries(head.id, 0)).toEqual([third]);
   });
 
+  test("a user's list has the chats that they share, page by page, and a deleted one only if they have started it", async () => {
+    const { chats } = await open();
+    const heads = [
+      { id: "a", user: "ada", updatedAt: 1, members: ["bob"] },
+      { id: "b", user: "bob", updatedAt: 2 },
+      { id: "c", user: "bob", updatedAt: 2, members: ["ada"], deletedAt: 2 },
+      { id: "d", user: undefined, updatedAt: 2, members: ["bob"] },
+    ].map((head) => ({ ...head, from: 0 }));
+    for (const head of heads) await chats.hold(head).then(() => chats.save(head, []));
+    const ids = async (...query) => (await chats.listOf(...query)).map(({ id }) => id).join("");
+    expect([await ids("bob", false, 1), await ids("bob", false, 5, heads[3])]).toEqual(["d", "ba"]);
+    expect([await ids("bob", true, 5), await ids("ada", true, 5), await ids(undefined, false, 5)]).toEqual([
+      "c",
+      "",
+      "d",
+    ]);
+    await chats.save({ ...heads[0], members: [] }, []);
+    expect(await ids("bob", false, 5)).toBe("db");
+  });
+
   test("chats are listed, found by the start of their id, and purged some time after their deletion", async () => {
     const { chats } = await open();
     const times = { a1: [1], a2: [3], af: [2], b1: [4, 10], b2: [5, 20] };

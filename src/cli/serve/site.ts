@@ -64,6 +64,7 @@ export async function openSite(
     },
     folder,
     projectOf: projectOfUser,
+    hasFolder: (user) => projectOfUser(user) === projects.admin,
   });
   profile.onChange = () => {
     const { codemode, exec } = profile.config.settings;

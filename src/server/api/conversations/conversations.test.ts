@@ -35,7 +35,7 @@ test("with no provider, the models and a new conversation say what to set", asyn
   expect((await ada.api("GET /models")).body.problem).toContain("UNSET_KEY");
   expect(await ada.api("POST /conversations", {})).toMatchObject({
     status: 400,
-    body: { error: { message: /UNSET_KEY/ } },
+    body: { error: { message: expect.stringContaining("UNSET_KEY") } },
   });
   await script();
   expect((await ada.api("GET /models")).body).toMatchObject({
@@ -136,7 +136,11 @@ test("a request that is tried again shows why, and a failed turn can go on", asy
   expect(await chat.until(({ live }) => live.turn?.retry)).toMatchObject({ waitMs: expect.any(Number) });
   await chat.call("POST /stop");
   await chat.call("POST /retry");
-  expect((await chat.idle()).entries.at(-1)).toMatchObject({ kind: "notice", isError: true, text: /Bad luck/ });
+  expect((await chat.idle()).entries.at(-1)).toMatchObject({
+    kind: "notice",
+    isError: true,
+    text: expect.stringContaining("Bad luck"),
+  });
   await chat.call("POST /retry");
   expect((await chat.idle()).entries.at(-1).parts).toEqual([{ type: "text", text: "Now." }]);
 });

@@ -12,7 +12,7 @@ import {
 import { listen } from "../../../../test/fixtures/events.ts";
 import { fixture, PATIENCE } from "../../../../test/fixtures/servers.ts";
 
-const { url, script, owner, ada, bob, eve } = await serveChats(afterAll, {
+const { url, folder, script, owner, ada, bob, eve } = await serveChats(afterAll, {
   users: { bob: { mcpServers: { diary: fixture() } } },
 });
 const HANG = exec("yield_control(); await tools.mcp__kit__hang({})");
@@ -101,6 +101,15 @@ test("a member cannot reach another's cell, output, values, calls, notes or run,
   const { body } = await bobs.call("POST /branches", { message: "And here?" });
   expect(outputOf(await room(bob, body.id).idle())).toMatch(/value=undefined.*no output/);
   expect([body.starter, body.members, (await room(ada, body.id).call("GET")).status]).toEqual(["bob", [], 404]);
+});
+
+test("only an administrator's turn has the built-in tools, and is told of the server's folder", async () => {
+  const server = await script();
+  const owners = await start(owner, { model: CODEMODE, members: ["ada"] });
+  await owners.turn("Mine");
+  await room(ada, owners.id).turn("Mine");
+  const has = (text) => server.requests.map((request) => JSON.stringify(request).includes(text));
+  expect([...has('"name":"bash"'), ...has(folder)]).toEqual([true, false, true, false]);
 });
 
 test("only the author can answer a question or an approval", async () => {

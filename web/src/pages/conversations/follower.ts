@@ -6,6 +6,8 @@ import type { ConversationDetail, Entries, Entry } from "../../../../src/server/
 import { type ApiFailure, api } from "../../lib/api.ts";
 import { useEvent } from "../../lib/events.ts";
 
+const RETRY_MS = 2000;
+
 interface State {
   detail?: ConversationDetail | undefined;
   error?: ApiFailure | undefined;
@@ -79,6 +81,8 @@ export class Follower {
     } catch (thrown) {
       const error = thrown as ApiFailure;
       this.#set({ detail: error.status === 404 ? undefined : this.state.detail, error });
+      // The event that asked for this reading may have been the last.
+      if (error.status !== 404) setTimeout(() => this.#listeners.size > 0 && this.read(), RETRY_MS);
     }
   }
 

@@ -63,8 +63,11 @@ function NoModel({ problem }: Models): ReactNode {
   return (
     <div className="chats-middle">
       <Empty icon={KeyRound} title="The agent needs a model">
-        <p>{isAdmin ? "Add a provider and its key in Settings." : "Ask an administrator to add a provider."}</p>
-        {isAdmin && <p className="small">{problem}</p>}
+        <p>
+          {isAdmin
+            ? "Add a provider and its key in Settings, or start the server with a key such as OPENAI_API_KEY."
+            : "Ask an administrator to add a provider."}
+        </p>
         <div className="row">
           {isAdmin && (
             <Link href="/settings" className="button primary">
@@ -75,6 +78,12 @@ function NoModel({ problem }: Models): ReactNode {
             Run a script with no model
           </Link>
         </div>
+        {isAdmin && (
+          <details className="small">
+            <summary>What is missing</summary>
+            {problem}
+          </details>
+        )}
       </Empty>
     </div>
   );

@@ -91,7 +91,7 @@ function CallCard({ part, outcome, isOwn, isDraft, isInTurn }: PartProps): React
             <span className="clipped">{writing ? `Writing a call of ${literal(writing)}` : "Writing"}</span>
           </span>
         ) : status === undefined || status === "ran_on" ? (
-          <Badge>{status ? "Left running" : "No result yet"}</Badge>
+          <Badge>{status ? "Outlasted its wait" : "No result yet"}</Badge>
         ) : (
           <Status status={status} />
         )}

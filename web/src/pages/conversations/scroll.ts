@@ -1,6 +1,8 @@
 import { type RefObject, useEffect, useRef, useState } from "react";
 
 const NEAR_PX = 24;
+const STEERING_MS = 500;
+const UPWARD_KEYS = ["ArrowUp", "PageUp", "Home"];
 
 interface Following {
   /** For the element that scrolls, whose one child grows. */
@@ -16,12 +18,14 @@ export function useFollowing(): Following {
   const [isAtEnd, setAtEnd] = useState(true);
   useEffect(() => {
     const view = ref.current as HTMLDivElement;
-    let top = view.scrollTop;
+    let { scrollTop: top, scrollHeight: height } = view;
+    let steeredAt = -Infinity;
     const look = (): void => {
-      // Growth and shrinkage move the view too, but never both up and away from the end.
+      // Content that shrinks and grows again within one frame moves the view up too.
+      const isByPerson = view.scrollHeight === height || performance.now() - steeredAt < STEERING_MS;
       if (view.scrollHeight - view.scrollTop - view.clientHeight < NEAR_PX) follows.current = true;
-      else if (view.scrollTop < top) follows.current = false;
-      top = view.scrollTop;
+      else if (view.scrollTop < top && isByPerson) follows.current = false;
+      [top, height] = [view.scrollTop, view.scrollHeight];
       setAtEnd(follows.current);
     };
     const observer = new ResizeObserver(() => {
@@ -29,10 +33,21 @@ export function useFollowing(): Following {
       look();
     });
     for (const element of [view, ...view.children]) observer.observe(element);
-    view.addEventListener("scroll", look);
+    const steer = (event: Event): void => {
+      if (!(event instanceof KeyboardEvent) || UPWARD_KEYS.includes(event.key)) steeredAt = performance.now();
+    };
+    // What the person unfolds must stay where it is.
+    const unfold = ({ target }: Event): void => {
+      if ((target as Element).closest("summary")) follows.current = false;
+    };
+    const leaving = new AbortController();
+    const listeners = { scroll: look, wheel: steer, touchmove: steer, keydown: steer, click: unfold };
+    for (const [type, listener] of Object.entries(listeners)) {
+      view.addEventListener(type, listener, { passive: true, signal: leaving.signal });
+    }
     return () => {
       observer.disconnect();
-      view.removeEventListener("scroll", look);
+      leaving.abort();
     };
   }, []);
   const toEnd = (): void => {

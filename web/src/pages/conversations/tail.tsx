@@ -58,7 +58,7 @@ export function Tail({ follower, detail }: { follower: Follower; detail: Convers
         ))}
       {queued.map((message, index) => (
         // biome-ignore lint/suspicious/noArrayIndexKey: a queued message has no state
-        <Message key={index} user={message.user} aside={<Badge>Queued</Badge>}>
+        <Message key={index} user={message.user} aside={<Badge tone="info">Queued</Badge>}>
           <p className="chats-plain">{message.text}</p>
         </Message>
       ))}

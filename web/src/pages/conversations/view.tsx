@@ -1,4 +1,4 @@
-import { ArrowDown, MessagesSquare, Square } from "lucide-react";
+import { ArrowDown, CircleStop, MessagesSquare } from "lucide-react";
 import { type ReactNode, useLayoutEffect, useRef } from "react";
 import type { ConversationDetail } from "../../../../src/server/api/conversations/schema.ts";
 import { api, useChange } from "../../lib/api.ts";
@@ -37,7 +37,6 @@ export function ConversationView({ id }: { id: string }): ReactNode {
           {error ? (
             <Empty icon={MessagesSquare} title="This conversation cannot be opened">
               <p>{error.message}</p>
-              {error.status !== 404 && <Button onClick={() => follower.read()}>Try again</Button>}
             </Empty>
           ) : (
             <Loading />
@@ -109,7 +108,7 @@ function Input({ follower, detail, onSent }: ViewProps & { onSent(): void }): Re
     onSent();
   };
   const stopButton = canStop && (
-    <Button icon={Square} busy={stop.isPending} onClick={() => stop.mutate()}>
+    <Button icon={CircleStop} busy={stop.isPending} onClick={() => stop.mutate()}>
       Stop
     </Button>
   );
