@@ -148,6 +148,7 @@ export const LIMITS = {
   signInLinkMs: 30 * 60 * 1000,
   signInMs: 30 * 24 * 60 * 60 * 1000,
   userSignIns: 100,
+  userTokens: 100,
   userStreams: 32,
   quietStreamMs: 15_000,
   keptEvents: 10_000,

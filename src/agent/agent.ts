@@ -23,6 +23,8 @@ export interface AgentOptions {
   providers: Providers;
   /** For new conversations. Default: the first that can be used. */
   model: string | undefined;
+  /** For a host whose settings can change: the tools to defer, in place of those that a conversation started with. */
+  deferred?(): readonly string[];
   /** Where the built-in tools work. */
   folder: string;
   /** The runtime's project for a user's turns, under which their standing answers are kept. */
@@ -59,7 +61,11 @@ export async function openAgent(options: OwnAgentOptions): Promise<{ agent: Agen
 export async function agentOn(
   services: Services,
   options: AgentOptions,
-): Promise<{ agent: Agent; questionsOf(id: string): Questions | undefined }> {
+): Promise<{
+  agent: Agent;
+  questionsOf(id: string): Questions | undefined;
+  stopMember(user: string): Promise<unknown>;
+}> {
   const { providers, folder, projectOf } = options;
   const chats = new Map<string, LiveChat>();
   const prompt = await systemPrompt(folder);
@@ -86,6 +92,7 @@ export async function agentOn(
   const host: Host = {
     watchers: [],
     ...{ services, providers, folder, projectOf, system },
+    deferred: options.deferred,
     async copy(id, { id: parent, model, selection, title, from }, entries, user) {
       const transcript = start(id, { user, parent, model, selection, from, title: entries.length > 0 ? title : "" });
       await transcript.holding(() => transcript.copy(entries));
@@ -115,7 +122,11 @@ export async function agentOn(
       await Promise.all([purging, ...Array.from(chats.values(), (chat) => chat.close())]);
     },
   };
-  return { agent, questionsOf: (id) => chats.get(id)?.questions };
+  return {
+    agent,
+    questionsOf: (id) => chats.get(id)?.questions,
+    stopMember: (user) => Promise.all([...chats.values()].map((chat) => chat.hasMet(user) && chat.stopMember(user))),
+  };
 }
 
 async function findHead(chats: ChatStorage, id: string): Promise<ChatHead> {

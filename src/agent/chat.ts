@@ -25,6 +25,7 @@ export interface Host {
   readonly watchers: ((event: ChatEvent, chat: Chat) => void)[];
   projectOf(user: string | undefined): string;
   system(user: string | undefined): string;
+  readonly deferred: (() => readonly string[]) | undefined;
   /** Stores a new conversation with that id and those entries. */
   copy(id: string, of: ChatHead, entries: readonly StoredEntry[], user: string | undefined): Promise<Chat>;
 }
@@ -88,6 +89,11 @@ export class LiveChat implements Chat {
   listen(listener: (event: ChatEvent) => void): () => void {
     this.#listeners.add(listener);
     return () => this.#listeners.delete(listener);
+  }
+
+  /** Whether that user can have a turn or a cell in it, in this process. */
+  hasMet(user: string): boolean {
+    return this.#members.has(user) || [...this.#turns.keys()].some((turn) => turn.user === user);
   }
 
   async tools(user?: string): Promise<ToolDeclaration[]> {
@@ -310,7 +316,8 @@ export class LiveChat implements Chat {
   #open(user: string | undefined): Promise<Conversation> {
     const { dialect, head, host } = this;
     const audio = this.#usableModel()?.audio ?? false;
-    return this.#member(user).open({ project: host.projectOf(user), dialect, audio, selection: head.selection });
+    const selection = { ...head.selection, deferred: host.deferred?.() ?? head.selection.deferred };
+    return this.#member(user).open({ project: host.projectOf(user), dialect, audio, selection });
   }
 
   /** A conversation whose model has left the config can still be read, and given another. */

@@ -5,12 +5,13 @@ export const HELP = `Usage:
                                         List the agent's conversations
   toolcell mcp [options]                Give an MCP client all of your servers as one, on stdio
   toolcell serve [options]              Serve the dashboard, its API, and that gateway at /mcp
-  toolcell tokens [--add USER | --revoke ID]
+  toolcell tokens [--add USER [--role admin|member] | --revoke ID]
                                         List, make or end the bearer tokens of serve
   toolcell run [FILE|-] [options]       Run a script that calls the tools of your MCP servers
   toolcell tools [QUERY] [--config F]   List those tools, or search them
   toolcell tools --types [--config F]   Print a .d.ts file for completion in an editor
-  toolcell login SERVER [--config F]    Log in to an MCP server that uses OAuth
+  toolcell login SERVER [--config F | --user USER]
+                                        Log in to an MCP server that uses OAuth
   toolcell doctor [--config F] [--json] Try each server, and show its tools, approvals and the tokens saved
   toolcell approvals [--revoke ID]      List queued approvals and standing answers; on a terminal, answer them
   toolcell replay [CELL]                Show a past run step by step and rerun it offline, or list recent ones

@@ -4,28 +4,33 @@ import { loadConfig } from "./config/load.ts";
 import { UsageError } from "./errors.ts";
 import { print, warn } from "./output.ts";
 import { profileFolder } from "./profile.ts";
+import { homeOfUser } from "./user-servers.ts";
 
 const OPENERS: Partial<Record<NodeJS.Platform, string[]>> = {
   darwin: ["open"],
   win32: ["rundll32", "url.dll,FileProtocolHandler"],
 };
 
-export async function login([name, ...others]: string[], flags: { config?: string }): Promise<number> {
-  const { servers, file } = await loadConfig(flags.config);
+export async function login([name, ...others]: string[], flags: { config?: string; user?: string }): Promise<number> {
+  const { user } = flags;
+  const config = await loadConfig(flags.config);
+  const servers = user === undefined ? config.servers : (config.users.get(user)?.servers ?? []);
+  const file = user === undefined ? config.file : `the profile's users.${user}`;
+  const home = user === undefined ? profileFolder() : homeOfUser(profileFolder(), user);
   const plan = servers.find((server) => server.name === name);
   if (!plan || others.length > 0) {
     const remote = servers.flatMap((server) => (server.kind === "http" ? server.name : []));
     const mistake = name === undefined || plan ? "Name one server." : `There is no server "${name}".`;
     const choice =
       remote.length > 0 ? `Those with a url in ${file}: ${remote.join(", ")}.` : `${file} has none with a url.`;
-    throw new UsageError(`${mistake} ${choice}${flags.config ? "" : " For another file, pass --config."}`);
+    throw new UsageError(`${mistake} ${choice}${(flags.config ?? user) ? "" : " For another file, pass --config."}`);
   }
   if (plan.kind === "unusable") throw new UsageError(`The MCP server "${name}" cannot be used: ${plan.reason}.`);
   if (plan.kind === "stdio") throw new UsageError(`"${name}" runs as a program. Only a server with a url has a login.`);
 
   const { logIn } = await import("../sources/mcp/oauth/login.ts");
   try {
-    await logIn(plan, profileFolder(), ({ href }) => {
+    await logIn(plan, home, ({ href }) => {
       print(`Log in to "${name}" on this page, if no browser opens it:\n\n  ${href}\n\n`);
       openBrowser(href);
     });

@@ -48,11 +48,12 @@ async function main([command, ...args]: string[]): Promise<number> {
       return values.help ? show(HELP) : (await import("./serve/command.ts")).serve(positionals, values);
     }
     case "tokens": {
-      const { values, positionals } = parse(args, { ...COMMON, add: { type: "string" }, revoke: { type: "string" } });
+      const text = { type: "string" } as const;
+      const { values, positionals } = parse(args, { ...COMMON, add: text, role: text, revoke: text });
       return values.help ? show(HELP) : (await import("./gateway/tokens.ts")).tokens(positionals, values);
     }
     case "login": {
-      const { values, positionals } = parse(args, WITH_CONFIG);
+      const { values, positionals } = parse(args, { ...WITH_CONFIG, user: { type: "string" } });
       return values.help ? show(HELP) : (await import("./login.ts")).login(positionals, values);
     }
     case "doctor": {

@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Tool } from "@modelcontextprotocol/server";
-import type { Source } from "../catalog/source.ts";
 import type { McpResult } from "../catalog/tool.ts";
 import { codemode } from "../dialects/codemode.ts";
 import { exec } from "../dialects/exec.ts";
 import { LIMITS } from "../limits.ts";
 import { openConversation } from "../runtime/conversation.ts";
 import { openRuntime } from "../runtime/runtime.ts";
+import type { Toolbox } from "../runtime/toolbox.ts";
 import type { CallInfo, DialectName, Hooks, RuntimeOptions } from "../runtime/types.ts";
 import type { Owner } from "../storage/storage.ts";
 import { type Host, Line } from "./line.ts";
@@ -35,21 +35,23 @@ export class Gateway {
   readonly #opening = new Map<string, Promise<Line>>();
   readonly #lines = new Map<string, Line>();
   readonly #patience: Promise<unknown>;
+  readonly #listWaitMs: number;
+  /** A user's own servers start when that user first comes. */
+  readonly #ownPatience = new Map<string | undefined, Promise<unknown>>();
   /** The tools that `tool_search` has loaded for any client. */
   readonly #activated = new Set<string>();
-  /** The list as clients know it, from the first time that one asks. */
-  #announced: string | undefined;
+  /** Each list as clients know it, from the first time that one asks. A user with servers of their own has one apart. */
+  readonly #announced = new Map<Toolbox, string>();
   #comparison: NodeJS.Timeout | undefined;
 
   /** Resolves without waiting for any server. */
   static async open(options: GatewayOptions): Promise<Gateway> {
     const { windowMs = LIMITS.windowMs, howToAnswer } = options;
-    const { sources = [], hooks } = options.runtime;
+    const { hooks } = options.runtime;
     const gateway = new Gateway(options);
     const opened = await openRuntime(
       {
         ...options.runtime,
-        sources: sources.map((source) => gateway.#watched(source)),
         hooks: { ...hooks, after: gateway.#keepingVerbatim(hooks?.after) },
         approve: "queue",
         elicit: (request) => gateway.#lineOf(request)?.asks.question(request) ?? { action: "decline" },
@@ -57,11 +59,18 @@ export class Gateway {
       { maxWindowMs: windowMs, directBesideExec: true },
     );
     gateway.#host = { ...opened, dialect: options.dialect === "exec" ? exec : codemode, windowMs, howToAnswer };
+    opened.services.scopes.watchers.add((user) => {
+      if (user !== undefined && !gateway.#ownPatience.has(user)) {
+        gateway.#ownPatience.set(user, sleep(gateway.#listWaitMs, undefined, { ref: false }));
+      }
+      gateway.announce();
+    });
     return gateway;
   }
 
   private constructor({ project, listWaitMs = LIMITS.listWaitMs }: GatewayOptions) {
     this.project = project;
+    this.#listWaitMs = listWaitMs;
     this.#patience = sleep(listWaitMs, undefined, { ref: false });
   }
 
@@ -86,11 +95,22 @@ export class Gateway {
   /** A client gives up on a server that is slow to list its tools, so one slow server must not hold up the list. */
   async tools(line: Line): Promise<Tool[]> {
     const { services } = this.#host;
-    await Promise.race([line.toolbox.settled(), this.#patience]);
+    await Promise.race([line.toolbox.settled(), this.#ownPatience.get(line.owner.user) ?? this.#patience]);
     const activated = await services.storage.conversations.activated(line.owner);
     for (const name of activated) this.#activated.add(name);
-    this.#announced ??= this.#signature();
+    if (!this.#announced.has(line.toolbox)) this.#announced.set(line.toolbox, this.#signature(line.toolbox));
     return listTools(this.#host, line.toolbox, activated);
+  }
+
+  /** Tells the clients soon, if a list that one has asked for has changed. */
+  announce(): void {
+    if (this.#announced.size > 0) this.#comparison ??= setTimeout(this.#compare, CHANGE_PAUSE_MS).unref();
+  }
+
+  /** Ends the conversations of a user who has been removed. */
+  async dismiss(user: string): Promise<void> {
+    const own = [...this.#lines.values()].filter(({ owner }) => owner.user === user);
+    await Promise.all(own.map(({ owner }) => this.end(owner)));
   }
 
   /** For a conversation that nobody can come back to. Never rejects. */
@@ -149,28 +169,15 @@ export class Gateway {
     };
   }
 
-  #watched(source: Source): Source {
-    return {
-      ...source,
-      open: (publish, host) =>
-        source.open((group) => {
-          publish(group);
-          if (this.#announced !== undefined) this.#comparison ??= setTimeout(this.#compare, CHANGE_PAUSE_MS).unref();
-        }, host),
-    };
-  }
-
   readonly #compare = (): void => {
     this.#comparison = undefined;
-    const signature = this.#signature();
-    if (signature === this.#announced) return;
-    this.#announced = signature;
-    for (const listener of this.listeners) listener();
+    const changed = [...this.#announced].filter(([toolbox, known]) => this.#signature(toolbox) !== known);
+    for (const [toolbox] of changed) this.#announced.set(toolbox, this.#signature(toolbox));
+    if (changed.length > 0) for (const listener of this.listeners) listener();
   };
 
-  #signature(): string {
-    const { common } = this.#host.services.scopes;
-    return JSON.stringify(listTools(this.#host, common, [...this.#activated]));
+  #signature(toolbox: Toolbox): string {
+    return JSON.stringify(listTools(this.#host, toolbox, [...this.#activated]));
   }
 }
 

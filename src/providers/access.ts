@@ -1,6 +1,6 @@
 // Invariant: a provider's usual key goes to its own address, or to the one in its own variable, and nowhere else.
 import { isHeaderValue, withoutScheme } from "../sources/headers.ts";
-import { KNOWN, vendorOf, withoutSlash } from "./known.ts";
+import { AMBIGUOUS_VARIABLE, KNOWN, vendorOf, withoutSlash } from "./known.ts";
 import { urlProblem } from "./options.ts";
 import type { Connection, ProviderOptions } from "./types.ts";
 
@@ -45,6 +45,11 @@ export function accessOf(name: string, provider: ProviderOptions, env: NodeJS.Pr
     connection: { baseUrl: wrongUrl ? "" : baseUrl, apiKey, headers, ...(variable && { keyVariable: variable }) },
     problem: problems.find((problem): problem is string => Boolean(problem)),
   };
+}
+
+/** Whether a well-known provider that the config does not name is in use all the same. */
+export function isFoundByKey({ connection: { keyVariable } }: Access): boolean {
+  return keyVariable !== undefined && keyVariable !== AMBIGUOUS_VARIABLE;
 }
 
 export function keyIn(env: NodeJS.ProcessEnv, variable: string): string | undefined {

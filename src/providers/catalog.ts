@@ -1,7 +1,7 @@
 import { shown } from "../dialects/text.ts";
 import { ToolcellError } from "../errors.ts";
-import { type Access, accessOf, keyIn, secretsOf } from "./access.ts";
-import { AMBIGUOUS_VARIABLE, isGpt5OrLater, KNOWN, vendorOf } from "./known.ts";
+import { type Access, accessOf, isFoundByKey, keyIn, secretsOf } from "./access.ts";
+import { isGpt5OrLater, KNOWN, vendorOf } from "./known.ts";
 import { apiOf, checkProviders, typeOf } from "./options.ts";
 import type {
   Api,
@@ -45,10 +45,7 @@ export function providerCatalog(
     .filter((vendor) => !configured.some(({ name }) => name.toLowerCase() === vendor))
     .map((vendor) => providerOf(vendor, {}));
   const all = [...configured, ...others];
-  const inUse = [
-    ...configured,
-    ...others.filter(({ connection: { keyVariable } }) => keyVariable && keyVariable !== AMBIGUOUS_VARIABLE),
-  ];
+  const inUse = [...configured, ...others.filter(isFoundByKey)];
   const find = (name: string): Provider | undefined =>
     all.find((provider) => provider.name === name) ??
     all.find((provider) => provider.name.toLowerCase() === name.toLowerCase());

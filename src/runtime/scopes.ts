@@ -39,6 +39,17 @@ export class Scopes {
     return toolbox;
   }
 
+  /** Ends what is that user's own. The host is asked anew at its next use. */
+  async forget(user: string): Promise<void> {
+    const loading = this.#shelves.get(`forUser ${user}`);
+    this.#shelves.delete(`forUser ${user}`);
+    const shelf = await loading?.catch(() => undefined);
+    if (!shelf) return;
+    for (const key of this.#toolboxes.keys()) if (JSON.parse(key)[1] === user) this.#toolboxes.delete(key);
+    await shelf.close();
+    this.#open.delete(shelf);
+  }
+
   async close(): Promise<void> {
     this.#closed = true;
     await Promise.all([...this.#open].map((shelf) => shelf.close()));

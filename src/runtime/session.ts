@@ -32,7 +32,7 @@ export class Session {
   readonly #work = new Map<string | symbol, Work>();
 
   constructor(
-    private readonly owner: Owner,
+    readonly owner: Owner,
     private readonly busy: Set<Session>,
     private readonly watchers: ReadonlySet<Watcher>,
   ) {}
@@ -109,6 +109,11 @@ export class Sessions {
     }
     this.#heard.get(session);
     return session;
+  }
+
+  /** Those in which that user has work. */
+  busyFor(user: string): Session[] {
+    return [...this.#busy].filter(({ owner }) => owner.user === user);
   }
 
   async close(): Promise<void> {

@@ -51,6 +51,7 @@ export class Door {
     const token = /^Bearer +(\S+)$/i.exec(context.req.header("authorization") ?? "")?.[1];
     const secret = token === undefined && !isGateway ? this.cookies?.read(context) : undefined;
     const identify = () => (token === undefined ? this.#byCookie(secret) : this.#byToken(token));
+    await this.options.site?.profile.refresh();
     const known = identify();
     if (!known) return this.slowDown(context, token) ?? unauthorized(context, token, secret);
     const objection = secret !== undefined && this.cookies?.objection(context);

@@ -1,5 +1,5 @@
 import { createHash, randomBytes } from "node:crypto";
-import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { LIMITS } from "../limits.ts";
 
@@ -35,6 +35,12 @@ export class SignIns {
 
   end(secret: string): void {
     this.#remove(hashOf(secret));
+  }
+
+  endAll(user: string): void {
+    for (const [hash, link] of this.#links) if (link.user === user) this.#links.delete(hash);
+    for (const [name, signIn] of existsSync(this.folder) ? this.#sweep() : [])
+      if (signIn.user === user) this.#remove(name);
   }
 
   /** Returns the code of a link that signs that user in. */

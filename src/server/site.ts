@@ -33,7 +33,7 @@ export interface Profile {
   /** A mistake that a person has made in the file. The config from before it is in use. */
   readonly problem: string | undefined;
   roleOf(user: string): Role;
-  /** Those with a token or an entry, by name. */
+  /** The first user, and those with a token or an entry, by name. */
   users(): Viewer[];
   /** The file that a change of that place goes to, and its value there, with no variable expanded. */
   written(path: readonly string[]): { file: string; value: unknown };
@@ -58,6 +58,8 @@ export interface Site {
   readonly skipped: readonly { name: string; namespace: string; reason: string }[];
   /** The runtime's project for that user's turns and scripts. Only an administrator's has the built-in tools. */
   projectOf(user: string): string;
+  /** Ends all that a removed user has: tokens, sign-ins, running work, and their own servers with the logins to them. */
+  dismiss(user: string): Promise<void>;
   /** Whether that user can run scripts in that project here: their own, a lesser role's, or the gateway's. */
   mayUse(user: string, project: string | undefined): boolean;
 }

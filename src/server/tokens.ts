@@ -58,6 +58,12 @@ export class Tokens {
     return exists;
   }
 
+  /** With the user's sign-ins and links. */
+  revokeAll(user: string): void {
+    for (const token of this.list()) if (token.user === user) this.revoke(token.id);
+    this.signIns.endAll(user);
+  }
+
   /** A file that is missing or damaged admits nobody. */
   #read(id: string): { record: TokenRecord; hash: Buffer } | undefined {
     try {

@@ -1,6 +1,9 @@
 export const ROLES = ["admin", "member"] as const;
 export type Role = (typeof ROLES)[number];
 
+/** Is always there, and is an administrator unless the profile says otherwise. */
+export const FIRST_USER = "owner";
+
 /** A name is also a step of an address, where "." and ".." mean something else. */
 export const USER_NAME = /^(?!\.\.?$)[^\s\p{C}]{1,100}$/u;
 export const USER_NAME_RULE = "up to 100 characters, with no spaces";

@@ -14,6 +14,7 @@ import { PROFILE_KEYS, SETTING_KEYS } from "./keys.ts";
 import { MODEL_KEYS, PROVIDER_KEYS } from "./providers.ts";
 import { SERVER_KEYS } from "./servers.ts";
 import { OAUTH_KEYS } from "./transport.ts";
+import { USER_KEYS } from "./users.ts";
 
 const schema = JSON.parse(readFileSync(join(ROOT, "config.schema.json"), "utf8"));
 const isValid = new Ajv({ strictTypes: false }).compile(schema);
@@ -55,6 +56,7 @@ test("the schema has the keys that the reader has, and the sample has them all",
   const keysOf = (...maps) => new Set(maps.flatMap(Object.keys));
   expect(keysOf(schema.properties)).toEqual(new Set(["mcpServers", ...SETTING_KEYS, ...PROFILE_KEYS]));
   expect(keysOf(FULL)).toEqual(new Set(["mcpServers", ...SETTING_KEYS]));
+  expect(Object.keys(schema.properties.users.additionalProperties.properties)).toEqual(USER_KEYS);
   for (const [node, keys, samples] of [
     [server, SERVER_KEYS, Object.values(FULL.mcpServers)],
     [server.properties.oauth, OAUTH_KEYS, [FULL.mcpServers.remote.oauth]],
@@ -92,7 +94,7 @@ test("the schema and the reader agree on every bound, choice, kind of value and 
 
 test("the examples in the docs fit the schema", () => {
   const examples = blocks("docs/config.md", "yaml").map((block) => parse(block));
-  expect(examples.map((example) => isValid(example) || isValid.errors)).toEqual([true, true]);
+  expect(examples.map((example) => isValid(example) || isValid.errors)).toEqual([true, true, true]);
 });
 
 test("the schema has the keys and choices of providers, and takes the examples of their page", async () => {

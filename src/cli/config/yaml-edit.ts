@@ -68,7 +68,10 @@ function put(document: Document, path: readonly string[], value: unknown): void 
   let map = ownMap(document, document.contents);
   document.contents = map;
   for (const key of path.slice(0, -1)) {
-    const inner = ownMap(document, map.get(key, true) ?? document.createNode(map.toJS(document)[key] ?? {}));
+    const inner = ownMap(
+      document,
+      map.get(key, true) ?? document.createNode(new Map(Object.entries(map.toJS(document))).get(key) ?? {}),
+    );
     map.set(key, inner);
     map = inner;
   }

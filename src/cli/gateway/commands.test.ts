@@ -164,6 +164,7 @@ test.each([
   [["serve", "--port", "65536"], "--port must be a number"],
   [["serve", "--public-url", "https://example.test/toolcell"], "--public-url must be an address with no path"],
   [["tokens", "--add", "a b"], "with no spaces"],
+  [["tokens", "--add", "a", "--role", "boss"], "--role is admin or member"],
 ])("bad usage exits with 2 and names its cause (%#)", async (args, message) => {
   expect(await workspace().inProcess(args)).toEqual({ code: 2, stdout: "", stderr: expect.stringContaining(message) });
 });

@@ -1,17 +1,26 @@
 import { messageOf } from "../../errors.ts";
 import { Tokens } from "../../server/tokens.ts";
+import { ROLES, USER_NAME, USER_NAME_RULE } from "../../server/users.ts";
 import { UsageError } from "../errors.ts";
 import { literal, localTime, print } from "../output.ts";
 import { profileFile, profileFlag } from "../profile.ts";
 
-const USER = /^[^\s\p{C}]{1,100}$/u;
-
-export function tokens([extra]: string[], { add, revoke }: { add?: string; revoke?: string }): number {
+export async function tokens(
+  [extra]: string[],
+  { add, role, revoke }: { add?: string; role?: string; revoke?: string },
+): Promise<number> {
   if (extra !== undefined) throw new UsageError(`tokens takes no "${extra}". To make one: toolcell tokens --add USER`);
   if (add !== undefined && revoke !== undefined) throw new UsageError("Give --add or --revoke, and not both.");
+  if (role !== undefined && !(add !== undefined && ROLES.some((known) => known === role))) {
+    throw new UsageError(`--role is ${ROLES.join(" or ")}, and goes with --add USER.`);
+  }
   const store = profileTokens();
   if (add !== undefined) {
-    if (!USER.test(add)) throw new UsageError("--add needs a user's name of up to 100 characters, with no spaces.");
+    if (!USER_NAME.test(add)) throw new UsageError(`--add needs a user's name of ${USER_NAME_RULE}.`);
+    if (role !== undefined) {
+      const { saveConfig } = await import("../config/save.ts");
+      await saveConfig({ named: undefined, profile: profileFile("config.yaml") }, [[["users", add, "role"], role]]);
+    }
     print(`${addToken(store, add)}\n`);
   } else if (revoke !== undefined) {
     // What was given may be a whole token, so it is not repeated.

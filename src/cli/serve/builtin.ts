@@ -4,15 +4,10 @@ import type { Profile } from "../../server/site.ts";
 import { builtinTools } from "../../sources/builtin/index.ts";
 
 export function adminTools(profile: Profile, places: { folder: string; home: string }): SourceTool[] {
-  // A key that has been replaced may still be good, so it stays hidden.
-  const [variables, values] = [new Set<string>(), new Set<string>()];
   let built: { from: unknown; tools: SourceTool[] } | undefined;
   const current = (): SourceTool[] => {
     const { keyVariables, secrets } = profile.providers;
-    if (built?.from === secrets) return built.tools;
-    for (const name of keyVariables) variables.add(name);
-    for (const secret of secrets) values.add(secret);
-    built = { from: secrets, tools: builtinTools({ ...places, keyVariables: [...variables], secrets: [...values] }) };
+    if (built?.from !== secrets) built = { from: secrets, tools: builtinTools({ ...places, keyVariables, secrets }) };
     return built.tools;
   };
   return current().map((tool, index) => {

@@ -3,13 +3,14 @@ import { messageOf } from "../../errors.ts";
 import { LIMITS } from "../../limits.ts";
 import { type RunningServer, startServer } from "../../server/server.ts";
 import type { Site } from "../../server/site.ts";
+import { FIRST_USER } from "../../server/users.ts";
 import { UsageError } from "../errors.ts";
 import type { GatewayFlags } from "../gateway/open.ts";
 import { addToken } from "../gateway/tokens.ts";
 import { print, warn } from "../output.ts";
 import { profileFlag } from "../profile.ts";
 import { cancelOnSignals } from "../signals.ts";
-import { FIRST_USER, openSite } from "./site.ts";
+import { openSite } from "./site.ts";
 
 const DEFAULT_PORT = "7411";
 

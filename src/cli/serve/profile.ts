@@ -7,14 +7,12 @@ import type { ProviderOptions, Providers } from "../../providers/types.ts";
 import { ApiError } from "../../server/api/router.ts";
 import type { Change, Profile, Viewer } from "../../server/site.ts";
 import type { Tokens } from "../../server/tokens.ts";
-import type { Role } from "../../server/users.ts";
+import { FIRST_USER, type Role } from "../../server/users.ts";
 import { FieldError } from "../config/field.ts";
 import type { Config } from "../config/load.ts";
 import { type ConfigFiles, type Layer, layerOf, layersOf, load, saveConfig, valueAt } from "../config/save.ts";
 import type { ToolRules } from "../config/tools.ts";
 import { UsageError } from "../errors.ts";
-
-export const FIRST_USER = "owner";
 
 interface Reading {
   config: Config;
@@ -85,7 +83,7 @@ export class LiveProfile implements Profile {
   }
 
   users(): Viewer[] {
-    const names = new Set([...this.config.users.keys(), ...this.tokens.list().map(({ user }) => user)]);
+    const names = new Set([FIRST_USER, ...this.config.users.keys(), ...this.tokens.list().map(({ user }) => user)]);
     return [...names].sort().map((user) => ({ user, role: this.roleOf(user) }));
   }
 
@@ -117,7 +115,7 @@ export class LiveProfile implements Profile {
     if (stamp === this.#stamp) return;
     const before = this.config;
     try {
-      this.#now = await read(this.files);
+      this.#now = await read(this.files, this.#now.catalog);
       this.problem = undefined;
     } catch (error) {
       this.problem = messageOf(error);
@@ -137,10 +135,14 @@ export function roleIn({ users }: Config, user: string): Role {
   return users.get(user)?.role ?? (user === FIRST_USER ? "admin" : "member");
 }
 
-async function read(files: ConfigFiles): Promise<Reading> {
+async function read(files: ConfigFiles, last?: Providers): Promise<Reading> {
   const config = await load(files);
   const layers = await layersOf(files);
-  return { config, layers, catalog: providerCatalog(config.providers), selection: select(config.tools) };
+  const fresh = providerCatalog(config.providers);
+  // A key that has been replaced may still be good, so it stays hidden.
+  const all = (kind: "keyVariables" | "secrets"): string[] => [...new Set([...(last?.[kind] ?? []), ...fresh[kind]])];
+  const catalog = { ...fresh, keyVariables: all("keyVariables"), secrets: all("secrets") };
+  return { config, layers, catalog, selection: select(config.tools) };
 }
 
 /** Differs once a file has changed. */

@@ -1,7 +1,12 @@
 import type { Site } from "../../site.ts";
 import { createRouter, type Router } from "../router.ts";
+import { providerRoutes } from "./providers.ts";
+import { valueRoutes } from "./settings.ts";
+import { tokenRoutes } from "./tokens.ts";
 import { userRoutes } from "./users.ts";
 
 export function settingsRoutes(site: Site): Router {
-  return createRouter().route("/", userRoutes(site));
+  const router = createRouter();
+  for (const routes of [valueRoutes, providerRoutes, userRoutes, tokenRoutes]) router.route("/", routes(site));
+  return router;
 }

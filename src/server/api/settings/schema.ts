@@ -1,7 +1,106 @@
 import { z } from "@hono/zod-openapi";
-import { ROLES } from "../../users.ts";
+import { CHAT_APIS, CLASSIFIER_APIS, IMAGE_APIS } from "../../../providers/types.ts";
+import { ROLES, USER_NAME, USER_NAME_RULE } from "../../users.ts";
 
-export const User = z.object({ name: z.string(), role: z.enum(ROLES) }).meta({ id: "User" });
+const Role = z.enum(ROLES);
+export const User = z.object({ name: z.string(), role: Role }).meta({ id: "User" });
 export type User = z.infer<typeof User>;
 export const Users = z.object({ users: z.array(User) });
 export type Users = z.infer<typeof Users>;
+export const NewUser = z.strictObject({
+  name: z.string().regex(USER_NAME, `Give a name of ${USER_NAME_RULE}.`),
+  role: Role.default("member"),
+});
+export const UserChange = z.strictObject({ role: Role });
+
+export const Token = z.object({ id: z.string(), user: z.string(), createdAt: z.number() }).meta({ id: "Token" });
+export type Token = z.infer<typeof Token>;
+export const Tokens = z.object({ tokens: z.array(Token) });
+export type Tokens = z.infer<typeof Tokens>;
+export const NewToken = z.strictObject({ user: z.string().max(200).optional().describe("Default: you.") });
+export const MadeToken = z.object({ ...Token.shape, token: z.string().describe("It cannot be had again.") });
+export type MadeToken = z.infer<typeof MadeToken>;
+
+/** `per` is how many of the value make one of the unit that people think in. */
+function whole(min: number, max: number, unit: string, per = 1): z.ZodInt {
+  const [from, to] = [min / per, max / per].map((bound) => bound.toLocaleString("en"));
+  const error = `This must be from ${from} to ${to} ${unit}.`;
+  return z.int({ error }).min(min, error).max(max, error);
+}
+
+const settings = {
+  model: z.string().trim().min(1).max(300).nullable().describe("For new conversations, as `provider/id`."),
+  yieldTimeMs: whole(10_000, 600_000, "seconds", 1000).describe("The default window of `exec`."),
+  maxOutputTokens: whole(1000, 50_000, "tokens").describe("The default budget of `exec` and `wait`."),
+  mode: z.enum(["on", "only"]).describe("Whether tools that scripts can call are also declared directly."),
+  inlineBudget: whole(0, 1_000_000, "tokens").describe("For declarations inside the code tool's description."),
+  deferred: z.array(z.string().max(300)).max(1000).describe("Names and patterns of the agent's tools to defer."),
+};
+export const SettingsChange = z.strictObject(settings).partial();
+export type SettingsChange = z.infer<typeof SettingsChange>;
+export const Settings = z
+  .object({
+    ...settings,
+    files: z
+      .record(z.string(), z.string())
+      .describe("For each setting, and for `users`: the file that a change goes to."),
+    warnings: z.array(z.string()).describe("Of rules in `deferred` that match no tool."),
+    modelProblem: z.string().optional().describe("Why `model` cannot be used."),
+    problem: z.string().optional().describe("A mistake in the config file. Its last good state is in use."),
+  })
+  .meta({ id: "Settings" });
+export type Settings = z.infer<typeof Settings>;
+
+const Api = z.enum([...CHAT_APIS, ...CLASSIFIER_APIS, ...IMAGE_APIS]);
+export const Provider = z
+  .object({
+    name: z.string(),
+    file: z.string().describe("Where a change goes."),
+    isSaved: z.boolean().describe("False for one that is known only by its key in the environment."),
+    enabled: z.boolean(),
+    problem: z.string().optional().describe("Why it cannot be used when it is enabled."),
+    api: Api,
+    baseUrl: z.string().nullable().describe("Null for the usual address, and for one that comes from a variable."),
+    hasAddressVariable: z.boolean(),
+    key: z.enum(["saved", "variable", "none"]).describe("Where its key is. The key is never given back."),
+    keyVariable: z.string().optional().describe("The variable that its key is read from."),
+    headers: z.array(z.string()).describe("Only their names."),
+    models: z.array(z.string()).describe("The ids that the config lists."),
+    codeMode: z.boolean(),
+    offersCodeMode: z.boolean(),
+  })
+  .meta({ id: "Provider" });
+export type Provider = z.infer<typeof Provider>;
+export const Providers = z.object({
+  providers: z.array(Provider),
+  chatModels: z.array(z.string()).describe("Those that can be used, as `provider/id`."),
+});
+export type Providers = z.infer<typeof Providers>;
+
+/** The config's reader would put a variable's value there, and a request would then carry it to any address. */
+function literal(max: number): z.ZodString {
+  return z
+    .string()
+    .trim()
+    .min(1, "This cannot be empty.")
+    .max(max)
+    .refine((text) => !text.includes("${"), "A variable can be named only in the config file. Give the value itself.");
+}
+
+export const ProviderChange = z
+  .strictObject({
+    api: Api,
+    baseUrl: literal(2000).nullable().describe("A change needs `apiKey` and `headers` too, if the provider has them."),
+    apiKey: literal(16_000)
+      .regex(/^[ -~]*$/, "A key has only plain letters, digits and signs, on one line.")
+      .nullable(),
+    headers: z.record(z.string().max(200), literal(16_000)).nullable().describe("They replace all that it has."),
+    models: z.array(z.string().trim().min(1).max(300)).max(1000).describe("One that stays keeps its other settings."),
+    enabled: z.boolean(),
+    codeMode: z.boolean().describe("Whether its models get the `exec` dialect."),
+  })
+  .partial();
+export type ProviderChange = z.infer<typeof ProviderChange>;
+export const NewProvider = ProviderChange.extend({
+  name: z.string().regex(/^[A-Za-z\d][\w.-]{0,63}$/, 'Give a name of up to 64 letters, digits, "_", "." and "-".'),
+});

@@ -1,18 +1,90 @@
-import { createRoute } from "@hono/zod-openapi";
+import { createRoute, z } from "@hono/zod-openapi";
+import { shown } from "../../../dialects/text.ts";
 import type { Site } from "../../site.ts";
-import { answers, createRouter, type Router } from "../router.ts";
-import { Users } from "./schema.ts";
+import { FIRST_USER } from "../../users.ts";
+import { ApiError, adminOnly, answers, badField, body, createRouter, DONE, type Router } from "../router.ts";
+import { NewUser, User, UserChange, Users } from "./schema.ts";
+
+const ALL = { path: "/users", tags: ["Users"] };
+const ONE = { ...ALL, path: "/users/{name}", middleware: adminOnly };
+const params = z.object({ name: z.string() });
 
 const list = createRoute({
+  ...ALL,
   method: "get",
-  path: "/users",
-  tags: ["Users"],
   summary: "List the users",
-  responses: answers(Users, "Those with a token or an entry in the profile, by name."),
+  responses: answers(Users, `\`${FIRST_USER}\`, and those with a token or an entry in the profile, by name.`),
 });
 
-export function userRoutes({ profile }: Site): Router {
-  return createRouter().openapi(list, (context) =>
-    context.json({ users: profile.users().map(({ user, role }) => ({ name: user, role })) }, 200),
-  );
+const add = createRoute({
+  ...ALL,
+  method: "post",
+  middleware: adminOnly,
+  summary: "Add a user",
+  request: { body: body(NewUser) },
+  responses: answers(User, "The user, who has no token yet."),
+});
+
+const change = createRoute({
+  ...ONE,
+  method: "patch",
+  summary: "Change a user's role",
+  description: "The turns and cells in which a demoted user had the built-in tools end.",
+  request: { params, body: body(UserChange) },
+  responses: answers(User, "The user."),
+});
+
+const remove = createRoute({
+  ...ONE,
+  method: "delete",
+  summary: "Remove a user",
+  description: "Their tokens, sign-ins, running work, own servers and logins to those end. Their history stays.",
+  request: { params },
+  responses: DONE,
+});
+
+export function userRoutes(site: Site): Router {
+  const { profile } = site;
+  const check = (name: string, staysAdmin: boolean): void => {
+    const users = profile.users();
+    if (!users.some(({ user }) => user === name)) throw new ApiError(404, `There is no user ${shown(name)}.`);
+    const admins = users.filter(({ role }) => role === "admin");
+    if (!staysAdmin && admins.length === 1 && admins[0]?.user === name) {
+      throw new ApiError(409, `${shown(name)} is the last administrator. Make another one first.`);
+    }
+  };
+  return createRouter()
+    .openapi(list, (context) =>
+      context.json({ users: profile.users().map(({ user, role }) => ({ name: user, role })) }, 200),
+    )
+    .openapi(add, async (context) => {
+      const { name, role } = context.req.valid("json");
+      await profile.save(() => {
+        if (profile.users().some(({ user }) => user === name)) {
+          throw badField("name", "There is a user with this name already.");
+        }
+        return [[["users", name, "role"], role]];
+      });
+      return context.json({ name, role }, 200);
+    })
+    .openapi(change, async (context) => {
+      const [{ name }, { role }] = [context.req.valid("param"), context.req.valid("json")];
+      await profile.save(() => {
+        check(name, role === "admin");
+        return [[["users", name, "role"], role]];
+      });
+      return context.json({ name, role }, 200);
+    })
+    .openapi(remove, async (context) => {
+      const { name } = context.req.valid("param");
+      await profile.save(() => {
+        check(name, false);
+        if (name === FIRST_USER) {
+          throw new ApiError(409, `"${FIRST_USER}" is built in. Make it a member and revoke its tokens instead.`);
+        }
+        return [[["users", name], undefined]];
+      });
+      await site.dismiss(name);
+      return context.body(null, 204);
+    });
 }

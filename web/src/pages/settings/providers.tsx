@@ -1,0 +1,136 @@
+import { Plug, Plus } from "lucide-react";
+import { type ReactNode, useId } from "react";
+import { Link } from "wouter";
+import type { Provider, Providers, Settings } from "../../../../src/server/api/settings/schema.ts";
+import { api, useApi } from "../../lib/api.ts";
+import { count } from "../../lib/format.ts";
+import { Button, Field } from "../../ui/controls.tsx";
+import { Badge, Empty, Failure, Loading } from "../../ui/states.tsx";
+import { toast } from "../../ui/toast.tsx";
+import { EXACT, errorAt, Form, SavedTo, Section, useEdits, useSave } from "./form.tsx";
+import { pathOf, usualOf } from "./provider-values.ts";
+
+export function ProviderList({ settings }: { settings: Settings }): ReactNode {
+  const { data, error } = useApi<Providers>("/providers");
+  if (!data) return error ? <Failure error={error} /> : <Loading />;
+  const add = (
+    <Link href="/settings/new-provider" className="button primary">
+      <Plus />
+      Add a provider
+    </Link>
+  );
+  if (data.providers.length === 0 && settings.model === null) {
+    return (
+      <Empty icon={Plug} title="No model provider yet">
+        <p>
+          Conversations need one. Add it here, or start the server with a key such as <code>OPENAI_API_KEY</code> in its
+          environment. The gateway and the playground work without.
+        </p>
+        {add}
+      </Empty>
+    );
+  }
+  return (
+    <>
+      <Section title="Providers" lead="Where the agent and scripts find their models." action={add}>
+        {data.providers.length > 0 && (
+          <ul className="card settings-list">
+            {data.providers.map((provider) => (
+              <Row key={provider.name} provider={provider} />
+            ))}
+          </ul>
+        )}
+      </Section>
+      <DefaultModel settings={settings} models={data.chatModels} />
+    </>
+  );
+}
+
+function Row({ provider }: { provider: Provider }): ReactNode {
+  const { name, enabled, problem, models, key, keyVariable, hasAddressVariable, baseUrl } = provider;
+  const turn = useSave(() => api("PATCH", pathOf(name), { enabled: !enabled }));
+  const facts = [
+    hasAddressVariable ? "Address from a variable" : (baseUrl ?? usualOf(name)?.baseUrl),
+    { saved: "Saved key", variable: `Key from ${keyVariable ?? "a variable"}`, none: "No key" }[key],
+    models.length > 0 && count(models.length, "model"),
+  ];
+  return (
+    <li>
+      <div className="grow">
+        <div className="row">
+          <strong>{name}</strong>
+          {enabled ? (
+            <Badge tone={problem ? "warn" : "good"}>{problem ? "Not usable" : "Set up"}</Badge>
+          ) : (
+            <Badge>Off</Badge>
+          )}
+          {provider.codeMode && <Badge tone="info">Code mode</Badge>}
+        </div>
+        <p className="muted small">{facts.filter(Boolean).join(" · ")}</p>
+        {enabled && problem && (
+          <p className="small settings-problem">{`${problem[0]?.toUpperCase()}${problem.slice(1)}.`}</p>
+        )}
+        <Failure error={turn.error} />
+      </div>
+      <div className="row">
+        <Button kind="quiet" busy={turn.isPending} onClick={() => turn.mutate()}>
+          {enabled ? "Switch off" : "Switch on"}
+          <span className="unseen"> {name}</span>
+        </Button>
+        <Link href={`/settings${pathOf(name)}`} className="button">
+          Edit<span className="unseen"> {name}</span>
+        </Link>
+      </div>
+    </li>
+  );
+}
+
+function DefaultModel({ settings, models }: { settings: Settings; models: string[] }): ReactNode {
+  const list = useId();
+  const { values, isChanged, set, clear } = useEdits("model", { model: settings.model ?? "" });
+  const save = useSave(() => api("PATCH", "/settings", { model: values.model.trim() || null }));
+  const onSuccess = (): void => {
+    clear();
+    toast("The default model is saved.");
+  };
+  const actions = (
+    <>
+      <Button type="submit" busy={save.isPending}>
+        Save
+      </Button>
+      <SavedTo files={[settings.files.model]} />
+    </>
+  );
+  return (
+    <div className="card padded">
+      <Form
+        error={save.error}
+        fields={["model"]}
+        onSubmit={() => save.mutate(undefined, { onSuccess })}
+        actions={actions}
+      >
+        <Field
+          label="Default model"
+          hint="For new conversations, as provider/model. Leave it empty for the first that can be used."
+          error={errorAt(save.error, "model") ?? (isChanged ? undefined : settings.modelProblem)}
+        >
+          {(control) => (
+            <input
+              {...control}
+              {...EXACT}
+              list={list}
+              placeholder={models[0]}
+              value={values.model}
+              onChange={(event) => set({ model: event.target.value })}
+            />
+          )}
+        </Field>
+        <datalist id={list}>
+          {models.map((model) => (
+            <option key={model} value={model} />
+          ))}
+        </datalist>
+      </Form>
+    </div>
+  );
+}

@@ -1,0 +1,112 @@
+import type { ReactNode } from "react";
+import type { Settings, SettingsChange } from "../../../../src/server/api/settings/schema.ts";
+import { api } from "../../lib/api.ts";
+import { Button, Field } from "../../ui/controls.tsx";
+import { Notice } from "../../ui/states.tsx";
+import { toast } from "../../ui/toast.tsx";
+import { EXACT, errorAt, Form, SavedTo, Section, useEdits, useSave } from "./form.tsx";
+
+/** How each field's text becomes its setting. The server judges it. */
+const READERS = {
+  yieldTimeMs: (text: string) => Math.round(numberIn(text) * 1000),
+  maxOutputTokens: numberIn,
+  mode: (text: string) => text,
+  inlineBudget: numberIn,
+  deferred: (text: string) => text.split(/[\s,]+/).filter(Boolean),
+} satisfies Partial<Record<keyof SettingsChange, unknown>>;
+type Name = keyof typeof READERS;
+const NAMES = Object.keys(READERS) as Name[];
+
+export function RuntimeForm({ settings }: { settings: Settings }): ReactNode {
+  const { values, changed, isChanged, set, clear } = useEdits<Record<Name, string>>("runtime", {
+    yieldTimeMs: String(settings.yieldTimeMs / 1000),
+    maxOutputTokens: String(settings.maxOutputTokens),
+    mode: settings.mode,
+    inlineBudget: String(settings.inlineBudget),
+    deferred: settings.deferred.join("\n"),
+  });
+  const save = useSave(() => {
+    const pairs = Object.entries(changed).map(([name, text]) => [name, READERS[name as Name](text)]);
+    return api("PATCH", "/settings", Object.fromEntries(pairs));
+  });
+  const discard = (): void => {
+    clear();
+    save.reset();
+  };
+  const onSuccess = (): void => {
+    clear();
+    toast("The runtime's settings are saved.");
+  };
+  const bound = (name: Name) => ({
+    value: values[name],
+    onChange: ({ target }: { target: { value: string } }) => set({ [name]: target.value }),
+  });
+  const amount = (name: Name, label: string, hint: string): ReactNode => (
+    <Field label={label} hint={hint} error={errorAt(save.error, name)}>
+      {(control) => <input {...control} {...EXACT} {...bound(name)} inputMode="decimal" className="numeric" />}
+    </Field>
+  );
+  const actions = (
+    <>
+      <Button kind="primary" type="submit" busy={save.isPending}>
+        Save
+      </Button>
+      {isChanged && <Button onClick={discard}>Discard changes</Button>}
+      <SavedTo files={NAMES.map((name) => settings.files[name])} />
+    </>
+  );
+  return (
+    <Form error={save.error} fields={NAMES} onSubmit={() => save.mutate(undefined, { onSuccess })} actions={actions}>
+      <Section title="The exec dialect" lead="Defaults for code mode and the gateway. A script can ask for its own.">
+        <div className="card padded settings-pair">
+          {amount(
+            "yieldTimeMs",
+            "Window, in seconds",
+            "10 to 600. The model then gets the output so far, and the script runs on.",
+          )}
+          {amount(
+            "maxOutputTokens",
+            "Output budget, in tokens",
+            "1,000 to 50,000. Longer output is cut in the middle.",
+          )}
+        </div>
+      </Section>
+      <Section title="Declarations" lead="What a model is told of its tools with each request.">
+        <div className="card padded settings-pair">
+          <Field
+            label="Mode of the codemode tool"
+            hint="Whether a model can also call a tool without a script."
+            error={errorAt(save.error, "mode")}
+          >
+            {(control) => (
+              <select {...control} {...bound("mode")}>
+                <option value="on">On: direct tools stay declared</option>
+                <option value="only">Only: all go through scripts</option>
+              </select>
+            )}
+          </Field>
+          {amount(
+            "inlineBudget",
+            "Inline budget, in tokens",
+            "0 to 1,000,000. Tools that do not fit are found by search.",
+          )}
+          <div className="stack">
+            <Field
+              label="Deferred tools"
+              hint="Names or * patterns, one on each line. Where the agent can search for tools, in code mode too, its requests leave these out. list_dir and the tools of servers are deferred already."
+              error={errorAt(save.error, "deferred")}
+            >
+              {(control) => <textarea {...control} {...EXACT} {...bound("deferred")} className="mono" rows={4} />}
+            </Field>
+            {settings.warnings.length > 0 && <Notice tone="warn">{settings.warnings.join(" ")}</Notice>}
+          </div>
+        </div>
+      </Section>
+    </Form>
+  );
+}
+
+/** As the hints write them, with commas between thousands. */
+function numberIn(text: string): number {
+  return text.trim() === "" ? Number.NaN : Number(text.replace(/,(?=\d{3}(?!\d))/g, ""));
+}

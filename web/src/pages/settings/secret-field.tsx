@@ -1,0 +1,50 @@
+import type { ChangeEvent, ReactNode } from "react";
+import { Button, Field } from "../../ui/controls.tsx";
+import { EXACT } from "./form.tsx";
+
+interface SecretFieldProps {
+  label: string;
+  /** What can be said of the present value. Empty if there is none. */
+  now: string;
+  /** For when there is none. */
+  hint: string;
+  isList?: boolean;
+  isRemovable: boolean;
+  /** Empty keeps the present one, and null removes it. */
+  value: string | null;
+  error: string | undefined;
+  onChange(value: string | null): void;
+}
+
+/** For what the server takes and never gives back. */
+export function SecretField(props: SecretFieldProps): ReactNode {
+  const { label, now, hint, isList, isRemovable, value, error, onChange } = props;
+  const kept = `${now} What you enter replaces that, and is never shown again.${isList ? ` ${hint}` : ""}`;
+  const typing = {
+    ...EXACT,
+    className: isList ? "grow mono" : "grow",
+    placeholder: now && value !== null ? "••••••••••••" : undefined,
+    value: value ?? "",
+    onChange: ({ target }: ChangeEvent<HTMLInputElement | HTMLTextAreaElement>) => onChange(target.value),
+  };
+  return (
+    <Field label={label} hint={value === null ? "Saving will remove this." : now ? kept : hint} error={error}>
+      {(control) => (
+        <div className="row settings-secret">
+          {isList ? (
+            <textarea {...control} {...typing} rows={2} />
+          ) : (
+            // With "off", a browser would still fill in a password that it has for this site.
+            <input {...control} {...typing} type="password" autoComplete="new-password" />
+          )}
+          {isRemovable && (
+            <Button onClick={() => onChange(value === null ? "" : null)}>
+              {value === null ? "Keep" : "Clear"}
+              <span className="unseen"> {label}</span>
+            </Button>
+          )}
+        </div>
+      )}
+    </Field>
+  );
+}

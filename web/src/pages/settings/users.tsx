@@ -1,0 +1,136 @@
+import { KeyRound, Trash2 } from "lucide-react";
+import { type ReactNode, useState } from "react";
+import type { Tokens, User, Users } from "../../../../src/server/api/settings/schema.ts";
+import { FIRST_USER, type Role } from "../../../../src/server/users.ts";
+import { api, refresh, useApi } from "../../lib/api.ts";
+import { count } from "../../lib/format.ts";
+import { useSession } from "../../lib/session.ts";
+import { Button, Field } from "../../ui/controls.tsx";
+import { Badge, Failure, Loading } from "../../ui/states.tsx";
+import { Confirm, EXACT, errorAt, Form, SavedTo, Section, useEdits, useSave } from "./form.tsx";
+import { MadeTokenDialog, useNewToken } from "./tokens.tsx";
+
+const POWERS =
+  "Administrators see everyone's runs, change these settings, and have the built-in tools, with a shell on this machine.";
+
+export function UserList({ file }: { file: string }): ReactNode {
+  const { data, error } = useApi<Users>("/users");
+  const tokens = useApi<Tokens>("/tokens").data?.tokens;
+  if (!data) return error ? <Failure error={error} /> : <Loading />;
+  return (
+    <>
+      <Section title="Users" lead={`${POWERS} Members see only what is theirs.`}>
+        <ul className="card settings-list">
+          {data.users.map((user) => (
+            <Row key={user.name} user={user} tokens={tokens?.filter((token) => token.user === user.name).length} />
+          ))}
+        </ul>
+      </Section>
+      <Section title="Add a user" lead="Then make them a token, with which they sign in.">
+        <NewUser file={file} />
+      </Section>
+    </>
+  );
+}
+
+function Row({ user: { name, role }, tokens }: { user: User; tokens: number | undefined }): ReactNode {
+  const isYou = useSession().user === name;
+  const [asking, setAsking] = useState<"role" | "removal">();
+  const token = useNewToken();
+  const path = `/users/${encodeURIComponent(name)}`;
+  const isAdmin = role === "admin";
+  const close = (): void => setAsking(undefined);
+  const verb = isAdmin ? "Make member" : "Make administrator";
+  return (
+    <li>
+      <div className="grow">
+        <div className="row">
+          <strong>{name}</strong>
+          <Badge tone={isAdmin ? "info" : "neutral"}>{isAdmin ? "Administrator" : "Member"}</Badge>
+        </div>
+        <p className="muted small">
+          {[isYou && "You", tokens === 0 ? "No token" : tokens && count(tokens, "token")].filter(Boolean).join(" · ")}
+        </p>
+        <Failure error={token.error} />
+      </div>
+      <div className="row">
+        <Button kind="quiet" onClick={() => setAsking("role")}>
+          {verb}
+          <span className="unseen">: {name}</span>
+        </Button>
+        <Button icon={KeyRound} busy={token.isPending} onClick={() => token.mutate(name)}>
+          New token<span className="unseen"> for {name}</span>
+        </Button>
+        <Button
+          kind="quiet"
+          icon={Trash2}
+          aria-label={name === FIRST_USER ? `${name} is built in, and cannot be removed` : `Remove ${name}`}
+          disabled={name === FIRST_USER}
+          onClick={() => setAsking("removal")}
+        />
+      </div>
+      {token.data && <MadeTokenDialog made={token.data} onClose={token.reset} />}
+      {asking === "role" && (
+        <Confirm
+          title={`Make ${name} ${isAdmin ? "a member" : "an administrator"}?`}
+          verb={verb}
+          act={() => api("PATCH", path, { role: isAdmin ? "member" : "admin" }).then(() => refresh("/session"))}
+          onClose={close}
+        >
+          {isAdmin ? "Their running turns and scripts with the built-in tools end." : POWERS}
+          {isYou && " You will lose these settings, and only another administrator can give them back."}
+        </Confirm>
+      )}
+      {asking === "removal" && (
+        <Confirm title={`Remove ${name}?`} verb="Remove" act={() => api("DELETE", path)} onClose={close}>
+          Their tokens, sign-ins and running work end, and their own MCP servers leave the config. Their runs and
+          conversations stay, and would be those of a later user with this name.
+        </Confirm>
+      )}
+    </li>
+  );
+}
+
+function NewUser({ file }: { file: string }): ReactNode {
+  const { values, set, clear } = useEdits<User>("user", { name: "", role: "member" });
+  const save = useSave(() => api("POST", "/users", { ...values, name: values.name.trim() }));
+  const actions = (
+    <>
+      <Button type="submit" busy={save.isPending}>
+        Add
+      </Button>
+      <SavedTo files={[file]} />
+    </>
+  );
+  return (
+    <div className="card padded">
+      <Form
+        error={save.error}
+        fields={["name"]}
+        onSubmit={() => save.mutate(undefined, { onSuccess: clear })}
+        actions={actions}
+      >
+        <div className="settings-pair">
+          <Field label="Name" error={errorAt(save.error, "name")}>
+            {(control) => (
+              <input
+                {...control}
+                {...EXACT}
+                value={values.name}
+                onChange={({ target }) => set({ name: target.value })}
+              />
+            )}
+          </Field>
+          <Field label="Role">
+            {(control) => (
+              <select {...control} value={values.role} onChange={({ target }) => set({ role: target.value as Role })}>
+                <option value="member">Member</option>
+                <option value="admin">Administrator</option>
+              </select>
+            )}
+          </Field>
+        </div>
+      </Form>
+    </div>
+  );
+}
