@@ -126,3 +126,27 @@ test("a retry brings back an MCP server and an API, which keep their last error"
   expect((await owner.api("POST /servers/mcp__late/retry")).body).toMatchObject({ ...recovered, toolCount: 2 });
   expect((await owner.api("POST /servers/openapi__shop/retry")).body).toMatchObject({ ...recovered, kind: "openapi" });
 });
+
+test("a user's own server is theirs alone, with its errors, its retry and its events", async () => {
+  const own = await remote();
+  await own.stop();
+  const { site, owner, ada, as } = await siteWith({ users: { ada: { mcpServers: { diary: { url: own.url } } } } });
+  const heard = [];
+  site.hub.listen((event) => heard.push(event));
+  const failed = { isPersonal: true, canRetry: true, lastError: { message: expect.stringContaining("reached") } };
+  await expect.poll(() => get(ada, "/servers"), PATIENCE).toMatchObject({ servers: [failed] });
+  await own.resume();
+  expect((await ada.api("POST /servers/mcp__diary/retry")).body).toMatchObject({ status: "ready", toolCount: 2 });
+  for (const other of [owner, as("bob")]) {
+    expect((await get(other, "/servers")).servers).toEqual([]);
+    expect(await names(other, "q=diary")).toEqual([]);
+    expect((await other.api("POST /servers/mcp__diary/retry")).status).toBe(404);
+  }
+  own.tools.push({ name: "erase" });
+  await expect.poll(() => own.announce, PATIENCE).toBeDefined();
+  // By the first event, the start of the shared sources has been told.
+  await expect.poll(() => heard.length, PATIENCE).toBeGreaterThan(0);
+  own.announce({ method: "notifications/tools/list_changed" });
+  const hearers = () => ["ada", "bob"].filter((user) => heard.at(-1)?.isFor({ user, role: "admin" }));
+  await expect.poll(hearers, PATIENCE).toEqual(["ada"]);
+});

@@ -29,7 +29,7 @@ test.skipIf(NO_BROWSER)("a server recovers in view, and its tool is found and tr
 });
 
 test.skipIf(NO_BROWSER)("codemode's default leaves a conversation alone, which is changed by itself", async () => {
-  const providers = { local: { api: "openai-chat", base_url: "http://127.0.0.1:9/v1" } };
+  const providers = { local: { api: "openai-chat", base_url: `${(await remote()).origin}/v1` } };
   const served = await serveSite(onTestFinished, { model: "local/small", providers });
   const { api } = served.owner;
   const { id } = (await api("POST /conversations", {})).body;
