@@ -19,6 +19,8 @@ export interface Services extends Pick<RuntimeOptions, "rank" | "elicit" | "mode
   readonly hooks: Hooks;
   readonly approvals: Approvals;
   readonly storage: Storage;
+  /** Whether the storage is memory, which no other process can read. */
+  readonly isPrivate: boolean;
   readonly durable: boolean;
   /** Absent if the host has turned learning off. */
   readonly types: ResultTypes | undefined;

@@ -43,6 +43,7 @@ export async function openRuntime(
   const services: Services = {
     ...{ settings, pool, scopes, approvals, storage, durable, hooks, rank, elicit, models, locale, timeZone },
     sessions: new Sessions(),
+    isPrivate: options.storage === undefined,
     running: new Map(),
     unsaved: new Set(),
     types: options.learnTypes === false ? undefined : new ResultTypes(storage.types),

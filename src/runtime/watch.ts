@@ -42,7 +42,9 @@ export async function watch(run: Run, { windowMs, maxTokens, signal, terminate }
   run.markSent(taken, observation.outcome !== undefined);
   const usage = observation.outcome || !signal?.aborted ? run.takeUsage() : undefined;
   const result = { status, content, cellId: run.id, calls, ...(usage && { usage }) };
-  if (observation.outcome || observation.outputs.length > 0 || !signal?.aborted) watched.set(result, run);
+  const isRead = observation.outcome || observation.outputs.length > 0 || !signal?.aborted;
+  // A host that keeps its state in memory has no dashboard, and would only pay for the record.
+  if (isRead && !(context.origin === "library" && context.services.isPrivate)) watched.set(result, run);
   return result;
 }
 

@@ -28,6 +28,13 @@ export async function resumeByHand(services: Services, cell: CellRecord, code: s
   const run = new Run(context, newCellId(), submission.source);
   run.remarks.push(...(submission.remarks ?? []));
   const followed = follow(run, submission.maxTokens);
+  context.session.emit(() => ({
+    type: "cell_started",
+    cellId: run.id,
+    callId: undefined,
+    dialect: dialect.name,
+    code: run.source,
+  }));
   const resume = { allowRepeat: [], fresh: [], ...submission.resume, from: cell.id };
   await run.start({ ...submission, resume }, undefined);
   if (run.recorder) return run.id;

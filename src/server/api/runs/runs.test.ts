@@ -9,6 +9,7 @@ import { cellRecord, connect, outsider } from "../../../../test/fixtures/storage
 import { LIMITS } from "../../../limits.ts";
 import { openConversation } from "../../../runtime/conversation.ts";
 import { sqlite } from "../../../storage/sqlite/index.ts";
+import { RunReader } from "./reader.ts";
 
 const { site, gateway, url, home, as, owner } = await serveSite(afterAll, { mcpServers: { f: fixture() } });
 const [ada, bob] = [as("ada"), as("bob")];
@@ -148,6 +149,25 @@ test("a run of the gateway has what the gateway added to its result", async () =
   expect(outputOf((await get(owner, `/${id}/results`)).results[0])).toBe(outputOf(result));
   await owner.api(`POST /runs/${id}/terminate`);
   expect(await site.runtime.approvals.pending()).toEqual([]);
+});
+
+test("without a database, runs are listed with their results, and media past the limit is only named", async () => {
+  const { services } = await start();
+  const { run, wait } = await talk(ada, {}, services);
+  const [picture, { recordedMediaChars }] = [png(), LIMITS];
+  Object.assign(LIMITS, { recordedMediaChars: 2 * picture.length });
+  onTestFinished(() => void Object.assign(LIMITS, { recordedMediaChars }));
+  const code = "for (let n = 0; n < 3; n++) { image(inputs.url); yield_control(); await tools.sleep({ ms: 1 }) }";
+  let result = await run(code, { url: `data:image/png;base64,${picture}` });
+  while (result.status === "running") result = await wait(result.cellId);
+  const reader = new RunReader(services);
+  const viewer = { user: "ada", role: "member" };
+  expect((await reader.list(viewer, { tool: "sleep", limit: 5 })).runs).toMatchObject([
+    { status: "completed", callCount: 3 },
+  ]);
+  const { record } = await reader.open(await reader.find(viewer, result.cellId));
+  const images = record.journal.entries.flatMap(({ content = [] }) => content.filter(({ type }) => type === "image"));
+  expect(images.map(({ data }) => data === picture)).toEqual([true, true, false]);
 });
 
 test("a replay says whether the script does the same", async () => {

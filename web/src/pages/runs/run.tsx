@@ -1,5 +1,5 @@
 import { CircleStop, Pencil, RotateCcw, SearchX } from "lucide-react";
-import { lazy, type ReactNode, Suspense, useState } from "react";
+import { lazy, type ReactNode, Suspense, useRef, useState } from "react";
 import { Link } from "wouter";
 import { literal, printable } from "../../../../src/printable.ts";
 import type { RunDetails, RunReplay } from "../../../../src/server/api/runs/schema.ts";
@@ -48,6 +48,11 @@ function Shown({ run, error }: { run: RunDetails; error: Error | null }): ReactN
   const replay = useChange(() => api<RunReplay>("POST", `${path}/replay`));
   const [draft, setDraft] = useDraft(run.id);
   const [isExplaining, setExplaining] = useState(false);
+  const editButton = useRef<HTMLButtonElement>(null);
+  const change = (code: string | undefined): void => {
+    setDraft(code);
+    if (code === undefined) editButton.current?.focus();
+  };
   const edit = (): void => (run.resumeRefusal ? setExplaining(true) : setDraft(draft ?? run.code));
   const actions = (
     <>
@@ -60,7 +65,7 @@ function Shown({ run, error }: { run: RunDetails; error: Error | null }): ReactN
         </Button>
       ) : (
         <Button
-          key="edit"
+          key="edit" ref={editButton}
           kind={run.error && !run.resumeRefusal && draft === undefined ? "primary" : "plain"}
           icon={Pencil}
           onClick={edit}
@@ -94,7 +99,7 @@ function Shown({ run, error }: { run: RunDetails; error: Error | null }): ReactN
           />
         ) : (
           <Suspense fallback={<Loading />}>
-            <Resume run={run} code={draft} onChange={setDraft} />
+            <Resume run={run} code={draft} onChange={change} />
           </Suspense>
         )}
         {run.error && (
