@@ -11,7 +11,7 @@ import { useSession } from "../../lib/session.ts";
 import { Page } from "../../ui/page.tsx";
 import { Empty, Failure, Loading, Status, Time } from "../../ui/states.tsx";
 import { FILTERS, Filters } from "./filters.tsx";
-import { isOpen, ORIGINS, signed, TICK_MS, useLiveRuns } from "./shared.ts";
+import { isOpen, ORIGINS, signed, TICK_MS, toTop, useLiveRuns } from "./shared.ts";
 import "./list.css";
 
 export function RunList(): ReactNode {
@@ -54,7 +54,6 @@ function Found({ runs, next, searched, parameters }: Answer & { parameters: URLS
     else changed.delete("cursor");
     return `/runs?${changed}`;
   };
-  const toTop = (): void => document.querySelector("main")?.scrollTo(0, 0);
   return (
     <>
       {runs.length === 0 ? (

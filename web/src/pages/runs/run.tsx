@@ -1,9 +1,10 @@
 import { CircleStop, Pencil, RotateCcw, SearchX } from "lucide-react";
-import { lazy, type ReactNode, Suspense, useRef, useState } from "react";
+import { lazy, type ReactNode, Suspense, useEffect, useRef, useState } from "react";
 import { Link } from "wouter";
 import { literal, printable } from "../../../../src/printable.ts";
 import type { RunDetails, RunReplay } from "../../../../src/server/api/runs/schema.ts";
 import { api, useApi, useChange } from "../../lib/api.ts";
+import { useDraft } from "../../lib/draft.ts";
 import { duration } from "../../lib/format.ts";
 import { useSession } from "../../lib/session.ts";
 import { PendingApprovals } from "../../ui/approval.tsx";
@@ -11,9 +12,8 @@ import { Code } from "../../ui/code.tsx";
 import { Button } from "../../ui/controls.tsx";
 import { Page } from "../../ui/page.tsx";
 import { Empty, Failure, Loading, Notice, Status, Time } from "../../ui/states.tsx";
-import { useDraft } from "./draft.ts";
 import { Results, Tokens } from "./results.tsx";
-import { isOpen, ORIGINS, TICK_MS, useLiveRuns } from "./shared.ts";
+import { isOpen, ORIGINS, TICK_MS, toTop, useLiveRuns } from "./shared.ts";
 import { Value } from "./value.tsx";
 import { Waterfall } from "./waterfall.tsx";
 import "./run.css";
@@ -25,6 +25,7 @@ export function RunPage({ id }: { id: string }): ReactNode {
   const { data, error } = useApi<RunDetails>(path, {
     refetchInterval: ({ state }) => state.data !== undefined && isOpen(state.data) && TICK_MS,
   });
+  useEffect(toTop, []);
   useLiveRuns(path, data?.chain.map((run) => run.id) ?? [id]);
   if (data && error?.status !== 404) return <Shown run={data} error={error} />;
   if (!error) return <Loading />;
@@ -46,7 +47,7 @@ function Shown({ run, error }: { run: RunDetails; error: Error | null }): ReactN
   const path = `/runs/${run.id}`;
   const terminate = useChange(() => api("POST", `${path}/terminate`), path);
   const replay = useChange(() => api<RunReplay>("POST", `${path}/replay`));
-  const [draft, setDraft] = useDraft(run.id);
+  const [draft, setDraft] = useDraft<string | undefined>(`resume ${run.id}`, undefined);
   const [isExplaining, setExplaining] = useState(false);
   const editButton = useRef<HTMLButtonElement>(null);
   const change = (code: string | undefined): void => {
@@ -65,7 +66,8 @@ function Shown({ run, error }: { run: RunDetails; error: Error | null }): ReactN
         </Button>
       ) : (
         <Button
-          key="edit" ref={editButton}
+          key="edit"
+          ref={editButton}
           kind={run.error && !run.resumeRefusal && draft === undefined ? "primary" : "plain"}
           icon={Pencil}
           onClick={edit}

@@ -24,6 +24,10 @@ export function signed(value: number): string {
   return value < 0 ? `−${number(-value)}` : number(value);
 }
 
+export function toTop(): void {
+  document.querySelector("main")?.scrollTo(0, 0);
+}
+
 /** Reads the queries under `path` again when one of those runs changes, or any run. */
 export function useLiveRuns(path: string, ids?: readonly string[]): void {
   const state = useRef({ isReading: false, isStale: false }).current;
