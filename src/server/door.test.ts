@@ -130,6 +130,7 @@ test("behind a proxy with TLS, the cookie is secure and holds for the public add
   const { url: to, owner } = await serveSite(onTestFinished, {}, { publicUrl: new URL(Origin) });
   const response = await send("POST /api/session", { ...owner.headers, Origin }, { to });
   expect(response.headers.get("set-cookie")).toMatch(/^__Host-toolcell=.*; Secure/);
+  expect(await statusOf("POST /api/session", { ...owner.headers, Origin: to }, { to })).toBe(403);
   const signOut = (Origin) => statusOf("DELETE /api/session", { ...cookieOf(response), Origin }, { to });
   expect([await signOut(to), await signOut(Origin.replace("s:", ":")), await signOut(Origin)]).toEqual([403, 403, 204]);
 });

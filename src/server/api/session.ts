@@ -38,6 +38,8 @@ export function sessionRoutes(cookies: Cookies): Router {
       const { viewer, tokenId } = context.var;
       // A cookie that could make another would never expire.
       if (tokenId === undefined) throw new ApiError(403, 'Signing in takes the header "Authorization: Bearer TOKEN".');
+      const objection = context.req.header("origin") && cookies.objection(context);
+      if (objection) throw new ApiError(403, objection);
       cookies.signIn(context, viewer.user, tokenId);
       return context.json(viewer, 200);
     })

@@ -1,7 +1,7 @@
 import { type UseQueryResult, useQuery } from "@tanstack/react-query";
 import { createContext, use } from "react";
 import type { Session } from "../../../src/server/api/session.ts";
-import { ApiFailure, queries, request, SESSION } from "./api.ts";
+import { ApiFailure, queries, refresh, request, SESSION } from "./api.ts";
 
 const RETRY_MS = 3000;
 
@@ -25,7 +25,11 @@ export function useSignIn(): UseQueryResult<Session | null> {
 /** Takes a token, also within the line that `toolcell serve` prints, or a sign-in link. */
 export async function signIn(text: string): Promise<void> {
   const code = /\/sign-in\?code=([\w-]+)/.exec(text)?.[1];
-  if (code) return location.assign(`sign-in?code=${code}`);
+  if (code) {
+    const { ok } = await fetch(`sign-in?code=${code}`);
+    if (!ok) throw new ApiFailure(401, "This link has expired, or its server has stopped.");
+    return refresh("/session");
+  }
   const token = /tc_[\w-]+/.exec(text)?.[0];
   if (!token) throw new ApiFailure(400, "A token starts with tc_.");
   const init = { method: "POST", headers: { Authorization: `Bearer ${token}` } };
