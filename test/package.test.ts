@@ -177,7 +177,7 @@ test("with no config, key or binding, serve has the dashboard, and its link sign
   const link = new URL(/\S+\/sign-in\S+/.exec(seen.stdout)[0]);
   const Cookie = (await fetch(link, { redirect: "manual" })).headers.get("set-cookie").split(";")[0];
   const files = (await (await fetch(link.origin)).text()).match(/assets\/[^"]+/g);
-  for (const path of [...files, "api/runs"]) {
+  for (const path of [...files, "api/runs", "api/conversations"]) {
     expect((await fetch(`${link.origin}/${path}`, { headers: { Cookie } })).status, path).toBe(200);
   }
   child.kill("SIGTERM");

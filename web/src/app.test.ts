@@ -1,6 +1,7 @@
 import { afterAll, expect, onTestFinished, test } from "vitest";
 import { LIMITS } from "../../src/limits.ts";
 import { NO_BROWSER, seriousFaults, visit } from "../../test/fixtures/browser.ts";
+import { provider } from "../../test/fixtures/provider.ts";
 import { PATIENCE } from "../../test/fixtures/servers.ts";
 import { serveSite } from "../../test/fixtures/site.ts";
 
@@ -43,6 +44,14 @@ test.skipIf(NO_BROWSER)(
     expect(await page.context().cookies()).toEqual([]);
   },
 );
+
+test.skipIf(NO_BROWSER)("a user with a conversation starts on the conversations", async () => {
+  const { baseURL } = (await provider()).openai;
+  const providers = { test: { api: "openai-responses", base_url: baseURL, api_key: "scripted-key" } };
+  const served = await serveSite(onTestFinished, { model: "test/one", providers });
+  await served.owner.api("POST /conversations", { message: "Hello" });
+  await (await visit(served, served.owner)).waitForURL(/#\/conversations/);
+});
 
 test.skipIf(NO_BROWSER)("when a sign-in ends, a token brings the page back with what was typed", async () => {
   const ada = as("ada");

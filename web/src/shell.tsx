@@ -10,6 +10,7 @@ import {
 } from "lucide-react";
 import { type ComponentType, lazy, type ReactNode, Suspense, useEffect, useRef, useState } from "react";
 import { Link, Redirect, Route, Switch, useLocation } from "wouter";
+import type { ConversationList } from "../../src/server/api/conversations/schema.ts";
 import { Boundary } from "./boundary.tsx";
 import { useApi, useChange } from "./lib/api.ts";
 import { followEvents } from "./lib/events.ts";
@@ -136,7 +137,7 @@ export function Shell({ isSignedIn }: { isSignedIn: boolean }): ReactNode {
 
 /** The playground needs no model, so a new install has something to try. */
 function Start(): ReactNode {
-  const { data, isPending } = useApi<{ conversations: unknown[] }>("/conversations?limit=1");
+  const { data, isPending } = useApi<ConversationList>("/conversations?limit=1");
   return isPending ? (
     <Loading />
   ) : (

@@ -36,12 +36,18 @@ function describe(api: Router): { openapi: string } {
   for (const entry of registry.definitions) {
     if (entry.type === "route") entry.route.operationId ??= idOf(entry.route);
   }
-  return api.getOpenAPI31Document({
+  const description = api.getOpenAPI31Document({
     openapi: "3.1.0",
     info: { title: "Toolcell", version: manifest.version },
     servers: [{ url: "/api" }],
     security: [{ token: [] }, { cookie: [] }],
   });
+  // The generator takes a coerced number for optional, which a part of a path must not be.
+  const operations = Object.values(description.paths ?? {}).flatMap((item) => Object.values(item));
+  for (const parameter of operations.flatMap((operation) => operation.parameters ?? [])) {
+    if (parameter.in === "path") parameter.required = true;
+  }
+  return description;
 }
 
 /** `GET /runs/{id}/calls` is `getRunsByIdCalls`. */

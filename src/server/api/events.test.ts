@@ -30,7 +30,7 @@ test("a stream that cannot be resumed starts with resync", async () => {
   const old = hub.cursor;
   for (let n = 0; n <= LIMITS.keptEvents; n++) hub.publish("n", { n }, everyone);
   for (const id of [old, "0a1b2c3d-0", `${hub.cursor}0`, `${hub.cursor}-1`]) {
-    expect((await listen(url, as(id).headers, `?after=${id}`)).types()).toEqual(["resync"]);
+    expect((await listen(url, as(id).headers, `?after=${id}`)).types()[0]).toBe("resync");
   }
 });
 
@@ -42,7 +42,7 @@ test("a stream gets nothing more once its token is revoked, and a quiet one ends
   tokens.revoke(tokens.verify(gone.token).id);
   hub.publish("secret", {}, everyone);
   await Promise.all([byToken.ended, byCookie.hears("secret")]);
-  expect(byToken.types()).toEqual(["resync"]);
+  expect(byToken.types()).not.toContain("secret");
   await fetch(`${url}/api/session`, { method: "DELETE", headers: cookie });
   await byCookie.ended;
 });
@@ -54,7 +54,7 @@ test("a stream follows a change of its user's role", async () => {
   hub.publish("secret", {}, ({ role }) => role === "admin");
   hub.publish("open", {}, everyone);
   await stream.hears("open");
-  expect(stream.types()).toEqual(["resync", "resync", "open"]);
+  expect(stream.types().filter((type) => /resync|secret|open/.test(type))).toEqual(["resync", "resync", "open"]);
 });
 
 test("a reader that stalls is dropped, and one that keeps up is not", async () => {

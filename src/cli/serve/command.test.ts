@@ -1,0 +1,38 @@
+import { expect, test } from "vitest";
+import { connect } from "../../../test/fixtures/clients.ts";
+import { listen } from "../../../test/fixtures/events.ts";
+import { agentSpace } from "../../../test/fixtures/screen.ts";
+import { fixture, PATIENCE, processWatch } from "../../../test/fixtures/servers.ts";
+
+test("SIGTERM ends the turns, the cells of every origin, their processes and the streams", async () => {
+  const watch = processWatch();
+  const code = 'await tools.bash({ command: "echo $$ >> $PID_FILE; exec sleep 600" })';
+  const turns = [{ calls: [["codemode", { code }]] }, { text: "Half a reply", pause: new Promise(() => {}) }];
+  const config = {
+    mcpServers: { live: { ...fixture(), env: watch.env } },
+    policy: [{ tool: "bash", action: "allow" }],
+  };
+  const { start, inProcess, model } = await agentSpace(turns, { config, variables: watch.env });
+  const { child, seen, shows, ended } = start(["serve", "--port", "0"]);
+  await shows("/sign-in?code=");
+  const [, url, token] = /^The MCP gateway is at (\S+)\/mcp\n.*Bearer (\S+)/s.exec(seen.stdout);
+  const headers = { Authorization: `Bearer ${token}`, "Content-Type": "application/json" };
+  const post = async (path, body) =>
+    (await fetch(`${url}/api${path}`, { method: "POST", headers, body: JSON.stringify(body) })).json();
+
+  const stream = await listen(url, headers);
+  await post("/conversations", { message: "Run it" });
+  await watch.started(2);
+  await post("/conversations", { message: "Say something" });
+  const played = post("/playground/runs", { code, waitMs: 600_000 });
+  const { exec } = await connect("v1", { url: `${url}/mcp`, headers });
+  await exec("yield_control(); await tools.mcp__live__hang({})");
+  await watch.started(3);
+  await expect.poll(() => model.requests.length, PATIENCE).toBe(2);
+
+  child.kill("SIGTERM");
+  const [exit, { status }] = await Promise.all([ended, played, stream.ended]);
+  expect([exit.code, exit.stderr, status]).toEqual([0, "", "terminated"]);
+  expect([watch.running(), model.requests.length]).toEqual([[], 2]);
+  expect((await inProcess(["replay"])).stdout.match(/terminated/g)).toHaveLength(3);
+});
