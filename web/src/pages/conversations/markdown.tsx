@@ -8,6 +8,7 @@ import "./markdown.css";
 
 /** Parsing takes more than linear time for some texts. */
 const PARSED_CHARS = 30_000;
+const DEEPLY_NESTED = /^(?:[ \t]*(?:>|(?:[-*+]|\d{1,9}[.)])[ \t])){20}/m;
 const PLUGINS = [remarkGfm];
 const LANGUAGES: [RegExp, "script" | "json"][] = [
   [/^language-(js|ts|javascript|typescript)$/i, "script"],
@@ -39,9 +40,9 @@ const COMPONENTS: Components = {
 
 export const Markdown = memo(function Markdown({ text }: { text: string }): ReactNode {
   const plain = <p className="chats-plain">{text}</p>;
-  if (text.length > PARSED_CHARS) return plain;
+  if (text.length > PARSED_CHARS || DEEPLY_NESTED.test(text)) return plain;
   try {
-    // It is called, not rendered, so that quotes nested deeper than the stack fail here and not the page.
+    // It is called, not rendered, so that marks nested deeper than the stack fail here and not the page.
     const parsed = ReactMarkdown({ children: text, remarkPlugins: PLUGINS, components: COMPONENTS });
     return <div className="chats-prose">{parsed}</div>;
   } catch {
