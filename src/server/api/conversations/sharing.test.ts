@@ -103,6 +103,18 @@ test("a member cannot reach another's cell, output, values, calls, notes or run,
   expect([body.starter, body.members, (await room(ada, body.id).call("GET")).status]).toEqual(["bob", [], 404]);
 });
 
+test("a member's own server is described and listed only in their turns", async () => {
+  const count = exec('text("own=" + ALL_TOOLS.some(({ name }) => name.includes("di" + "ary")))');
+  const { server, adas, bobs } = await shared(count, OK, count, OK);
+  expect(outputOf(await bobs.turn("Mine"))).toContain("own=true");
+  expect(outputOf(await adas.turn("Mine"))).toContain("own=false");
+  await adas.call("PATCH", { model: CODEMODE, codemode: true });
+  await bobs.turn("Again");
+  await adas.turn("Again");
+  const described = server.requests.slice(2).map((request) => JSON.stringify(request).includes("diary"));
+  expect(described).toEqual([false, false, true, false]);
+});
+
 test("only an administrator's turn has the built-in tools, and is told of the server's folder", async () => {
   const server = await script();
   const owners = await start(owner, { model: CODEMODE, members: ["ada"] });
