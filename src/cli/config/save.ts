@@ -63,7 +63,7 @@ export async function saveConfig(files: ConfigFiles, changes: readonly Change[])
       throw new UsageError(`${own[0]?.[0].join(".")} is set in ${file}, which Toolcell does not write. Edit it there.`);
     }
     const tools = valueAt(inLongForm(value), ["tools"]);
-    const isLengthened = tools !== valueAt(value, ["tools"]) && own.some(([path]) => path[0] === "tools");
+    const isLengthened = tools !== valueAt(value, ["tools"]) && own.some(([path]) => path[0] === "tools" && path[1]);
     try {
       const old = statSync(file, { throwIfNoEntry: false }) ? readFileSync(file) : Buffer.alloc(0);
       const text = editYaml(new TextDecoder().decode(old), isLengthened ? [[["tools"], tools], ...own] : own);

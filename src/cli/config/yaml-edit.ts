@@ -109,6 +109,14 @@ function nodeFor(document: Document, value: unknown, old: unknown): Node {
   if (isScalar(old) && typeof old.value === "string" && typeof value === "string") return Object.assign(old, { value });
   const node = document.createNode(value);
   if (!isNode(old)) return node;
+  // A value that moves one level down takes its comments along.
+  const moved =
+    isMap(node) &&
+    node.items.find((pair) => isDeepStrictEqual((pair.value as Node).toJS(document), old.toJS(document)));
+  if (moved) {
+    moved.value = old;
+    return node;
+  }
   if (isSeq(node)) {
     node.flow = isSeq(old) ? old.flow : true;
     const kept = isSeq(old) ? old.items.filter(isNode) : [];

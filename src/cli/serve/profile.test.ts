@@ -88,7 +88,8 @@ test("another client's file is never written, and a value that it would overrule
 });
 
 test("tools in the short form keep their default when others are deferred", async () => {
-  const { profile } = await open({ "config.yaml": "tools: [+codemode]\n" });
+  const { profile, file } = await open({ "config.yaml": "tools:\n  - +codemode # always\n" });
   await profile.save([[["tools", "deferred"], ["grep"]]]);
   expect(profile.toolRules).toEqual({ defaults: ["+codemode"], deferred: ["grep"] });
+  expect(textOf(file)).toContain("- +codemode # always");
 });
