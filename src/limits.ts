@@ -163,6 +163,7 @@ export const LIMITS = {
   keptPlaygroundRuns: 200,
   keptPlaygroundChars: 128 * MiB,
   answeredApprovals: 10_000,
+  unreadLogBytes: 1 * MiB,
   searchedRuns: 5000,
   searchedScriptChars: 4 * KiB,
   recordedMediaChars: 32 * MiB,

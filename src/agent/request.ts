@@ -96,7 +96,7 @@ export class Requests {
 
   /** No call runs before its reply is whole, so a repeat of a request repeats nothing else. */
   #ask(purpose: "reply" | "summary", content: Pick<ModelRequest, "system" | "history" | "tools">): Promise<Reply> {
-    const { model, transcript, member, emit } = this.setting;
+    const { services, model, transcript, member, emit } = this.setting;
     const { signal } = this;
     const { user } = member;
     const attempt = async (): Promise<Reply> => {
@@ -108,12 +108,15 @@ export class Requests {
         const event = delta.type === "call" ? drafts.add(delta) : delta;
         if (event) emit({ ...event, user });
       };
+      let reply: Reply | undefined;
       try {
-        const reply = await ask({ ...content, model, cacheKey: transcript.head.id, signal, onDelta });
+        reply = await ask({ ...content, model, cacheKey: transcript.head.id, signal, onDelta });
         signal.throwIfAborted();
         return reply;
       } finally {
         if (!signal.aborted) this.partialText = "";
+        const outcome = reply ? "done" : signal.aborted ? "cancelled" : "failed";
+        for (const monitor of services.monitors) monitor.modelAnswered?.({ provider: model.provider, outcome, usage: reply?.usage });
       }
     };
     return withRetries(attempt, { signal, onRetry: (retry) => emit({ type: "retry", ...retry, user }) });

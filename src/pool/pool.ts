@@ -55,6 +55,10 @@ export class Pool {
     this.#spawn();
   }
 
+  get threads(): number {
+    return this.#threads.size;
+  }
+
   /** Asks for a turn. The seat must not have one under way, or have asked already. */
   wake(seat: Seat): void {
     const { place } = seat;

@@ -14,6 +14,7 @@ import type { Place, Rejection } from "../sandbox/protocol.ts";
 import type { Excerpt } from "../storage/storage.ts";
 import type { Context } from "./context.ts";
 import { formatRule } from "./policy.ts";
+import { callSpan, type ToolSpan } from "./spans.ts";
 import { describeThrown, isOutcomeUnknown, statusOf } from "./thrown.ts";
 import { CallContext } from "./tool-context.ts";
 import type { CallInfo, ToolCall } from "./types.ts";
@@ -38,6 +39,8 @@ export interface Caller {
   readonly cellId: string | undefined;
   /** Whether its calls are made again by another process if this one dies. */
   readonly durable: boolean;
+  /** That of its cell. */
+  readonly span?: ToolSpan | undefined;
   /** Stands still while a person thinks. */
   readonly deadline?: { hold(): void; release(): void } | undefined;
   /** Resolves once the intent to send this write is on disk. */
@@ -69,6 +72,7 @@ export class Call implements CallFacts {
   #resultChars: number | undefined;
   #controller: AbortController | undefined;
   #final: ToolCall | undefined;
+  #span: ToolSpan | undefined;
   #withdraw: (() => void) | undefined;
 
   /** `args` stays JSON. Each reader parses its own copy, so none can change what another has approved or recorded. */
@@ -104,8 +108,14 @@ export class Call implements CallFacts {
     return this.#controller.signal;
   }
 
-  /** Never rejects. After each wait, it goes on only if the call has not been cancelled meanwhile. */
-  async run(): Promise<void> {
+  /** Never rejects. */
+  run(): Promise<void> {
+    if (this.isOpen) this.#span = callSpan(this);
+    return this.#span ? this.#span.within(() => this.#run()) : this.#run();
+  }
+
+  /** After each wait, it goes on only if the call has not been cancelled meanwhile. */
+  async #run(): Promise<void> {
     const { tool } = this;
     const { services, toolbox, owner } = this.caller.context;
     try {
@@ -267,6 +277,7 @@ export class Call implements CallFacts {
     const { verdict, withdraw } = context.services.approvals.ask(this, topic, (approvalId) => {
       this.status = "awaiting_approval";
       this.#askedAt = performance.now();
+      this.#span?.mark("approval_requested");
       deadline?.hold();
       context.session.emit(() => ({ type: "approval_requested", approvalId, cellId, call: this.record() }));
     });
@@ -276,6 +287,7 @@ export class Call implements CallFacts {
     if (this.status === "awaiting_approval") {
       this.status = "queued";
       this.#answeredAt = performance.now();
+      this.#span?.mark("approval_answered", { "toolcell.approved": approved });
       deadline?.release();
       context.session.emit(() => ({ type: "approval_answered", cellId, call: this.record(), approved }));
     }
@@ -314,7 +326,10 @@ export class Call implements CallFacts {
     this.durationMs = this.#elapsedMs();
     if (settlement?.ok) this.#resultChars = settlement.json?.length ?? 0;
     else if (settlement) this.error = clip(settlement.rejection.message, LIMITS.errorChars);
-    // First, so that a listener which stops the cell finds this outcome in the journal.
+    const errorType = settlement?.ok ? (status === "failed" ? "tool_error" : undefined) : settlement?.rejection.code;
+    (this.#span ?? callSpan(this))?.end(this.reused ? "reused" : status, errorType);
+    for (const monitor of this.caller.context.services.monitors) monitor.callEnded?.(this);
+    // Before the events, so that a listener which stops the cell finds this outcome in the journal.
     this.caller.ended(this, settlement);
     this.#withdraw?.();
     this.#announce();

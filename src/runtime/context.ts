@@ -3,6 +3,7 @@ import type { Pool } from "../pool/pool.ts";
 import type { Origin, Owner, Storage } from "../storage/storage.ts";
 import type { TempFiles } from "../storage/temp-files.ts";
 import type { Approvals } from "./approvals/approvals.ts";
+import type { Monitor } from "./monitor.ts";
 import type { Recorder } from "./recorder.ts";
 import type { ResultTypes } from "./result-types.ts";
 import type { Run } from "./run.ts";
@@ -28,6 +29,7 @@ export interface Services extends Pick<RuntimeOptions, "rank" | "elicit" | "mode
   readonly running: Map<string, Run>;
   /** Those whose last save failed, and must be made up for. */
   readonly unsaved: Set<Recorder>;
+  readonly monitors: Set<Monitor>;
   readonly files: TempFiles;
   readonly sessions: Sessions;
   readonly locale: string;

@@ -17,6 +17,7 @@ import type { Toolbox } from "./toolbox.ts";
 const TYPES = ["chat", "image", "classifier"] as const;
 
 export interface ModelResult {
+  provider: string;
   stopReason: "stop" | "error" | "aborted";
   errorMessage?: string;
   usage?: Usage;
@@ -44,11 +45,11 @@ const SIGNATURES: Record<ModelCall, string> = {
 };
 
 export class ModelTool extends CatalogTool {
-  /** `spend` hears of what the provider has billed, whatever a hook then makes of the result. */
+  /** `answered` hears of what the provider has said and billed, whatever a hook then makes of the result. */
   constructor(
     override readonly name: ModelCall,
     private readonly models: Models | undefined,
-    spend: (usage: Usage) => void = () => {},
+    answered: (result: ModelResult) => void = () => {},
   ) {
     super(
       {
@@ -60,7 +61,7 @@ export class ModelTool extends CatalogTool {
           isObject(result) && typeof result.errorMessage === "string" ? result.errorMessage : undefined,
         async execute(checked, { signal }) {
           const result = await (models as Models).run(checked, signal);
-          if (result.usage) spend(result.usage);
+          answered(result);
           return result;
         },
       },

@@ -19,6 +19,7 @@ import { type ListedCall, pastCall } from "./past-call.ts";
 import type { Recorder } from "./recorder.ts";
 import { Gate, type GateHost } from "./resume/gate.ts";
 import type { Ledger } from "./resume/ledger.ts";
+import type { ToolSpan } from "./spans.ts";
 
 type CallRequest = Request & { kind: "call" };
 
@@ -44,6 +45,7 @@ export class NestedCalls implements Caller, GateHost {
     private readonly catalog: Catalog,
     readonly deadline: Deadline | undefined,
     ledger: Ledger | undefined,
+    readonly span: ToolSpan | undefined,
   ) {
     const { id, journal, createdAt } = recorder.record;
     this.zero = performance.now() - (Date.now() - createdAt);
@@ -183,7 +185,12 @@ export class NestedCalls implements Caller, GateHost {
   #find(name: string): CatalogTool | undefined {
     if (!isModelCall(name)) return this.catalog.find(name);
     const { journal } = this.recorder.record;
-    return new ModelTool(name, this.context.services.models, (usage) => journal.add({ kind: "spent", usage }));
+    const { models, monitors } = this.context.services;
+    return new ModelTool(name, models, ({ provider, stopReason, usage }) => {
+      if (usage) journal.add({ kind: "spent", usage });
+      const outcome = stopReason === "stop" ? "done" : stopReason === "error" ? "failed" : "cancelled";
+      for (const monitor of monitors) monitor.modelAnswered?.({ provider, outcome, usage });
+    });
   }
 
   /** A saved script is loaded anew, since the fix may be in its file. */

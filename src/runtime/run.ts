@@ -19,12 +19,14 @@ import { Call } from "./call.ts";
 import type { Context } from "./context.ts";
 import { help } from "./helpers.ts";
 import { Lookup, lackOf, lateServersNote } from "./lookup.ts";
+import { errorTypeOf } from "./monitor.ts";
 import { NestedCalls } from "./nested.ts";
 import { type ListedCall, pastCall, requeued } from "./past-call.ts";
 import { FENCED, Recorder } from "./recorder.ts";
 import { findResumable, loadChain } from "./resume/chain.ts";
 import { refuseRepeat } from "./resume/repeat.ts";
 import type { Work } from "./session.ts";
+import { cellSpan, type ToolSpan } from "./spans.ts";
 import type { CallResult, ToolCall } from "./types.ts";
 
 const BY_A_PERSON = "Note: a person has terminated this cell. Do not run it again unless they ask for that.";
@@ -41,6 +43,8 @@ export class Run implements World, CellFacts, Work {
   #deadline: Deadline | undefined;
   #lookup: Lookup | undefined;
   #nested: NestedCalls | undefined;
+  #span: ToolSpan | undefined;
+  readonly #startedAt = performance.now();
   #hasUnsent = false;
   #isEndedByHand = false;
   #committed: Promise<unknown> | undefined;
@@ -93,6 +97,7 @@ export class Run implements World, CellFacts, Work {
     const { inputs, timeoutMs, resume } = submission;
     const { services, owner, project, dialect, audio, origin } = this.context;
     const { id, source } = this;
+    if (this.cell.isOpen) this.#span = cellSpan(id, this.context, callId);
     const reason = `Error: the script timed out after ${timeoutMs} ms (timeout_ms).`;
     if (timeoutMs) this.#deadline = new Deadline(timeoutMs, () => this.cell.abort({ kind: "aborted", reason }));
     try {
@@ -136,6 +141,7 @@ export class Run implements World, CellFacts, Work {
 
   /** Goes on with the cell of a process that has ended. Never rejects. */
   async rebuild(record: CellRecord): Promise<void> {
+    this.#span = cellSpan(this.id, this.context, record.callId, true);
     this.remarks.push(
       `Note: the cell was rebuilt after a restart. await loadOutput("${this.id}") gives all of its output.`,
     );
@@ -176,6 +182,7 @@ export class Run implements World, CellFacts, Work {
     if (!this.recorder?.record.durable) return this.stop();
     this.cell.suspend();
     await Promise.all([this.#committed, this.#nested?.windDown()]);
+    if (!this.#committed) this.#span?.end("suspended");
     await this.recorder.save(true).catch(() => {});
   }
 
@@ -256,6 +263,7 @@ export class Run implements World, CellFacts, Work {
     if (session.calls === 0) session.notes.drop(this.id);
     const committed = this.#store(ending).then((outcome) => {
       services.running.delete(this.id);
+      this.#report(outcome);
       session.emit(() => ({ type: "cell_ended", cellId: this.id, status: statusOf(outcome) }));
       return outcome;
     });
@@ -297,8 +305,18 @@ export class Run implements World, CellFacts, Work {
     if (!cell.isOpen) return;
     this.remarks.push(...lateServersNote(catalog, source));
     this.#lookup = new Lookup(catalog, source, context.toolbox.policy);
-    this.#nested = new NestedCalls(context, cell, recorder, catalog, this.#deadline, chain?.ledger);
+    this.#nested = new NestedCalls(context, cell, recorder, catalog, this.#deadline, chain?.ledger, this.#span);
     cell.start(record.journal, chain?.clock);
+  }
+
+  #report(outcome: Outcome): void {
+    const { id, context } = this;
+    const [status, errorType] = [statusOf(outcome), errorTypeOf(outcome)];
+    this.#span?.end(status, errorType);
+    for (const monitor of context.services.monitors) {
+      const [durationMs, calls] = [performance.now() - this.#startedAt, this.#nested?.all.length ?? 0];
+      monitor.cellEnded?.({ id, context, status, errorType, durationMs, calls });
+    }
   }
 
   #fenced(): void {

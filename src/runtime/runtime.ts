@@ -46,6 +46,7 @@ export async function openRuntime(
     isPrivate: options.storage === undefined,
     running: new Map(),
     unsaved: new Set(),
+    monitors: new Set(),
     types: options.learnTypes === false ? undefined : new ResultTypes(storage.types),
     files: new TempFiles(keepMs),
     adopt: () => keeper.adopt(),

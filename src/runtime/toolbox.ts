@@ -37,15 +37,19 @@ export class Toolbox {
     return this.#selected.memo(JSON.stringify(selection));
   }
 
+  /** As they stand, without the work of building a catalog. */
+  get groups(): ToolGroup[] {
+    return [...new Map(this.shelves.flatMap(({ groups }) => groups).map((group) => [group.namespace, group])).values()];
+  }
+
   get catalog(): Catalog {
     const { shelves } = this;
     const revision = shelves.reduce((sum, shelf) => sum + shelf.revision, 0);
     if (this.#built?.revision === revision) return this.#built.catalog;
     const tools = new Map(shelves.flatMap(({ tools }) => tools).map((tool) => [tool.name, tool]));
-    const groups = new Map(shelves.flatMap(({ groups }) => groups).map((group) => [group.namespace, group]));
     const catalog = new Catalog(
       [...tools.values()],
-      [...groups.values()],
+      this.groups,
       (tool, alias) => this.policy.ruleFor(tool, alias).action === "deny",
       this.selection,
     );
