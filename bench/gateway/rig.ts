@@ -53,7 +53,10 @@ export class Rig {
 
   /** Starts a server, and gives the URL that it prints. */
   async listen({ command, args, env }: Command): Promise<string> {
-    const child = spawn(command, args, { env: { ...process.env, ...env }, stdio: ["ignore", "pipe", "inherit"] });
+    const child = spawn(command, args, {
+      env: { ...process.env, TOOLCELL_LOG: "warn", ...env },
+      stdio: ["ignore", "pipe", "inherit"],
+    });
     this.#children.push(child);
     const [printed] = await once(child.stdout, "data");
     return /http:\S+/.exec(String(printed))?.[0] as string;

@@ -116,7 +116,8 @@ export class Requests {
       } finally {
         if (!signal.aborted) this.partialText = "";
         const outcome = reply ? "done" : signal.aborted ? "cancelled" : "failed";
-        for (const monitor of services.monitors) monitor.modelAnswered?.({ provider: model.provider, outcome, usage: reply?.usage });
+        for (const monitor of services.monitors)
+          monitor.modelAnswered?.({ provider: model.provider, outcome, usage: reply?.usage });
       }
     };
     return withRetries(attempt, { signal, onRetry: (retry) => emit({ type: "retry", ...retry, user }) });

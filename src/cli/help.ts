@@ -35,6 +35,7 @@ Options of mcp and serve:
   --port N       The port of serve (default: 7411; 0 picks a free one)
   --host H       The address of serve (default: 127.0.0.1)
   --public-url U Where people reach serve through a proxy, such as https://toolcell.example.com
+  --log L        What serve logs: debug, info, warn, error or silent (default: info; warn on a terminal)
 
 Options of run:
   --config F     A YAML profile or another client's MCP file (default: config.yaml in the profile)

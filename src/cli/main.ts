@@ -44,7 +44,13 @@ async function main([command, ...args]: string[]): Promise<number> {
     }
     case "serve": {
       const text = { type: "string" } as const;
-      const { values, positionals } = parse(args, { ...GATEWAY, port: text, host: text, "public-url": text });
+      const { values, positionals } = parse(args, {
+        ...GATEWAY,
+        port: text,
+        host: text,
+        "public-url": text,
+        log: text,
+      });
       return values.help ? show(HELP) : (await import("./serve/command.ts")).serve(positionals, values);
     }
     case "tokens": {

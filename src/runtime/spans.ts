@@ -12,7 +12,12 @@ const REGISTRY = Symbol.for("opentelemetry.js.api.1");
 let loaded: Api | undefined;
 
 /** Nothing, without an SDK. A cell that is rebuilt has no call of the host's, and starts a trace of its own. */
-export function cellSpan(id: string, { owner, dialect }: Caller, callId?: string, isRebuilt = false): ToolSpan | undefined {
+export function cellSpan(
+  id: string,
+  { owner, dialect }: Caller,
+  callId?: string,
+  isRebuilt = false,
+): ToolSpan | undefined {
   if (!hasSdk()) return undefined;
   const attributes = { "gen_ai.tool.call.id": callId, "gen_ai.conversation.id": owner.conversation };
   return new ToolSpan(dialect.name, isRebuilt ? "none" : "active", { ...attributes, "toolcell.cell.id": id });

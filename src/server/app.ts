@@ -6,6 +6,8 @@ import { LIMITS } from "../limits.ts";
 import type { StreamOptions } from "./api/events.ts";
 import { createApi } from "./api/index.ts";
 import { Door, type DoorLimits, type Env } from "./door.ts";
+import { Metrics } from "./metrics.ts";
+import { observeRequests } from "./observe.ts";
 import { createPages } from "./pages.ts";
 import { refuse } from "./refusal.ts";
 import type { Site } from "./site.ts";
@@ -28,6 +30,15 @@ export function createApp(options: AppOptions): Hono<Env> {
   const { mcp, site, hostnames, isStopping } = options;
   const app = new Hono<Env>();
   const door = new Door(options);
+  const metrics = site && new Metrics(site.services);
+
+  if (site && metrics) {
+    app.use(observeRequests(site.log, metrics));
+    app.onError((error, context) => {
+      site.log.error({ err: error }, "unexpected error");
+      return refuse(context, 500, "Something went wrong in the server. Its log has the cause.");
+    });
+  }
 
   app.use(async (context, next) => {
     const host = validateHostHeader(context.req.header("host"), hostnames);
@@ -51,6 +62,13 @@ export function createApp(options: AppOptions): Hono<Env> {
     mcp.fetch(context.req.raw, { user: context.var.viewer.user, tokenId: context.var.tokenId as string }),
   );
   if (site && door.cookies) app.route("/api", createApi(site, door.cookies, options));
+  if (metrics) {
+    app.get("/metrics", (context) =>
+      context.var.viewer.role === "admin"
+        ? metrics.response()
+        : refuse(context, 403, "Only an administrator can do this."),
+    );
+  }
 
   app.notFound((context) => refuse(context, 404, "There is nothing here. The gateway is at /mcp."));
   return app;

@@ -5,6 +5,7 @@ import type { ProviderOptions, Providers } from "../providers/types.ts";
 import type { Services } from "../runtime/context.ts";
 import type { Runtime } from "../runtime/types.ts";
 import type { Hub } from "./hub.ts";
+import type { Log } from "./log.ts";
 import type { Tokens } from "./tokens.ts";
 import type { Role } from "./users.ts";
 
@@ -52,6 +53,7 @@ export interface Site {
   readonly services: Services;
   readonly agent: Agent;
   readonly hub: Hub;
+  readonly log: Log;
   readonly tokens: Tokens;
   readonly profile: Profile;
   /** The config's servers and APIs that are not started. */

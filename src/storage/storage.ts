@@ -178,6 +178,8 @@ export interface PendingApproval {
   rule?: string | undefined;
   /** Absent for a direct call. */
   excerpt?: Excerpt | undefined;
+  /** Where the call comes from. */
+  origin?: Origin | undefined;
   /** The same for approvals that were raised together. */
   batch: string;
   /** In milliseconds since 1970, as is `expiresAt`. */

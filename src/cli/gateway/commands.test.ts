@@ -99,7 +99,12 @@ test("each client reaches them over HTTP, with the token of the first start, unt
   const taken = await toolcell(["serve", "--port", new URL(url).port]);
   expect(taken).toMatchObject({ code: 2, stdout: "", stderr: expect.stringContaining("it is in use") });
   server.child.kill("SIGTERM");
-  expect(await server.ended).toMatchObject({ code: 0, stderr: "" });
+  const { code, stderr } = await server.ended;
+  const levels = stderr
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line).level);
+  expect([code, new Set(levels), stderr.includes(first)]).toEqual([0, new Set(["info"]), false]);
 }, 120_000);
 
 test.each([
@@ -161,6 +166,7 @@ test.skipIf(NO_TERMINAL)("the command that a result names answers its approval",
 
 test.each([
   [["mcp", "servers.json"], "Name a config file with --config"],
+  [["serve", "--log", "loud"], "--log must be one of"],
   [["serve", "--port", "65536"], "--port must be a number"],
   [["serve", "--public-url", "https://example.test/toolcell"], "--public-url must be an address with no path"],
   [["tokens", "--add", "a b"], "with no spaces"],

@@ -10,13 +10,15 @@ import { addToken } from "../gateway/tokens.ts";
 import { print, warn } from "../output.ts";
 import { profileFlag } from "../profile.ts";
 import { cancelOnSignals } from "../signals.ts";
+
+import { openLog } from "./log.ts";
 import { openSite } from "./site.ts";
 
 const DEFAULT_PORT = "7411";
 
 export async function serve(
   [extra]: string[],
-  flags: GatewayFlags & { port?: string; host?: string; "public-url"?: string },
+  flags: GatewayFlags & { port?: string; host?: string; "public-url"?: string; log?: string },
 ): Promise<number> {
   if (extra !== undefined) throw new UsageError(`serve takes no "${extra}". Name a config file with --config.`);
   const { host = "127.0.0.1" } = flags;
@@ -24,8 +26,12 @@ export async function serve(
   if (host === "") throw new UsageError("--host needs an address or a name.");
   const port = portOf(flags.port ?? DEFAULT_PORT);
   const publicUrl = publicUrlOf(flags["public-url"]);
+  const { log, close: closeLog } = openLog(flags.log);
   const { signal, release } = cancelOnSignals();
-  const { gateway, site } = await openSite(flags, { port });
+  const { gateway, site } = await openSite(flags, { port, log }).catch((error) => {
+    closeLog();
+    throw error;
+  });
   const { tokens } = site;
   let server: RunningServer | undefined;
   try {
@@ -51,6 +57,7 @@ export async function serve(
   } finally {
     await (server ?? gateway).close();
     release();
+    closeLog();
   }
 }
 

@@ -10,6 +10,7 @@ import type { Services } from "../../runtime/context.ts";
 import { checkRuntimeOptions } from "../../runtime/options.ts";
 import type { RuntimeOptions } from "../../runtime/types.ts";
 import { Hub } from "../../server/hub.ts";
+import { type Log, logRuntime } from "../../server/log.ts";
 import type { Site } from "../../server/site.ts";
 import { FIRST_USER } from "../../server/users.ts";
 import { type Config, withoutOwnUrl } from "../config/load.ts";
@@ -24,7 +25,7 @@ import { LiveProfile, roleIn } from "./profile.ts";
 
 export async function openSite(
   flags: GatewayFlags,
-  { port, folder = realpathSync(".") }: { port: number; folder?: string },
+  { port, log, folder = realpathSync(".") }: { port: number; log: Log; folder?: string },
 ): Promise<{ gateway: Gateway; site: Site }> {
   const home = resolve(profileFolder());
   const tokens = profileTokens();
@@ -61,6 +62,7 @@ export async function openSite(
       return { ...shared.settings, maxWindowMs: undefined, directBesideExec: false };
     },
   };
+  logRuntime(log, services);
   const projectOfUser = (user: string | undefined): string => projects[profile.roleOf(user ?? FIRST_USER)];
   const opened = await agentOn(services, {
     providers: profile.providers,
@@ -105,6 +107,7 @@ export async function openSite(
     agent: opened.agent,
     hub,
     dismiss,
+    log,
     tokens,
     profile,
     skipped,

@@ -97,8 +97,9 @@ export class Approvals {
     const createdAt = Date.now();
     const times = { createdAt, expiresAt: createdAt + this.expiryMs };
     question.isStored = true;
-    const excerpt = question.call.caller.quote?.(question.call);
-    const approval = { id: question.id, ...info, excerpt, batch: batch[0]?.id as string, ...times };
+    const { caller } = question.call;
+    const from = { excerpt: caller.quote?.(question.call), origin: caller.context.origin };
+    const approval = { id: question.id, ...info, ...from, batch: batch[0]?.id as string, ...times };
     const stored = await this.storage.enqueue(approval, question.durable);
     if (this.#open.has(question)) this.queue.wait(stored, (verdict) => this.#settle(question, verdict));
   }

@@ -2,10 +2,11 @@ import { HTTPException } from "hono/http-exception";
 import { type ErrorCode, ToolcellError } from "../../errors.ts";
 import { depthProblem } from "../../gateway/http-request.ts";
 import type { Cookies } from "../cookies.ts";
+import type { Log } from "../log.ts";
 import type { Site } from "../site.ts";
 import { approvalRoutes } from "./approvals/routes.ts";
-import { addDescription } from "./description.ts";
 import { conversationRoutes } from "./conversations/index.ts";
+import { addDescription } from "./description.ts";
 import { eventRoutes, type StreamOptions } from "./events.ts";
 import { playgroundRoutes } from "./playground/routes.ts";
 import { ApiError, createRouter, problem, type Router } from "./router.ts";
@@ -41,14 +42,14 @@ export function createApi(site: Site, cookies: Cookies, streams: StreamOptions):
   api.all("*", () => {
     throw new ApiError(404, "There is no such route. /api/openapi.json lists them.");
   });
-  api.onError((error, context) => problem(context, asApiError(error)));
+  api.onError((error, context) => problem(context, asApiError(error, site.log)));
   return api;
 }
 
-function asApiError(error: Error): ApiError {
+function asApiError(error: Error, log: Log): ApiError {
   if (error instanceof ApiError) return error;
   if (error instanceof ToolcellError) return new ApiError(STATUSES[error.code] ?? 503, error.message);
   if (error instanceof HTTPException) return new ApiError(error.status, error.message);
-  console.error(error);
+  log.error({ err: error }, "unexpected error");
   return new ApiError(500, "Something went wrong in the server. Its log has the cause.");
 }

@@ -22,13 +22,7 @@ export class Inbox {
       (head) =>
         (conversationId ?? head.conversationId) === head.conversationId && (cellId ?? head.cellId) === head.cellId,
     );
-    const page = heads.slice(offset, offset + limit);
-    const unread = page.filter((head) => !this.#rows.has(keyOf(head))).map(({ id }) => id);
-    for (const approval of await this.#storage.approvals.pending(unread)) {
-      const row = rowOf(approval);
-      this.#rows.set(row.id, row.argumentChars > LIMITS.rowArgumentChars ? { ...row, args: undefined } : row);
-    }
-    const rows = page.flatMap((head) => this.#rows.get(keyOf(head)) ?? []);
+    const rows = await this.#rowsOf(heads.slice(offset, offset + limit));
     return { approvals: await this.#titled(viewer, rows), total: heads.length };
   }
 
@@ -43,21 +37,44 @@ export class Inbox {
     const heads = (await this.#visible(viewer)).filter((head) => wanted.has(keyOf(head)));
     const verdict = { approved, reason: (!approved && reason?.trim()) || undefined, scope };
     const ids = heads.map(({ id }) => id);
+    const tools = new Map((await this.#rowsOf(heads)).map(({ id, tool }) => [id, tool]));
     const done = new Set(await answerApprovals(this.#storage.approvals, ids, verdict));
     void this.site.services.approvals.queue.poll();
-    const answered = new Set(heads.filter(({ id }) => done.has(id)).map(keyOf));
+    const reached = heads.filter(({ id }) => done.has(id));
+    for (const head of reached) {
+      this.site.log.info(
+        { user: viewer.user, owner: head.user, cellId: head.cellId, tool: tools.get(keyOf(head)), approved, scope },
+        "approval answered",
+      );
+    }
+    const answered = new Set(reached.map(keyOf));
     return { answered: [...answered], gone: [...wanted].filter((key) => !answered.has(key)) };
   }
 
   async standing(viewer: Viewer, offset: number, limit: number): Promise<StandingList> {
     const all = (await this.#storage.approvals.standing()).filter(({ user }) => maySee(viewer, user));
     all.sort((a, b) => a.tool.localeCompare(b.tool) || a.id.localeCompare(b.id));
-    return { answers: await this.#titled(viewer, all.slice(offset, offset + limit)), total: all.length };
+    const page = all
+      .slice(offset, offset + limit)
+      .map((row) => (viewer.role === "admin" ? row : { ...row, project: undefined }));
+    return { answers: await this.#titled(viewer, page), total: all.length };
   }
 
   async revoke(viewer: Viewer, id: string): Promise<boolean> {
     const answer = (await this.#storage.approvals.standing()).find((candidate) => candidate.id === id);
-    return answer !== undefined && maySee(viewer, answer.user) && this.#storage.approvals.revoke(id);
+    if (!answer || !maySee(viewer, answer.user) || !(await this.#storage.approvals.revoke(id))) return false;
+    const { user: owner, tool, approved } = answer;
+    this.site.log.info({ user: viewer.user, owner, tool, approved }, "standing answer revoked");
+    return true;
+  }
+
+  async #rowsOf(heads: readonly ApprovalHead[]): Promise<Approval[]> {
+    const unread = heads.filter((head) => !this.#rows.has(keyOf(head))).map(({ id }) => id);
+    for (const approval of await this.#storage.approvals.pending(unread)) {
+      const row = rowOf(approval);
+      this.#rows.set(row.id, row.argumentChars > LIMITS.rowArgumentChars ? { ...row, args: undefined } : row);
+    }
+    return heads.flatMap((head) => this.#rows.get(keyOf(head)) ?? []);
   }
 
   async #visible(viewer: Viewer): Promise<ApprovalHead[]> {

@@ -1,5 +1,6 @@
 import { z } from "@hono/zod-openapi";
 import { LIMITS } from "../../../limits.ts";
+import { ORIGINS } from "../../../storage/storage.ts";
 
 const Moment = z.number().describe("In milliseconds since 1970.");
 
@@ -24,6 +25,7 @@ export const Approval = z
     conversationId: z.string(),
     conversationTitle: z.string().optional().describe("Of a conversation with the agent, if the call is your own."),
     user: z.string().optional(),
+    origin: z.enum(ORIGINS).optional(),
     batch: z.string().describe("The same for calls that were raised together."),
     createdAt: Moment,
     expiresAt: Moment,
@@ -67,7 +69,7 @@ export const Standing = z
     approved: z.boolean(),
     reason: z.string().optional(),
     user: z.string().optional(),
-    project: z.string().optional(),
+    project: z.string().optional().describe("For administrators, since it has paths of the server."),
     conversationId: z.string().optional().describe("Absent if it holds in all conversations."),
     conversationTitle: z.string().optional(),
   })

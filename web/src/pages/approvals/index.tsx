@@ -16,8 +16,8 @@ export default function Approvals(): ReactNode {
   const empty = (
     <Empty icon={ShieldCheck} title="Nothing waits for you">
       <p>
-        When the agent, a client of the gateway or a script calls a tool whose policy is <code>ask</code>, the call
-        waits here until you allow or deny it.
+        A call of a tool whose policy is <code>ask</code> waits here, whether it comes from the agent, the gateway or
+        the playground.
       </p>
     </Empty>
   );

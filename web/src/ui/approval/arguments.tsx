@@ -64,7 +64,11 @@ function Edits({ name, edits }: { name: string; edits: Edit[] }): ReactNode {
     // biome-ignore lint/suspicious/noArrayIndexKey: edits never move
     <div key={index} className="approval-fields">
       <div className="approval-edit">
-        <Block label={`${name} ${index + 1} of ${edits.length}: replace`} value={oldText} tone="bad" />
+        <Block
+          label={edits.length === 1 ? `${name}: replace` : `${name}, ${index + 1} of ${edits.length}: replace`}
+          value={oldText}
+          tone="bad"
+        />
         <Block label="with" value={newText} tone="good" />
       </div>
       {Object.keys(others).length > 0 && <FieldList fields={others} />}

@@ -18,6 +18,15 @@ import { groupBy } from "./group.ts";
 /** Longer than a double click, and than the time that it takes to hold back a click. */
 const REST_MS = 700;
 
+const SOURCES: Record<NonNullable<Approval["origin"]>, string> = {
+  agent: "the agent",
+  gateway: "the gateway",
+  playground: "the playground",
+  cli: "a terminal",
+  dashboard: "a resumed run",
+  library: "a program",
+};
+
 interface BatchProps {
   name: string;
   calls: readonly [Approval, ...Approval[]];
@@ -45,7 +54,7 @@ export function Batch({ name, calls: all, place, links, onLate }: BatchProps): R
     onLate(gone.length > 0 ? tooLate(gone.length) : undefined);
   }, "/approvals");
 
-  const [{ user, cellId, conversationId, conversationTitle }] = all;
+  const [{ user, origin, cellId, conversationId, conversationTitle }] = all;
   const title = calls.length === 1 ? "A call needs approval" : `${number(calls.length)} calls need approval`;
   const select = (ids: readonly string[], isChosen: boolean): void =>
     setLeftOut(new Set(isChosen ? [...leftOut].filter((id) => !ids.includes(id)) : [...leftOut, ...ids]));
@@ -55,7 +64,10 @@ export function Batch({ name, calls: all, place, links, onLate }: BatchProps): R
         <ShieldAlert />
         <h2>{title}</h2>
         <p className="approval-facts muted small">
-          <span>{user === undefined ? "From a terminal or a local client" : `For ${literal(user)}`}</span>
+          <span>
+            From {SOURCES[origin ?? "library"]}
+            {user !== undefined && `, for ${literal(user)}`}
+          </span>
           {links.conversation && <ConversationName id={conversationId} title={conversationTitle} />}
           {!cellId && <span>Direct call</span>}
           {cellId && links.run && <Link href={`/runs/${cellId}`}>Open the run</Link>}

@@ -1,0 +1,27 @@
+import { createLog, LOG_LEVELS, type Log } from "../../server/log.ts";
+import { UsageError } from "../errors.ts";
+import { divertWarnings } from "../output.ts";
+
+/** How long the last lines wait for a slow reader. */
+const DRAIN_MS = 1000;
+
+/** The log of `serve`, on stderr. A person at a terminal gets only what is wrong, and warnings as plain sentences. */
+export function openLog(flag: string | undefined): { log: Log; close(): void } {
+  const { stderr, env } = process;
+  const given = flag ?? (env.TOOLCELL_LOG || (stderr.isTTY ? "warn" : "info"));
+  const level = LOG_LEVELS.find((known) => known === given.toLowerCase());
+  if (!level) {
+    const where = flag === undefined ? "TOOLCELL_LOG" : "--log";
+    throw new UsageError(`${where} must be one of ${LOG_LEVELS.join(", ")}, not "${given}".`);
+  }
+  const log = createLog(level, stderr);
+  if (!stderr.isTTY) divertWarnings((line) => log.warn(line.replace(/^toolcell: /, "")));
+  return {
+    log,
+    close() {
+      divertWarnings(undefined);
+      // Lines that nobody takes would keep the process for ever.
+      if (stderr.writableLength > 0) setTimeout(() => process.exit(), DRAIN_MS).unref();
+    },
+  };
+}

@@ -1,0 +1,68 @@
+// The server's log: one JSON object a line. It has names, ids and outcomes, and no secret, argument, result or script.
+import type { Writable } from "node:stream";
+import { type Logger, pino } from "pino";
+import { clip } from "../catalog/schema/json-schema.ts";
+import { messageOf } from "../errors.ts";
+import { LIMITS } from "../limits.ts";
+import { printable } from "../printable.ts";
+import type { Services } from "../runtime/context.ts";
+
+export type Log = Logger;
+export const LOG_LEVELS = ["debug", "info", "warn", "error", "silent"] as const;
+export type LogLevel = (typeof LOG_LEVELS)[number];
+
+/** While the stream's reader lags, lines are dropped and counted, so that it can neither stall the server nor fill it. */
+export function createLog(level: LogLevel, stream: Pick<Writable, "write" | "writableLength">): Log {
+  let dropped = 0;
+  const write = (line: string): void => {
+    if (stream.writableLength > (dropped > 0 ? 0 : LIMITS.unreadLogBytes)) {
+      dropped++;
+      return;
+    }
+    stream.write(printable(line));
+    const lines = dropped;
+    dropped = 0;
+    if (lines > 0) log.warn({ lines }, "log lines dropped");
+  };
+  const log = pino(
+    {
+      level,
+      base: null,
+      timestamp: pino.stdTimeFunctions.isoTime,
+      formatters: { level: (label) => ({ level: label }) },
+      serializers: { err: describeError },
+    },
+    { write },
+  );
+  return log;
+}
+
+/** Logs the ends of this process's cells, and each change in the state of its servers. */
+export function logRuntime(log: Log, { monitors, scopes }: Services): void {
+  monitors.add({
+    cellEnded({ id, context: { owner, origin, dialect }, status, errorType, durationMs, calls }) {
+      const whose = { cellId: id, conversationId: owner.conversation, user: owner.user, origin, dialect: dialect.name };
+      log.info({ ...whose, status, errorType, durationMs: Math.round(durationMs), calls }, "cell ended");
+    },
+  });
+  const states = new Map<string, string>();
+  const look = (): void => {
+    for (const { name, state } of scopes.common.groups) {
+      if (state.kind === "connecting" || states.get(name) === state.kind) continue;
+      states.set(name, state.kind);
+      log.info({ server: name, state: state.kind }, "server changed");
+    }
+  };
+  scopes.watchers.add(look);
+  look();
+}
+
+/** Without its other properties, which can hold a whole request with its headers. */
+function describeError(error: unknown): object {
+  const frames = error instanceof Error ? error.stack?.match(/^ +at .*$/gm) : undefined;
+  return {
+    type: error instanceof Error ? error.name : typeof error,
+    message: clip(messageOf(error), LIMITS.errorChars),
+    stack: frames?.slice(-20).join("\n"),
+  };
+}

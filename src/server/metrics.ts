@@ -1,0 +1,95 @@
+// Prometheus metrics. No label takes its values from a request, a script or a model, so the series stay few.
+import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from "prom-client";
+import type { Services } from "../runtime/context.ts";
+
+/** In seconds. A cell that waits for a person can take an hour. */
+const BUCKETS = [0.001, 0.005, 0.025, 0.1, 0.25, 1, 2.5, 10, 60, 300, 3600];
+const TOKEN_KINDS = { input: "input", output: "output", cacheRead: "cache_read", cacheWrite: "cache_write" } as const;
+
+export class Metrics {
+  readonly #registry = new Registry();
+  readonly requests = this.#durations(
+    "http_request",
+    "HTTP requests, until their headers.",
+    "method",
+    "route",
+    "status",
+  );
+  #hasDefaults = false;
+
+  constructor({ monitors, running, storage, pool, scopes }: Services) {
+    const registers = [this.#registry];
+    const cells = this.#durations("cell", "Cells that have ended.", "origin", "dialect", "outcome");
+    const calls = this.#durations("call", "Tool calls that have ended, from when they were sent.", "kind", "outcome");
+    const requests = new Counter({
+      name: "toolcell_model_requests_total",
+      help: "Requests to models.",
+      labelNames: ["provider", "outcome"],
+      registers,
+    });
+    const tokens = new Counter({
+      name: "toolcell_model_tokens_total",
+      help: "Tokens that providers have counted.",
+      labelNames: ["provider", "kind"],
+      registers,
+    });
+    monitors.add({
+      cellEnded({ context: { origin, dialect }, status, durationMs }) {
+        cells.observe({ origin, dialect: dialect.name, outcome: status }, durationMs / 1000);
+      },
+      callEnded({ caller, status, reused, durationMs }) {
+        const kind = caller.cellId === undefined ? "direct" : "nested";
+        calls.observe({ kind, outcome: reused ? "reused" : status }, durationMs / 1000);
+      },
+      modelAnswered({ provider, outcome, usage }) {
+        requests.inc({ provider, outcome });
+        for (const [key, kind] of usage ? Object.entries(TOKEN_KINDS) : []) {
+          tokens.inc({ provider, kind }, usage?.[key as keyof typeof TOKEN_KINDS]);
+        }
+      },
+    });
+
+    this.#gauge("open_cells", "Cells that are running or waiting.", () => running.size);
+    this.#gauge("threads", "Worker threads.", () => pool.threads);
+    this.#gauge("waiting_approvals", "Calls that wait for a person, in any process.", () =>
+      // The other metrics matter most when the database has failed.
+      storage.approvals.heads().then(
+        ({ length }) => length,
+        () => Number.NaN,
+      ),
+    );
+    new Gauge({
+      name: "toolcell_server_up",
+      help: "1 if a server of the config is ready, and else 0.",
+      labelNames: ["server"],
+      registers,
+      collect() {
+        this.reset();
+        for (const { name, state } of scopes.common.groups) this.set({ server: name }, Number(state.kind === "ready"));
+      },
+    });
+  }
+
+  async response(): Promise<Response> {
+    // These sample the event loop a hundred times a second, which a server that nobody scrapes is spared.
+    if (!this.#hasDefaults) collectDefaultMetrics({ register: this.#registry });
+    this.#hasDefaults = true;
+    return new Response(await this.#registry.metrics(), { headers: { "Content-Type": this.#registry.contentType } });
+  }
+
+  #durations<Label extends string>(name: string, help: string, ...labelNames: Label[]): Histogram<Label> {
+    const registers = [this.#registry];
+    return new Histogram({ name: `toolcell_${name}_duration_seconds`, help, labelNames, buckets: BUCKETS, registers });
+  }
+
+  #gauge(name: string, help: string, read: () => number | Promise<number>): void {
+    new Gauge({
+      name: `toolcell_${name}`,
+      help,
+      registers: [this.#registry],
+      async collect() {
+        this.set(await read());
+      },
+    });
+  }
+}
