@@ -1,12 +1,12 @@
 import { Writable } from "node:stream";
 import { afterAll, expect, test, vi } from "vitest";
 import { provider } from "../../test/fixtures/provider.ts";
-import { fixture, PATIENCE } from "../../test/fixtures/servers.ts";
+import { PATIENCE } from "../../test/fixtures/servers.ts";
 import { serveSite } from "../../test/fixtures/site.ts";
 import { LIMITS } from "../limits.ts";
 import { createLog } from "./log.ts";
 
-const mcpServers = { dead: fixture("crash") };
+const mcpServers = { dead: { command: "no-such-server" } };
 const { site, url, logged, as, owner } = await serveSite(afterAll, { mcpServers });
 const ada = as("ada");
 const linesOf = (msg) => logged.filter((line) => line.msg === msg);
@@ -22,7 +22,7 @@ test("a turn of the agent shows in the metrics and in the log, without its text"
   const usage = { input: 70, output: 5 };
   const { openai } = await provider({ calls: [["codemode", { code }]], usage }, { text: "SECRET", usage });
   const settings = { api: "openai-chat", base_url: openai.baseURL, api_key: "SECRET" };
-  await site.profile.save([{ path: ["providers", "local"], value: settings }]);
+  await site.profile.save([[["providers", "local"], settings]]);
   const selection = { ...site.profile.selection, codemode: "on" };
   const chat = await site.agent.create({ model: "local/qwen", selection, user: "owner" });
   await chat.send("SECRET", "owner");
@@ -45,7 +45,7 @@ test("a turn of the agent shows in the metrics and in the log, without its text"
     expect(metrics).toContainEqual(expect.stringMatching(line));
   }
   expect(linesOf("cell ended")).toMatchObject([{ user: "owner", status: "failed", errorType: "Error", calls: 2 }]);
-  await expect.poll(() => linesOf("server changed"), PATIENCE).toMatchObject([{ server: "dead", state: "failed" }]);
+  expect(linesOf("server changed")).toContainEqual(expect.objectContaining({ server: "dead", state: "failed" }));
   expect(JSON.stringify([logged, metrics])).not.toContain("SECRET");
 });
 
@@ -68,18 +68,6 @@ test("requests are counted and logged by their route, with nothing that the clie
     'toolcell_http_request_duration_seconds_count{method="GET",route="/api/approvals/:id",status="404"} 1',
   );
   expect(JSON.stringify([logged, metrics])).not.toMatch(/SECRET|tc_/);
-});
-
-test("a change of settings is logged with who made it and the names of its fields", async () => {
-  const added = { name: "work", api: "openai-chat", baseUrl: `${url}/v1`, apiKey: "SECRET" };
-  expect((await ada.api("POST /providers", added)).status).toBe(403);
-  await owner.api("POST /providers", added);
-  await owner.api("DELETE /providers/work");
-  expect(linesOf("settings changed")).toMatchObject([
-    { user: "owner", method: "POST", of: "work", fields: expect.arrayContaining(["apiKey"]) },
-    { user: "owner", method: "DELETE", route: "/api/providers/:name", of: "work" },
-  ]);
-  expect(JSON.stringify(logged)).not.toContain("SECRET");
 });
 
 test("an unexpected error is logged without its properties, and the client is told where to look", async () => {

@@ -32,7 +32,7 @@ export function observeRequests(log: Log, metrics: Metrics): MiddlewareHandler<E
 
 /** Of a request that its route has checked and carried out. Values are left out, since one may be a key. */
 function changeOf(request: HonoRequest): object {
-  const valid = (part: string): Record<string, unknown> => request.valid(part as never) ?? {};
+  const valid = (part: string) => (request.valid(part as never) ?? {}) as Record<string, unknown>;
   const [path, body] = [valid("param"), valid("json")];
   return { of: path.name ?? path.id ?? body.name ?? body.user, fields: Object.keys(body) };
 }

@@ -36,7 +36,7 @@ export function modelsOf(providers: Providers): Models {
   };
 }
 
-async function perform(providers: Providers, job: Job, cancelled: AbortSignal): Promise<ModelResult> {
+async function perform(providers: Providers, job: Job, cancelled: AbortSignal): Promise<Omit<ModelResult, "provider">> {
   const { provider, id } = job.model;
   const overdue = AbortSignal.timeout(LIMITS.modelCallMs);
   const signal = AbortSignal.any([cancelled, overdue]);
