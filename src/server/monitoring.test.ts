@@ -70,6 +70,18 @@ test("requests are counted and logged by their route, with nothing that the clie
   expect(JSON.stringify([logged, metrics])).not.toMatch(/SECRET|tc_/);
 });
 
+test("a change of settings is logged with who made it and the names of its fields", async () => {
+  const added = { name: "work", api: "openai-chat", baseUrl: `${url}/v1`, apiKey: "SECRET" };
+  expect((await ada.api("POST /providers", added)).status).toBe(403);
+  await owner.api("POST /providers", added);
+  await owner.api("DELETE /providers/work");
+  expect(linesOf("settings changed")).toMatchObject([
+    { user: "owner", method: "POST", of: "work", fields: expect.arrayContaining(["apiKey"]) },
+    { user: "owner", method: "DELETE", route: "/api/providers/:name", of: "work" },
+  ]);
+  expect(JSON.stringify(logged)).not.toContain("SECRET");
+});
+
 test("an unexpected error is logged without its properties, and the client is told where to look", async () => {
   const error = Object.assign(new TypeError("broken on purpose"), { headers: "SECRET" });
   vi.spyOn(site.services.storage.approvals, "standing").mockRejectedValueOnce(error);

@@ -4,6 +4,7 @@ import { LIMITS } from "../../../limits.ts";
 import { answerApprovals } from "../../../runtime/approvals/desk.ts";
 import type { ApprovalHead, PendingApproval, Storage } from "../../../storage/storage.ts";
 import { maySee, type Site, type Viewer } from "../../site.ts";
+import { mayRead } from "../conversations/access.ts";
 import type { Answer, Answered, Approval, ApprovalList, ApprovalQuery, StandingList } from "./schema.ts";
 
 const PREVIEW_CHARS = 200;
@@ -85,17 +86,16 @@ export class Inbox {
   }
 
   /** A title is the start of a message, which is for the conversation's members alone. */
-  async #titled<Row extends { user?: string | undefined; conversationId?: string | undefined }>(
+  async #titled<Row extends { conversationId?: string | undefined }>(
     viewer: Viewer,
     rows: readonly Row[],
   ): Promise<Row[]> {
-    const isOwn = ({ user = viewer.user }: Row): boolean => user === viewer.user;
     const titles = new Map<string | undefined, string>();
-    for (const id of new Set(rows.filter(isOwn).flatMap((row) => row.conversationId ?? []))) {
+    for (const id of new Set(rows.flatMap((row) => row.conversationId ?? []))) {
       const [chat] = await this.#storage.chats.find(id, 1);
-      if (chat?.id === id && (chat.user ?? viewer.user) === viewer.user) titles.set(id, chat.title);
+      if (chat?.id === id && mayRead(viewer, chat)) titles.set(id, chat.title);
     }
-    return rows.map((row) => (isOwn(row) ? { ...row, conversationTitle: titles.get(row.conversationId) } : row));
+    return rows.map((row) => ({ ...row, conversationTitle: titles.get(row.conversationId) }));
   }
 }
 

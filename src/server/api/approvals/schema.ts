@@ -23,7 +23,7 @@ export const Approval = z
       .describe("The line that has made the call, with a few around it."),
     cellId: z.string().optional().describe("The id of the run. A direct call has none."),
     conversationId: z.string(),
-    conversationTitle: z.string().optional().describe("Of a conversation with the agent, if the call is your own."),
+    conversationTitle: z.string().optional().describe("Of a conversation with the agent, if you are in it."),
     user: z.string().optional(),
     origin: z.enum(ORIGINS).optional(),
     batch: z.string().describe("The same for calls that were raised together."),
