@@ -7,7 +7,8 @@ export type ErrorCode =
   | "busy"
   | "storage_failed"
   | "storage_newer"
-  | "storage_damaged";
+  | "storage_damaged"
+  | "cluster_unavailable";
 
 /** The host's own misuse of Toolcell, or a failure of its storage. Nothing that a model sends leads to one. */
 export class ToolcellError extends Error {

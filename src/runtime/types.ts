@@ -78,6 +78,12 @@ export type Ranker = (
   tools: readonly { name: string; description: string; namespace: string | undefined }[],
 ) => readonly string[] | Promise<readonly string[]>;
 
+/** Where cells run, if not in this process. */
+export interface ClusterProvider {
+  /** @internal Neither its argument nor its result is part of the public surface. */
+  connect(services: object): Promise<object>;
+}
+
 export interface RuntimeOptions extends Scope {
   /** Asked once for each project. Its rules come before the runtime's, but cannot lift a denial. */
   forProject?: (project: string) => Scope | undefined | Promise<Scope | undefined>;

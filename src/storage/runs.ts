@@ -67,7 +67,8 @@ export interface RunStorage {
   stopping(): Promise<string[]>;
 }
 
-export function summaryOf(journal: Journal): RunSummary {
+/** The results of a placed cell are not in its worker's journal, and are counted apart. */
+export function summaryOf(journal: Journal, isPlaced = false): RunSummary {
   const { tally, start } = journal;
   const { source } = start.script;
   const script = source.length + (start.inputs?.length ?? 0);
@@ -80,7 +81,7 @@ export function summaryOf(journal: Journal): RunSummary {
     failedCalls: tally.failedCalls,
     tools: [...tally.tools.keys()].slice(0, NAMED_TOOLS),
     toolCount: tally.tools.size,
-    chars: tally.results > 0 ? { calls: tally.callChars, script, results: tally.resultChars } : undefined,
+    chars: isPlaced || tally.results > 0 ? { calls: tally.callChars, script, results: tally.resultChars } : undefined,
   };
 }
 

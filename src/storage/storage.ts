@@ -8,13 +8,17 @@ import type { CallStatus, Journal } from "../cells/journal.ts";
 import type { OutputTail } from "../cells/outbox.ts";
 import type { Snapshot, Writes } from "../cells/store.ts";
 import type { DialectName } from "../dialects/dialect.ts";
+import type { Channel, Feed, PlacementStorage } from "./placements.ts";
 import type { RunStorage } from "./runs.ts";
 import type { ChatHead, ListPlace, StoredEntry } from "./transcript.ts";
 
 /** Where a runtime keeps its state. One can serve several runtimes, each on a connection of its own. */
 export interface StorageProvider {
-  /** @internal Its result is no part of the public surface. */
-  connect(): Promise<object>;
+  /**
+   * @internal Its result is no part of the public surface. While a database server cannot be reached, the methods of a
+   * `patient` connection wait for it, until the connection is closed. Those of any other fail quickly.
+   */
+  connect(options?: { patient?: boolean }): Promise<object>;
 }
 
 export interface Storage {
@@ -24,6 +28,8 @@ export interface Storage {
   readonly approvals: ApprovalStorage;
   readonly types: TypeStorage;
   readonly chats: ChatStorage;
+  /** Only of a database that several machines can share. */
+  readonly shared?: { readonly channel: Channel; readonly placements: PlacementStorage };
   /** Tries once to make the changes that wait. Never rejects. */
   flush(): Promise<void>;
   /** Removes the chains of cells, direct calls, queued approvals and retired conversations that nothing has needed since that time. */
@@ -108,6 +114,8 @@ export interface CellRecord extends CellHead {
   writes: Writes | undefined;
   /** Set by a save that finds that a person has asked, through another process, for the cell to be terminated. */
   isStopping?: boolean;
+  /** Of a placed cell that this process has claimed. A save then leaves alone how far the cell has been read. */
+  feed?: Feed;
 }
 
 export interface DirectCall {
@@ -204,7 +212,7 @@ export interface StandingAnswer {
 export interface ApprovalStorage {
   /**
    * One that is queued already with the same id and arguments keeps its answer and expiry, and is returned in its place.
-   * A durable approval stays in the queue when its process dies.
+   * A durable approval stays in the queue when its process dies. A worker that has lost the cell queues nothing.
    */
   enqueue(approval: PendingApproval, durable: boolean): Promise<PendingApproval>;
   /** Those that can still be answered, oldest first. With `ids`, only those. */

@@ -17,7 +17,9 @@ test("each operation has an id of its own, a summary, its path's parameters, and
   expect(new Set(operations.map(({ operationId }) => operationId)).size).toBe(operations.length);
   for (const { path, operationId, summary, parameters = [], responses } of operations) {
     expect([operationId, summary], path).toEqual([expect.stringMatching(/^\w+$/), expect.any(String)]);
-    const names = parameters.filter((parameter) => parameter.in === "path" && parameter.required).map(({ name }) => name);
+    const names = parameters
+      .filter((parameter) => parameter.in === "path" && parameter.required)
+      .map(({ name }) => name);
     expect(names.sort(), operationId).toEqual(path.match(/(?<=\{)\w+/g)?.sort() ?? []);
     expect(responses.default?.content["application/json"].schema.$ref, operationId).toBe(
       "#/components/schemas/Problem",

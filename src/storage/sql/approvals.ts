@@ -1,5 +1,7 @@
+import { TOPICS } from "../placements.ts";
 import type { ApprovalHead, ApprovalStorage, Owner, PendingApproval, StandingAnswer, Verdict } from "../storage.ts";
 import { type Database, decode, encode } from "./database.ts";
+import { rouse } from "./owners.ts";
 import type { Writer } from "./writer.ts";
 
 interface Row {
@@ -24,6 +26,8 @@ export class SqlApprovals implements ApprovalStorage {
     const { id, cellId = null, expiresAt } = approval;
     const { process } = this.database;
     return this.writer.add(true, async (sql) => {
+      const [placed] = await sql.all<{ worker: string | null }>("select worker from placements where cell = ?", cellId);
+      if (placed && placed.worker !== process) return approval;
       const [row] = await sql.all<Row>("select json from approvals where id = ?", id);
       const known: PendingApproval | undefined = row && JSON.parse(row.json);
       if (known && encode(known.args) === encode(approval.args)) {
@@ -59,13 +63,16 @@ export class SqlApprovals implements ApprovalStorage {
   }
 
   async answer(id: string, verdict: Verdict): Promise<boolean> {
-    const changed = await this.writer.add(true, (sql) =>
-      sql.run(
-        "update approvals set verdict = ? where id = ? and verdict is null and expires_at > ?",
+    const row = await this.writer.add(true, async (sql) => {
+      const [row] = await sql.all<{ cell: string | null }>(
+        "update approvals set verdict = ? where id = ? and verdict is null and expires_at > ? returning cell",
         ...[encode(verdict), id, Date.now()],
-      ),
-    );
-    return changed > 0;
+      );
+      if (row?.cell) await rouse(sql, "cell = ?", row.cell);
+      return row;
+    });
+    if (row?.cell) this.database.channel?.publish(TOPICS.answered, row.cell);
+    return row !== undefined;
   }
 
   async answers(): Promise<Map<string, Verdict>> {

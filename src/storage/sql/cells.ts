@@ -1,4 +1,5 @@
 import type { DialectName } from "../../dialects/dialect.ts";
+import { CLUSTER, TOPICS } from "../placements.ts";
 import { summaryOf, wordsOf } from "../runs.ts";
 import {
   type CellHead,
@@ -14,7 +15,7 @@ import {
 import type { SqlConversations } from "./conversations.ts";
 import { type Database, decode, encode, ownerKey, type Sql } from "./database.ts";
 import { appendEntries, insertStart, loadJournal } from "./journals.ts";
-import { deadProcesses, denyApprovals, release } from "./owners.ts";
+import { deadProcesses, denyApprovals, isLiving, release, tellTaken } from "./owners.ts";
 import type { Writer } from "./writer.ts";
 
 export interface HeadRow {
@@ -52,8 +53,10 @@ export class SqlCells implements CellStorage {
   ) {}
 
   async save(cell: CellRecord, sync: boolean): Promise<SaveResult> {
-    const result = await this.writer.add(sync, (sql) => this.#save(sql, cell), cell);
-    if (result === "saved") cell.epoch ||= 1;
+    const result = await this.writer.add(sync, (sql) => this.saveIn(sql, cell), cell);
+    if (result !== "saved") return result;
+    cell.epoch ||= 1;
+    if (cell.feed?.confirm()) this.database.channel?.publish(TOPICS.changed, cell.id);
     return result;
   }
 
@@ -68,7 +71,12 @@ export class SqlCells implements CellStorage {
   }
 
   async load(id: string): Promise<CellRecord | undefined> {
-    return (await this.#load("id = ?", id))[0];
+    return (await this.#load("id = ?", [id]))[0];
+  }
+
+  /** With no entry but those that its workers have saved. */
+  async loadClaimed(id: string): Promise<CellRecord | undefined> {
+    return (await this.#load("id = ?", [id], false))[0];
   }
 
   async unanswered(owner: Owner, callId: string): Promise<CellRecord | undefined> {
@@ -84,7 +92,7 @@ export class SqlCells implements CellStorage {
   }
 
   chain(id: string): Promise<CellRecord[]> {
-    return this.#load(`${IN_CHAIN} order by chain <> id, created_at`, id, id);
+    return this.#load(`${IN_CHAIN} order by chain <> id, created_at`, [id, id]);
   }
 
   async output(owner: Owner, id: string): Promise<string | undefined> {
@@ -119,16 +127,18 @@ export class SqlCells implements CellStorage {
     );
     if (held.length === 0 && (id || this.database.isAlone())) return;
     const at = Date.now();
-    await this.writer.add(true, async (sql) => {
+    const taken = await this.writer.add(true, async (sql) => {
       await sql.run(`update cells set call_id = null where ${where}`, ...parameters);
-      await release(sql, "terminated", where, ...parameters);
-      if (id) return;
+      const placed = await release(sql, "terminated", where, ...parameters);
+      if (id) return placed;
       await denyApprovals(sql, "conversation = ? and member = ? and process <> ?", ...parameters);
       await sql.run(
         "insert into stops values (?, ?, ?, ?) on conflict (conversation, member, process) do update set at = excluded.at",
         ...[...parameters, at],
       );
+      return placed;
     });
+    tellTaken(this.database, taken);
   }
 
   async saveCall(call: DirectCall, sync: boolean): Promise<void> {
@@ -150,13 +160,15 @@ export class SqlCells implements CellStorage {
     return row && decode(row.json);
   }
 
-  async #save(sql: Sql, cell: CellRecord): Promise<SaveResult> {
+  async saveIn(sql: Sql, cell: CellRecord, isPlaced = cell.feed !== undefined): Promise<SaveResult> {
     // The cell runs on during the statements below, so all that can change is taken at once.
+    const pages = cell.feed?.seal() ?? [];
     const { id, journal, status, collected, read, output, unread, writes } = cell;
     const entries = journal.entries.length;
-    const process = collected ? null : this.database.process;
+    const process = collected ? null : isPlaced && cell.durable ? CLUSTER : this.database.process;
     const callId = collected || cell.callId === undefined ? null : encode(cell.callId);
-    const state = [Date.now(), process, callId, entries, encode(journal.progress), read, encode(summaryOf(journal))];
+    const state = [Date.now(), entries, encode(journal.progress), encode(summaryOf(journal, isPlaced))];
+    const reading = [process, callId, read];
 
     const [row] = await sql.all<{ epoch: number; status: CellStatus; entries: number; stopping: number }>(
       "select epoch, status, entries, stopping from cells where id = ?",
@@ -164,12 +176,12 @@ export class SqlCells implements CellStorage {
     );
     if (row ? row.epoch !== (cell.epoch || 1) : cell.epoch > 0) return "fenced";
     const ends = status !== "open" && (row?.status ?? "open") === "open";
-    const ending = ends ? [encode(output), collected ? null : encode(unread)] : [null, null];
+    const ending = ends ? [encode(output), collected || isPlaced ? null : encode(unread)] : [null, null];
     if (row) {
       await sql.run(
-        `update cells set touched_at = ?, process = ?, call_id = ?, entries = ?, progress = ?, read_count = ?, summary = ?,
-           output = coalesce(?, output), unread = coalesce(?, unread) where id = ?`,
-        ...[...state, ...ending, id],
+        `update cells set touched_at = ?, entries = ?, progress = ?, summary = ?, output = coalesce(?, output),
+           unread = coalesce(?, unread) ${isPlaced ? "" : ", process = ?, call_id = ?, read_count = ?"} where id = ?`,
+        ...[...state, ...ending, ...(isPlaced ? [] : reading), id],
       );
       // Apart, since a statement that names the status rewrites every index of it.
       if (status !== row.status) {
@@ -182,10 +194,19 @@ export class SqlCells implements CellStorage {
       if (cell.chain !== id && !(await this.#claimChain(sql, cell.chain))) return "chainBusy";
       await sql.run(
         `insert into cells (id, chain, conversation, member, project, dialect, durable, created_at, epoch, origin, status,
-           words, touched_at, process, call_id, entries, progress, read_count, summary, output, unread)
-         values (?, ?, ?, ?, ?, ?, ?, ?, 1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-        ...[id, cell.chain, ...ownerKey(cell.owner), encode(cell.project), cell.dialect],
-        ...[Number(cell.durable), cell.createdAt, cell.origin, status, wordsOf(id, journal), ...state, ...ending],
+           words, touched_at, entries, progress, summary, output, unread, process, call_id, read_count, result_chars)
+         values (?, ?, ?, ?, ?, ?, ?, ?, 1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+        ...[id, cell.chain, ...ownerKey(cell.owner), encode(cell.project), cell.dialect, Number(cell.durable)],
+        ...[
+          cell.createdAt,
+          cell.origin,
+          status,
+          wordsOf(id, journal),
+          ...state,
+          ...ending,
+          ...reading,
+          isPlaced ? 0 : null,
+        ],
       );
       await insertStart(sql, id, journal.start);
     }
@@ -197,7 +218,14 @@ export class SqlCells implements CellStorage {
         ...[id, encode(tool), encode(cell.owner.user), cell.origin, status, cell.createdAt],
       );
     }
-    if (ends && row && cell.durable) await sql.run("delete from approvals where cell = ?", id);
+    for (const { position, upTo, news, outputs } of pages) {
+      await sql.run(
+        "insert into pages values (?, ?, ?, ?, ?) on conflict do nothing",
+        ...[id, position, upTo, news, outputs.length > 0 ? encode(outputs) : null],
+      );
+    }
+    if (ends && row && isPlaced) await sql.run("update placements set worker = null where cell = ?", id);
+    if (ends && row && (cell.durable || isPlaced)) await sql.run("delete from approvals where cell = ?", id);
     if (ends && writes?.size) await this.conversations.merge(sql, cell.owner, writes);
     return "saved";
   }
@@ -214,18 +242,22 @@ export class SqlCells implements CellStorage {
   async #claimChain(sql: Sql, chain: string): Promise<boolean> {
     const where = `${IN_CHAIN} and status = 'open'`;
     const open = await sql.all<{ process: string }>(`select process from cells where ${where}`, chain, chain);
-    if (open.some(({ process }) => this.database.isAlive(process))) return false;
+    if (open.some(({ process }) => isLiving(this.database, process))) return false;
     await release(sql, "failed", where, chain, chain);
     return true;
   }
 
-  #load(where: string, ...parameters: string[]): Promise<CellRecord[]> {
+  #load(where: string, parameters: string[], withResults = true): Promise<CellRecord[]> {
     return this.#read(async (sql) => {
       const cells: CellRecord[] = [];
       for (const row of await sql.all<CellRow>(`select * from cells where ${where}`, ...parameters)) {
         const head = headOf(row);
-        const journal = await loadJournal(sql, row.id, JSON.parse(row.progress), (version) =>
-          this.conversations.valuesAt(sql, head.owner, version),
+        const journal = await loadJournal(
+          sql,
+          row.id,
+          JSON.parse(row.progress),
+          (version) => this.conversations.valuesAt(sql, head.owner, version),
+          withResults,
         );
         const [output, unread] = [JSON.parse(row.output ?? '""'), row.unread ? JSON.parse(row.unread) : NO_OUTPUTS];
         const [callId, epoch, read] = [decode<string>(row.call_id ?? "null"), row.epoch, row.read_count];

@@ -4,6 +4,7 @@ import { EMPTY_SNAPSHOT, type Snapshot, type Writes, withWrites } from "../../ce
 import { LIMITS } from "../../limits.ts";
 import type { ConversationStorage, Membership, Owner } from "../storage.ts";
 import { type Database, decode, encode, ownerKey, type Sql } from "./database.ts";
+import { CELL_PARTS } from "./owners.ts";
 import type { Writer } from "./writer.ts";
 
 interface Point {
@@ -128,7 +129,7 @@ export class SqlConversations implements ConversationStorage {
     const id = encode(conversation);
     return this.writer.add(true, async (sql) => {
       await nextVersion(sql, id);
-      for (const table of ["journals", "cell_tools"]) {
+      for (const table of CELL_PARTS) {
         await sql.run(`delete from ${table} where cell in (select id from cells where conversation = ?)`, id);
       }
       for (const table of ["cells", "direct_calls"]) await sql.run(`delete from ${table} where conversation = ?`, id);

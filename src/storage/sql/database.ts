@@ -1,4 +1,5 @@
 import { ToolcellError } from "../../errors.ts";
+import type { Channel } from "../placements.ts";
 import type { Owner } from "../storage.ts";
 
 export type Parameter = string | number | null;
@@ -14,6 +15,8 @@ export interface Sql {
 export interface Database {
   /** Names this connection in the rows that it owns. */
   readonly process: string;
+  /** Absent if the database is for one machine. */
+  readonly channel?: Channel;
   /** False only if that connection is certainly gone. A process that is merely paused is alive. */
   isAlive(process: string): boolean;
   /** True only if there is certainly no other connection. */

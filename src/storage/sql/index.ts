@@ -4,6 +4,7 @@ import { SqlCells } from "./cells.ts";
 import { SqlChats } from "./chats.ts";
 import { SqlConversations } from "./conversations.ts";
 import type { Database } from "./database.ts";
+import { SqlPlacements } from "./placements.ts";
 import { SqlRuns } from "./runs.ts";
 import { sweep } from "./sweep.ts";
 import { SqlTypes } from "./types.ts";
@@ -14,7 +15,9 @@ export function sqlStorage(database: Database): Storage {
   const writer = new Writer(database);
   const conversations = new SqlConversations(database, writer);
   const cells = new SqlCells(database, writer, conversations);
+  const { channel } = database;
   return {
+    ...(channel && { shared: { channel, placements: new SqlPlacements(database, writer, cells) } }),
     conversations,
     cells,
     runs: new SqlRuns(database, writer, cells),

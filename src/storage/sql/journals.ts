@@ -5,6 +5,8 @@ import type { Sql } from "./database.ts";
 /** A whole journal can be longer than a string may be. */
 const ROW_CHARS = 1 << 20;
 const START = -1;
+/** What front ends record of a placed cell is kept from here on, out of the way of its worker. */
+const RESULTS = 2 ** 30;
 
 /** The store is kept as its version, since the values of every version are kept anyway. */
 type StoredStart = Omit<CellStart, "store"> & { storeVersion: number };
@@ -24,14 +26,19 @@ export async function appendEntries(sql: Sql, cell: string, entries: Entry[], fr
   }
 }
 
+export async function insertResult(sql: Sql, cell: string, index: number, entry: Entry): Promise<void> {
+  await insert(sql, cell, RESULTS + index, [entry]);
+}
+
 export async function loadJournal(
   sql: Sql,
   cell: string,
   progress: Progress,
   storeAt: (version: number) => Promise<Snapshot>,
+  withResults: boolean,
 ): Promise<Journal> {
   const [first, ...rows] = await sql.all<{ json: string }>(
-    "select json from journals where cell = ? order by position",
+    `select json from journals where cell = ? ${withResults ? "" : `and position < ${RESULTS}`} order by position`,
     cell,
   );
   const { storeVersion, ...start }: StoredStart = JSON.parse(first?.json as string);

@@ -19,6 +19,7 @@ import type { Writer } from "./writer.ts";
 interface Row extends HeadRow {
   entries: number;
   summary: string | null;
+  result_chars: number | null;
 }
 
 const NEWEST: RunKey = { createdAt: Number.MAX_SAFE_INTEGER, id: "" };
@@ -36,7 +37,7 @@ export class SqlRuns implements RunStorage {
     const pattern = search ? [`%${folded(search.text).replace(/[%_!]/g, "!$&")}%`] : [];
     const { found, edge } = await this.#read(async (sql) => {
       const found = await sql.all<Row>(
-        `select ${HEAD}, entries, summary from (${keys} limit ?) page cross join cells
+        `select ${HEAD}, entries, summary, result_chars from (${keys} limit ?) page cross join cells
          where id = cell ${search ? "and words like ? escape '!'" : ""} order by at desc, cell desc limit ?`,
         ...[...parameters, search?.scan ?? limit + 1, ...pattern, limit + 1],
       );
@@ -51,7 +52,7 @@ export class SqlRuns implements RunStorage {
 
   async find(id: string): Promise<RunRow | undefined> {
     const [row] = await this.#read((sql) =>
-      sql.all<Row>(`select ${HEAD}, entries, summary from cells where id = ?`, id),
+      sql.all<Row>(`select ${HEAD}, entries, summary, result_chars from cells where id = ?`, id),
     );
     return row && this.#rowOf(row);
   }
@@ -100,6 +101,8 @@ export class SqlRuns implements RunStorage {
     // A cell of the first format has no summary.
     const old = row.summary === null ? await this.cells.load(row.id) : undefined;
     const summary = old ? summaryOf(old.journal) : JSON.parse(row.summary ?? "{}");
+    const results = row.result_chars;
+    if (results !== null) summary.chars = results > 0 ? { ...summary.chars, results } : undefined;
     return { ...headOf(row), entries: row.entries, summary };
   }
 

@@ -98,4 +98,23 @@ export const MIGRATIONS: readonly string[] = [
   create index cell_tools_listed_by_member on cell_tools (member, tool, origin, status, created_at, cell)
     where member <> 'null';
   `,
+  `
+  -- Cells that run on a cluster's workers. "ticket" is that of the last claim, and "flow" whose share the cell takes.
+  create table placements (
+    cell text primary key, flow text not null, worker text, ticket bigint not null default 0,
+    claimed_entries integer not null default 0, takeovers integer not null default 0, sleeps_until bigint,
+    observer text, observed_until bigint not null, read_pages integer not null default 0,
+    results integer not null default 0, media_chars integer not null default 0);
+  create index placements_claimed on placements (worker) where worker is not null;
+  create table pages (
+    cell text not null, position integer not null, up_to integer not null, news text not null, outputs text,
+    primary key (cell, position));
+  create index pages_outputs on pages (cell, up_to) where outputs is not null;
+  -- Workflows that are to be signalled. A row is added in the commit of its cause, and outlasts its cell.
+  create table wakes (cell text primary key, flow text not null, due_at bigint not null);
+  create index wakes_due on wakes (due_at);
+  -- Only of a placed cell, whose results are recorded by front ends.
+  alter table cells add column result_chars bigint;
+  create index approvals_of_cell on approvals (cell) where cell is not null;
+  `,
 ];

@@ -1,7 +1,7 @@
 import { IN_CHAIN } from "./cells.ts";
 import { eraseValues } from "./conversations.ts";
 import type { Database, Sql } from "./database.ts";
-import { releaseDead } from "./owners.ts";
+import { CELL_PARTS, releaseDead } from "./owners.ts";
 import type { Writer } from "./writer.ts";
 
 /** So that no commit holds the lock, or this thread, for long. */
@@ -32,7 +32,7 @@ export async function sweep(database: Database, writer: Writer, before: number):
     }
   };
   await removeAll(STALE_CHAINS, async (sql, id) => {
-    for (const table of ["journals", "cell_tools"]) {
+    for (const table of CELL_PARTS) {
       await sql.run(`delete from ${table} where cell in (select id from cells where ${IN_CHAIN})`, id, id);
     }
     await sql.run(`delete from cells where ${IN_CHAIN}`, id, id);

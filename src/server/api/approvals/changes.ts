@@ -23,8 +23,8 @@ export function publishChanges({ hub, services }: Site): () => void {
     if (changed.length > 0) hub.publish("approvals", {}, (viewer) => changed.some((user) => maySee(viewer, user)));
   };
   const lookSoon = (): void => {
-    if (!hub.isHeard) return;
-    gathering ??= setTimeout(() => {
+    if (!hub.isHeard || gathering) return;
+    gathering = setTimeout(() => {
       gathering = undefined;
       // The next look makes up for one that fails.
       look().catch(() => {});

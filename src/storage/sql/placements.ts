@@ -1,0 +1,216 @@
+import type { Entry } from "../../cells/journal.ts";
+import { Tally } from "../../cells/tally.ts";
+import type { Output } from "../../sandbox/protocol.ts";
+import {
+  type Claim,
+  type Page,
+  type Placement,
+  type PlacementStorage,
+  type Reading,
+  TOPICS,
+  type Wake,
+} from "../placements.ts";
+import type { CellRecord, CellStatus, SaveResult } from "../storage.ts";
+import { HEAD, type HeadRow, headOf, type SqlCells } from "./cells.ts";
+import type { Database, Sql } from "./database.ts";
+import { insertResult } from "./journals.ts";
+import { isLiving, rouse } from "./owners.ts";
+import type { Writer } from "./writer.ts";
+
+/** The front end starts the workflow itself. This is for one that dies before it has. */
+const UNSTARTED_MS = 5000;
+const PAGES_AT_ONCE = 64;
+const PAGE = 'position, up_to as "upTo", news';
+
+interface Row {
+  status: CellStatus;
+  process: string | null;
+  epoch: number;
+  entries: number;
+  worker: string | null;
+  ticket: number;
+  claimed_entries: number;
+  takeovers: number;
+  sleeps_until: number | null;
+  observer: string | null;
+  observed_until: number;
+  read_count: number;
+  read_pages: number;
+  results: number;
+}
+
+export class SqlPlacements implements PlacementStorage {
+  constructor(
+    private readonly database: Database,
+    private readonly writer: Writer,
+    private readonly cells: SqlCells,
+  ) {}
+
+  place(cell: CellRecord, flow: string, observedUntil: number): Promise<SaveResult> {
+    return this.writer.add(true, async (sql) => {
+      const result = await this.cells.saveIn(sql, cell, true);
+      if (result !== "saved") return result;
+      await sql.run(
+        "insert into placements (cell, flow, observer, observed_until) values (?, ?, ?, ?)",
+        ...[cell.id, flow, this.database.process, observedUntil],
+      );
+      await sql.run("insert into wakes values (?, ?, ?)", cell.id, flow, Date.now() + UNSTARTED_MS);
+      return result;
+    });
+  }
+
+  async claim(id: string, ticket: number | undefined): Promise<Claim> {
+    const claim = await this.writer.add(true, async (sql) => {
+      const row = await rowOf(sql, id);
+      if (row?.status !== "open") return { kind: "ended" } as const;
+      if (ticket === undefined) await rouse(sql, "cell = ?", id);
+      else if (ticket < row.ticket) return { kind: "stale" } as const;
+      else if ((row.sleeps_until ?? 0) > Date.now()) return { kind: "asleep", until: row.sleeps_until ?? 0 } as const;
+      else if (ticket > 0) await sql.run("delete from wakes where cell = ?", id);
+      const takeovers = row.worker === null ? 0 : row.entries > row.claimed_entries ? 1 : row.takeovers + 1;
+      await sql.run("update cells set epoch = epoch + 1 where id = ?", id);
+      await sql.run(
+        `update placements set worker = ?, ticket = ?, claimed_entries = ?, takeovers = ?, sleeps_until = null
+         where cell = ?`,
+        ...[this.database.process, ticket ?? row.ticket, row.entries, takeovers, id],
+      );
+      const [last] = await sql.all<Page>(`select ${PAGE} from pages where cell = ? order by position desc limit 1`, id);
+      return { kind: "claimed", epoch: row.epoch + 1, wasHeld: row.worker !== null, last, takeovers } as const;
+    });
+    if (claim.kind !== "claimed") return claim;
+    if (claim.wasHeld) this.database.channel?.publish(TOPICS.taken, id);
+    // Outside the commit, since a journal can be long.
+    const record = await this.cells.loadClaimed(id);
+    if (record?.epoch !== claim.epoch) return { kind: "stale" };
+    return { kind: "claimed", record, last: claim.last, takeovers: claim.takeovers };
+  }
+
+  leave({ id, epoch }: CellRecord, until: number | undefined, asking: readonly string[]): Promise<boolean> {
+    return this.writer.add(true, async (sql) => {
+      if ((await rowOf(sql, id))?.epoch !== epoch) return false;
+      const open = await sql.all<{ id: string }>("select id from approvals where cell = ? and verdict is null", id);
+      const unanswered = new Set(open.map((approval) => approval.id));
+      const sleeps = until !== undefined && asking.every((approval) => unanswered.has(approval));
+      await sql.run("update placements set worker = null, sleeps_until = ? where cell = ?", sleeps ? until : null, id);
+      return sleeps;
+    });
+  }
+
+  async claimed(): Promise<string[]> {
+    const rows = await this.database.read((sql) =>
+      sql.all<{ cell: string }>("select cell from placements where worker = ?", this.database.process),
+    );
+    return rows.map(({ cell }) => cell);
+  }
+
+  follow(id: string, from: number): Promise<{ placement: Placement; pages: Page[] } | undefined> {
+    return this.database.read(async (sql) => {
+      const [row] = await sql.all<HeadRow & { read_count: number; read_pages: number; media_chars: number }>(
+        `select ${HEAD}, read_count, read_pages, media_chars from cells join placements on cell = id where id = ?`,
+        id,
+      );
+      if (!row) return undefined;
+      const later = `select ${PAGE} from pages where cell = ? and position >= ? order by position`;
+      const reading = { outputs: row.read_count, pages: row.read_pages };
+      const placement = { ...headOf(row), reading, mediaChars: row.media_chars };
+      return { placement, pages: await sql.all<Page>(later, id, from) };
+    });
+  }
+
+  async outputs(
+    id: string,
+    from: number,
+    to: number,
+    wantsMore: (outputs: readonly Output[]) => boolean,
+  ): Promise<Output[]> {
+    const outputs: Output[] = [];
+    while (from + outputs.length < to) {
+      const rows = await this.database.read((sql) =>
+        sql.all<{ up_to: number; outputs: string }>(
+          "select up_to, outputs from pages where cell = ? and up_to > ? and outputs is not null order by up_to limit ?",
+          ...[id, from + outputs.length, PAGES_AT_ONCE],
+        ),
+      );
+      for (const row of rows) {
+        const page: Output[] = JSON.parse(row.outputs);
+        const first = row.up_to - page.length;
+        const wanted = page.slice(from + outputs.length - first, Math.max(0, to - first));
+        for (const output of wanted) outputs.push(output);
+        if (!wantsMore(wanted)) return outputs;
+      }
+      if (rows.length < PAGES_AT_ONCE) break;
+    }
+    return outputs;
+  }
+
+  observe(id: string, until: number, evicts: boolean): Promise<Reading | "observed" | "collected"> {
+    const { process } = this.database;
+    return this.writer.add(true, async (sql) => {
+      const row = await rowOf(sql, id);
+      if (!row?.process) return "collected";
+      const other = row.observer !== process && row.observed_until > Date.now() ? row.observer : null;
+      if (other && !evicts && isLiving(this.database, other)) return "observed";
+      await sql.run("update placements set observer = ?, observed_until = ? where cell = ?", process, until, id);
+      return { outputs: row.read_count, pages: row.read_pages };
+    });
+  }
+
+  async unobserve(id: string, reading?: Reading, collects = false): Promise<boolean> {
+    const wasObserver = await this.writer.add(true, async (sql) => {
+      const changed = await sql.run(
+        "update placements set observer = null, read_pages = coalesce(?, read_pages) where cell = ? and observer = ?",
+        ...[reading?.pages ?? null, id, this.database.process],
+      );
+      if (changed === 0 || !reading) return changed > 0;
+      const collection = collects ? ", process = null, call_id = null" : "";
+      await sql.run(
+        `update cells set read_count = ?, touched_at = ?${collection} where id = ?`,
+        ...[reading.outputs, Date.now(), id],
+      );
+      return true;
+    });
+    if (wasObserver && reading) this.database.channel?.publish(TOPICS.changed, id);
+    return wasObserver;
+  }
+
+  async record(id: string, entry: Entry): Promise<void> {
+    const tally = new Tally();
+    tally.add(entry, 0);
+    await this.writer.add(false, async (sql) => {
+      const row = await rowOf(sql, id);
+      if (!row) return;
+      await insertResult(sql, id, row.results, entry);
+      await sql.run(
+        "update placements set results = results + 1, media_chars = media_chars + ? where cell = ?",
+        ...[tally.mediaChars, id],
+      );
+      await sql.run("update cells set result_chars = result_chars + ? where id = ?", tally.resultChars, id);
+    });
+  }
+
+  async wakes(limit: number, retryMs: number): Promise<Wake[]> {
+    const due = "select cell from wakes where due_at <= ? order by due_at limit ?";
+    // Looking first takes no lock, and mostly there is nothing.
+    if ((await this.database.read((sql) => sql.all(due, Date.now(), 1))).length === 0) return [];
+    return this.writer.add(true, (sql) => {
+      const now = Date.now();
+      return sql.all<Wake>(
+        `update wakes set due_at = ? where due_at <= ? and cell in (${due}) returning cell as id, flow, due_at as "dueAt"`,
+        ...[now + retryMs, now, now, limit],
+      );
+    });
+  }
+
+  async signalled({ id, dueAt }: Wake): Promise<void> {
+    await this.writer.add(false, (sql) => sql.run("delete from wakes where cell = ? and due_at = ?", id, dueAt));
+  }
+}
+
+async function rowOf(sql: Sql, id: string): Promise<Row | undefined> {
+  const [row] = await sql.all<Row>(
+    `select status, process, epoch, entries, worker, ticket, claimed_entries, takeovers, sleeps_until, observer,
+       observed_until, read_count, read_pages, results from cells join placements on cell = id where id = ?`,
+    id,
+  );
+  return row;
+}
