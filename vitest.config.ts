@@ -10,17 +10,26 @@ class PackageFirst extends BaseSequencer {
   }
 }
 
+const CLUSTER = "{src,test,web}/**/*.cluster.test.ts";
+
+const shared = {
+  // Files share a process, and with it the loaded modules and the compiled engine.
+  isolate: false,
+  // A guard against hangs on a loaded machine. No test measures speed; that is the job of bench/.
+  testTimeout: 60_000,
+  hookTimeout: 60_000,
+};
+
 export default defineConfig({
   test: {
-    include: ["src/**/*.test.ts", "test/**/*.test.ts", "web/**/*.test.ts"],
     globalSetup: "test/fixtures/profile.ts",
+    projects: [
+      { test: { ...shared, name: "local", include: ["{src,test,web}/**/*.test.ts"], exclude: [CLUSTER] } },
+      // Its servers start only if one of its files is to run.
+      { test: { ...shared, name: "cluster", include: [CLUSTER], globalSetup: ["test/fixtures/temporal.ts"] } },
+    ],
     // On two cores the default is one worker. With fewer than three, a core is idle whenever a test waits for a timer.
     maxWorkers: Math.max(3, availableParallelism() - 1),
     sequence: { sequencer: PackageFirst },
-    // Files share a process, and with it the loaded modules and the compiled engine.
-    isolate: false,
-    // A guard against hangs on a loaded machine. No test measures speed; that is the job of bench/.
-    testTimeout: 60_000,
-    hookTimeout: 60_000,
   },
 });

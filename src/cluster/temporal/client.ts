@@ -1,0 +1,85 @@
+import {
+  Connection,
+  defaultGrpcRetryOptions,
+  isGrpcServiceError,
+  makeGrpcRetryInterceptor,
+  WorkflowClient,
+} from "@temporalio/client";
+import { messageOf, ToolcellError } from "../../errors.ts";
+import type { Queue, QueuedCell } from "../queue.ts";
+import type { Settings } from "./options.ts";
+
+const DEADLINE_MS = 2500;
+
+/** gRPC's status codes. */
+const [DEADLINE_EXCEEDED, NOT_FOUND, PERMISSION_DENIED, UNIMPLEMENTED, UNAUTHENTICATED] = [4, 5, 7, 12, 16];
+
+/** Waiting does not help: the settings are wrong. */
+export class Refusal extends ToolcellError {}
+
+export function openQueue(settings: Settings): Queue {
+  const { namespace, taskQueue, leaseMs } = settings;
+  const connection = Connection.lazy({
+    ...settings.connection,
+    channelArgs: {
+      // By default the pause between two attempts to connect grows to two minutes, and all connections of a process share it.
+      "grpc.initial_reconnect_backoff_ms": 100,
+      "grpc.max_reconnect_backoff_ms": 500,
+      "grpc.use_local_subchannel_pool": 1,
+      // A worker's native connection heeds no proxy variable either.
+      "grpc.enable_http_proxy": 0,
+    },
+    // The SDK's own retries outlast the deadline, which then hides the cause.
+    interceptors: [makeGrpcRetryInterceptor(defaultGrpcRetryOptions({ maxAttempts: 4, initialIntervalMs: () => 80 }))],
+  });
+  const client = new WorkflowClient({ connection, namespace });
+
+  async function ask(request: () => Promise<unknown>): Promise<void> {
+    try {
+      await connection.withDeadline(Date.now() + DEADLINE_MS, request);
+    } catch (error) {
+      throw explained(error, settings);
+    }
+  }
+
+  const workflowOf = ({ id, flow }: QueuedCell) => ({
+    workflowId: id,
+    taskQueue,
+    args: [{ id, flow }, leaseMs],
+    priority: { fairnessKey: flow },
+    workflowIdConflictPolicy: "USE_EXISTING" as const,
+    // A worker can also fall silent while it holds a task of the workflow.
+    workflowTaskTimeout: leaseMs,
+  });
+
+  return {
+    start: (cell) => ask(() => client.start("cell", workflowOf(cell))),
+    wake: (cell) => ask(() => client.signalWithStart("cell", { ...workflowOf(cell), signal: "wake" })),
+    check: () => ask(() => connection.workflowService.describeNamespace({ namespace })),
+    close: () => connection.close(),
+  };
+}
+
+export function explained(error: unknown, { connection: { address, apiKey }, namespace }: Settings): ToolcellError {
+  let cause = error;
+  while (cause instanceof Error && !isGrpcServiceError(cause) && cause.cause) cause = cause.cause;
+  const { code, details } = isGrpcServiceError(cause) ? cause : { code: undefined, details: messageOf(cause) };
+  // A proxy may quote the header that it refuses.
+  const said = (apiKey ? details.replaceAll(apiKey, "[key]") : details)
+    .replace(/^No connection established\. Last error: (Error: )?|Resolution note:.*/gs, "")
+    .replace(/\s+/g, " ")
+    .replace(/[. ]+$/, "");
+  const refusal = (what: string) => new Refusal("cluster_unavailable", `Temporal at ${address} ${what}`);
+  if (code === NOT_FOUND || (cause instanceof Error && cause.name === "NamespaceNotFoundError")) {
+    return refusal(`has no namespace "${namespace}". Create it, or name another.`);
+  }
+  if (code === UNAUTHENTICATED || code === PERMISSION_DENIED) {
+    return refusal(`refuses access to the namespace "${namespace}": ${said}. Check the API key or client certificate.`);
+  }
+  if (code === UNIMPLEMENTED) return refusal(`does not answer as Temporal does: ${said}. Check the address.`);
+  if (/certificate|ssl|tls/i.test(said) && !/disconnected|ECONN|ENOTFOUND|resolution/.test(said)) {
+    return refusal(`cannot be reached over TLS: ${said}. Check the TLS settings.`);
+  }
+  const why = code === DEADLINE_EXCEEDED ? `no answer within ${DEADLINE_MS / 1000} s` : said;
+  return new ToolcellError("cluster_unavailable", `Temporal at ${address} is unavailable: ${why}.`);
+}

@@ -1,0 +1,2 @@
+export type { TemporalOptions, TemporalTls } from "./options.ts";
+export { temporal } from "./provider.ts";
