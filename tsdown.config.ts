@@ -28,6 +28,7 @@ export default defineConfig([
       models: "src/providers/models/index.ts",
       sqlite: "src/storage/sqlite/index.ts",
       temporal: "src/cluster/temporal/index.ts",
+      postgres: "src/storage/postgres/index.ts",
       "ai-sdk": "src/adapters/ai-sdk/index.ts",
       openai: "src/adapters/openai/index.ts",
       anthropic: "src/adapters/anthropic/index.ts",

@@ -1,7 +1,7 @@
 import { TOPICS } from "../placements.ts";
 import type { ApprovalHead, ApprovalStorage, Owner, PendingApproval, StandingAnswer, Verdict } from "../storage.ts";
 import { type Database, decode, encode } from "./database.ts";
-import { rouse } from "./owners.ts";
+import { deadAmong, rouse } from "./owners.ts";
 import type { Writer } from "./writer.ts";
 
 interface Row {
@@ -127,7 +127,8 @@ export class SqlApprovals implements ApprovalStorage {
       for (const id of ids) found.push(...(await sql.all<Owned>(`${query} and id = ?`, Date.now(), id)));
       return found;
     });
-    const living = [...new Set(rows.map(({ process }) => process))].filter((name) => this.database.isAlive(name));
-    return rows.filter(({ process, durable }) => durable === 1 || living.includes(process));
+    const mortal = rows.filter(({ durable }) => durable === 0);
+    const dead = mortal.length > 0 ? await this.database.read((sql) => deadAmong(sql, mortal)) : [];
+    return rows.filter(({ process, durable }) => durable === 1 || !dead.includes(process));
   }
 }

@@ -242,7 +242,7 @@ export class SqlCells implements CellStorage {
   async #claimChain(sql: Sql, chain: string): Promise<boolean> {
     const where = `${IN_CHAIN} and status = 'open'`;
     const open = await sql.all<{ process: string }>(`select process from cells where ${where}`, chain, chain);
-    if (open.some(({ process }) => isLiving(this.database, process))) return false;
+    for (const { process } of open) if (await isLiving(sql, process)) return false;
     await release(sql, "failed", where, chain, chain);
     return true;
   }

@@ -56,7 +56,7 @@ export class SqlChats implements ChatStorage {
           "select process, json from chats where id = ?",
           id,
         );
-        if (row?.process && row.process !== process && this.database.isAlive(row.process)) return undefined;
+        if (row?.process && row.process !== process && (await sql.isAlive(row.process))) return undefined;
         await sql.run(
           "insert into chats values (?, ?, ?, ?, ?) on conflict (id) do update set process = excluded.process",
           ...[id, process, head.updatedAt, head.deletedAt ?? null, encode(head)],

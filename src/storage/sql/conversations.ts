@@ -160,10 +160,10 @@ export class SqlConversations implements ConversationStorage {
       );
       await sql.run(
         `insert into stored_values
-         select ?, member, since, null, key_hash, key, value from stored_values
+         select ?, member, since, cast(null as integer), key_hash, key, value from stored_values
          where conversation = ? and until is null and since <= ?
          union all
-         select ?, member, since, null, key_hash, key, value from stored_values
+         select ?, member, since, cast(null as integer), key_hash, key, value from stored_values
          where conversation = ? and until > ? and since <= ?`,
         ...[branch, conversation, version, branch, conversation, version, version],
       );

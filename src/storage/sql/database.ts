@@ -9,6 +9,8 @@ export interface Sql {
   all<Row>(text: string, ...parameters: Parameter[]): Promise<Row[]>;
   /** Returns the number of rows that it changed. */
   run(text: string, ...parameters: Parameter[]): Promise<number>;
+  /** False only if that connection is certainly gone. A process that is merely paused is alive. */
+  isAlive(process: string): Promise<boolean>;
 }
 
 /** What the SQL storage needs of one connection to a database. Transactions are serialisable. */
@@ -17,8 +19,6 @@ export interface Database {
   readonly process: string;
   /** Absent if the database is for one machine. */
   readonly channel?: Channel;
-  /** False only if that connection is certainly gone. A process that is merely paused is alive. */
-  isAlive(process: string): boolean;
   /** True only if there is certainly no other connection. */
   isAlone(): boolean;
   read<T>(work: (sql: Sql) => Promise<T>): Promise<T>;

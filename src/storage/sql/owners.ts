@@ -7,16 +7,22 @@ import type { Writer } from "./writer.ts";
 /** The tables whose column `cell` names a cell, and whose rows go with it. */
 export const CELL_PARTS = ["journals", "cell_tools", "placements", "pages"];
 
-export function isLiving(database: Database, process: string): boolean {
-  return process === CLUSTER || database.isAlive(process);
+export async function isLiving(sql: Sql, process: string): Promise<boolean> {
+  return process === CLUSTER || sql.isAlive(process);
+}
+
+/** Each once. */
+export async function deadAmong(sql: Sql, rows: readonly { process: string }[]): Promise<string[]> {
+  const processes = [...new Set(rows.map(({ process }) => process))];
+  const lives = await Promise.all(processes.map((process) => isLiving(sql, process)));
+  return processes.filter((_, index) => !lives[index]);
 }
 
 /** Those that still hold a cell which meets the condition. A process never comes back, so the answer stays true. */
 export async function deadProcesses(database: Database, condition: string): Promise<string[]> {
-  const rows = await database.read((sql) =>
-    sql.all<{ process: string }>(`select distinct process from cells where process is not null and ${condition}`),
+  return database.read(async (sql) =>
+    deadAmong(sql, await sql.all(`select distinct process from cells where process is not null and ${condition}`)),
   );
-  return rows.map(({ process }) => process).filter((process) => !isLiving(database, process));
 }
 
 /** Nobody can collect such a cell any more. Its time starts now, so that it can still be resumed. */

@@ -149,7 +149,7 @@ export class SqlPlacements implements PlacementStorage {
       const row = await rowOf(sql, id);
       if (!row?.process) return "collected";
       const other = row.observer !== process && row.observed_until > Date.now() ? row.observer : null;
-      if (other && !evicts && isLiving(this.database, other)) return "observed";
+      if (other && !evicts && (await isLiving(sql, other))) return "observed";
       await sql.run("update placements set observer = ?, observed_until = ? where cell = ?", process, until, id);
       return { outputs: row.read_count, pages: row.read_pages };
     });

@@ -9,7 +9,7 @@ const BATCH = 200;
 
 // Each takes the time as its only parameter. A chain is stale once all of its cells are collected and untouched.
 const STALE_CHAINS = `
-  select first.id from cells first, (select ? as time) stale
+  select first.id from cells first, (select cast(? as bigint) as time) stale
   where first.created_at < stale.time and first.chain = first.id and first.process is null and first.touched_at < stale.time
     and not exists (
       select 1 from cells later where later.chain = first.id and later.chain <> later.id

@@ -14,6 +14,7 @@ export class SqliteDatabase implements Database {
   readonly #sql: Sql = {
     all: async (text, ...parameters) => this.#prepare(text).all(parameters) as never[],
     run: async (text, ...parameters) => this.#prepare(text).run(parameters).changes,
+    isAlive: async (process) => this.#presence.isAlive(process),
   };
   #last: Promise<unknown> = Promise.resolve();
 
@@ -26,10 +27,6 @@ export class SqliteDatabase implements Database {
       throw failure(error);
     }
     this.process = this.#presence.process;
-  }
-
-  isAlive(process: string): boolean {
-    return this.#presence.isAlive(process);
   }
 
   isAlone(): boolean {

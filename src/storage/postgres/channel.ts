@@ -1,0 +1,136 @@
+// Messages travel in batches, as JSON that is cut into pieces which NOTIFY can carry. The pieces of a batch are sent in
+// one transaction, and the server delivers those of a transaction together and in order.
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Channel } from "../placements.ts";
+import { Link, type LinkOptions } from "./link.ts";
+import { RETRY_MS } from "./presence.ts";
+
+/** A payload must be shorter than 8000 bytes, and a character can take four. */
+const PIECE_CHARS = 1990;
+/** What waits to be sent during an outage. Beyond it, subscribers are told that they have missed messages. */
+const WAITING_CHARS = 16 << 20;
+/** A link that only listens would never notice that packets vanish. */
+const PING_MS = 5000;
+/** Each piece starts with the number of those that follow, which also keeps the server from dropping it as a duplicate. */
+const SEND = `select count(pg_notify(?, (last - n) || ' ' || piece))
+  from json_array_elements_text(?) with ordinality pieces (piece, n), cast(? as bigint) last`;
+const PIECES = new RegExp(`.{1,${PIECE_CHARS}}`, "gsu");
+
+type Listener = (message: string | undefined) => void;
+/** `null` stands for messages that were lost. */
+type Message = [topic: string, message: string] | null;
+
+export class PostgresChannel implements Channel {
+  readonly #listeners = new Map<string, Set<Listener>>();
+  #link: Link | undefined;
+  #timer: NodeJS.Timeout | undefined;
+  #waiting: Message[] = [];
+  #waitingChars = 0;
+  #sending: Promise<void> | undefined;
+  #isClosed = false;
+
+  constructor(
+    private readonly options: LinkOptions,
+    private readonly name: string,
+  ) {}
+
+  publish(topic: string, message: string): void {
+    if (this.#isClosed) return;
+    if (this.#waitingChars > WAITING_CHARS) [this.#waiting, this.#waitingChars] = [[null], 0];
+    this.#waiting.push([topic, message]);
+    this.#waitingChars += topic.length + message.length;
+    this.#send();
+  }
+
+  subscribe(topic: string, listener: Listener): () => void {
+    const listeners = this.#listeners.get(topic) ?? new Set();
+    const own: Listener = (message) => listener(message);
+    this.#listeners.set(topic, listeners.add(own));
+    return () => {
+      if (listeners.delete(own) && listeners.size === 0) this.#listeners.delete(topic);
+    };
+  }
+
+  async listen(): Promise<void> {
+    const link = new Link({ ...this.options, parameters: { synchronous_commit: "off", idle_session_timeout: 0 } });
+    let batch = "";
+    link.on("notification", ({ payload = "" }) => {
+      batch += payload.slice(payload.indexOf(" ") + 1);
+      if (!payload.startsWith("0 ")) return;
+      for (const message of parse(batch)) this.#deliver(message);
+      batch = "";
+    });
+    try {
+      await link.open();
+      await link.ask(`listen ${this.name}`);
+    } catch (error) {
+      link.hangUp();
+      throw error;
+    }
+    if (this.#isClosed) return link.hangUp();
+    this.#link = link;
+    this.#timer = setInterval(() => link.ask("select").catch(() => {}), PING_MS).unref();
+    link.once("end", () => this.#reconnect(0));
+    this.#send();
+  }
+
+  /** For when the server is known to have been away. */
+  reset(cause: string): void {
+    this.#link?.cut(cause);
+  }
+
+  async close(): Promise<void> {
+    this.#isClosed = true;
+    clearTimeout(this.#timer);
+    await Promise.race([this.#sending, sleep(1000, undefined, { ref: false })]);
+    this.#link?.hangUp();
+  }
+
+  #reconnect(delayMs: number): void {
+    this.#link = undefined;
+    clearTimeout(this.#timer);
+    if (this.#isClosed) return;
+    const attempt = (): Promise<void> =>
+      this.listen().then(
+        () => this.#deliver(null),
+        () => this.#reconnect(RETRY_MS),
+      );
+    this.#timer = setTimeout(attempt, delayMs).unref();
+  }
+
+  #send(): void {
+    this.#sending ??= (async () => {
+      await new Promise(setImmediate);
+      while (this.#link && !this.#link.failure && this.#waiting.length > 0) {
+        const link = this.#link;
+        const pieces = JSON.stringify(this.#waiting.splice(0)).match(PIECES) ?? [];
+        this.#waitingChars = 0;
+        await link.ask(SEND, [this.name, JSON.stringify(pieces), pieces.length]).catch(() => {
+          // They may have gone out, so they are not sent again.
+          this.#waiting.unshift(null);
+          link.cut("a message could not be sent");
+        });
+      }
+      this.#sending = undefined;
+    })();
+  }
+
+  #deliver(message: Message): void {
+    const sets = message ? [this.#listeners.get(message[0]) ?? []] : [...this.#listeners.values()];
+    // Apart from the driver's own stack, which a listener that throws would leave in mid-message.
+    for (const listeners of sets) {
+      queueMicrotask(() => {
+        for (const listener of [...listeners]) listener(message?.[1]);
+      });
+    }
+  }
+}
+
+/** Anyone who can connect to the database can notify. */
+function parse(batch: string): Message[] {
+  try {
+    return [...JSON.parse(batch)];
+  } catch {
+    return [null];
+  }
+}

@@ -1,0 +1,174 @@
+// One connection to the server. Statements are pipelined: each goes out at once, and they are run and answered in order.
+import type { Socket } from "node:net";
+import pg from "pg";
+import { messageOf, ToolcellError } from "../../errors.ts";
+import { Locked, type Parameter } from "../sql/database.ts";
+import type { Settings } from "./options.ts";
+
+/** Silence is counted in ticks, so the time for which this process is itself busy or paused does not count. */
+const TICK_MS = 250;
+const SILENT_TICKS = 9;
+/** After these, a link that can do so asks whether the server is at work for it. */
+const DOUBT_TICKS = 2;
+
+/** A connection has failed, or none can be made. Another attempt may succeed. */
+export class Unreachable extends ToolcellError {
+  constructor({ name }: Settings, cause: string) {
+    super("storage_failed", `${name} cannot be reached: ${cause}.`);
+  }
+}
+
+export interface LinkOptions {
+  settings: Settings;
+  /** For the session. One that this version of the server does not have is left out. */
+  parameters?: Record<string, string | number>;
+  /** Whether a server's process is running a statement. Without it, no statement may take long. */
+  isWorking?(pid: number): Promise<boolean>;
+  /** Is told of a server that does not answer. Without it, the link is cut. */
+  onSilence?(error: Unreachable): void;
+}
+
+/** The server's notice that it has given up on a machine is what ends that machine's locks. */
+const KEEPALIVE = { tcp_keepalives_idle: 10, tcp_keepalives_interval: 5, tcp_keepalives_count: 3 };
+const TYPES = new pg.TypeOverrides();
+// Times and counts are all safe integers.
+TYPES.setTypeParser(pg.types.builtins.INT8, Number);
+const statements = new Map<string, { name: string; text: string }>();
+
+export class Link extends pg.Client {
+  /** Why it is of no more use. */
+  failure: Unreachable | undefined;
+  readonly #options: LinkOptions;
+  #pid = 0;
+  #waiting = 0;
+  #watch: NodeJS.Timeout | undefined;
+  #silence = 0;
+  #heard = 0;
+
+  constructor(options: LinkOptions) {
+    const { connectionString, ssl } = options.settings;
+    super({
+      ...{ connectionString, ssl: ssl && { ...ssl }, types: TYPES, pipeline: true },
+      ...{ fallback_application_name: "toolcell", keepAlive: true, keepAliveInitialDelayMillis: 10_000 },
+    });
+    this.#options = options;
+    this.on("error", (error) => this.cut(causeOf(error)));
+  }
+
+  /** Connects. It then keeps the process alive only while it waits for an answer. */
+  async open(): Promise<this> {
+    const { settings, parameters } = this.#options;
+    const session = { ...KEEPALIVE, jit: "off", ...(settings.schema && { search_path: `"${settings.schema}"` }) };
+    try {
+      await this.#watched(this.connect());
+      const { rows } = await this.ask<{ pid: number }>(
+        `select pg_backend_pid() as pid, count(set_config(key, value, false)) from json_each_text(?)
+         where current_setting(key, true) is not null`,
+        [JSON.stringify({ ...session, ...parameters })],
+      );
+      this.#pid = rows[0]?.pid ?? 0;
+      return this;
+    } catch (error) {
+      throw this.cut(causeOf(error));
+    }
+  }
+
+  /** Runs one prepared statement, or with no `parameters` any number of plain ones. */
+  async ask<Row>(text: string, parameters?: readonly Parameter[]): Promise<{ rows: Row[]; rowCount: number | null }> {
+    const socket = this.#socket;
+    // All that is asked in one turn of the event loop leaves in one packet.
+    if (!socket.writableCorked) {
+      socket.cork();
+      process.nextTick(() => socket.uncork());
+    }
+    try {
+      const query = parameters ? { ...prepared(text), values: parameters.map(storable) } : { text };
+      return await this.#watched(this.query<never>(query));
+    } catch (error) {
+      throw this.#explain(error);
+    }
+  }
+
+  /** Ends it at once. All that waits for an answer fails. */
+  cut(cause: string): Unreachable {
+    this.failure ??= new Unreachable(this.#options.settings, cause);
+    this.#socket.destroy();
+    return this.failure;
+  }
+
+  /** Says goodbye, and does not wait for a server that may be frozen. */
+  hangUp(): void {
+    if (this.#waiting === 0 && !this.failure) this.end().catch(() => {});
+    this.cut("the connection was closed");
+  }
+
+  get #socket(): Socket {
+    return this.connection.stream as Socket;
+  }
+
+  async #watched<T>(answer: Promise<T>): Promise<T> {
+    if (this.#waiting++ === 0) {
+      this.#silence = 0;
+      this.#watch = setInterval(() => this.#tick(), TICK_MS);
+    }
+    try {
+      return await answer;
+    } finally {
+      if (--this.#waiting === 0) {
+        clearInterval(this.#watch);
+        this.#socket.unref();
+      }
+    }
+  }
+
+  #tick(): void {
+    const { settings, isWorking, onSilence } = this.#options;
+    const { bytesRead, writableLength } = this.#socket;
+    this.#silence = bytesRead === this.#heard ? this.#silence + 1 : 0;
+    this.#heard = bytesRead;
+    if (this.#silence >= SILENT_TICKS) {
+      if (onSilence && this.#pid) onSilence(new Unreachable(settings, "it does not answer"));
+      else this.cut("it does not answer");
+    } else if (this.#silence > 0 && this.#silence % DOUBT_TICKS === 0 && this.#pid) {
+      isWorking?.(this.#pid).then(
+        (works) => {
+          // A long statement that is still on its way has not been started.
+          if (works || writableLength > 0) this.#silence = 0;
+        },
+        () => {},
+      );
+    }
+  }
+
+  #explain(error: unknown): ToolcellError {
+    // The classes are those of broken connections, of a server that shuts down, and of a session that it has timed out.
+    if (!(error instanceof pg.DatabaseError) || /^(08|57P|25P0[34])/.test(error.code ?? "")) {
+      return this.cut(causeOf(error));
+    }
+    // After a fail-over, the former primary can be a standby.
+    if (error.code === "25006") return this.cut("it is read-only");
+    if (error.code === "55P03" || error.code === "40P01") return new Locked();
+    return new ToolcellError("storage_failed", `${this.#options.settings.name} failed: ${error.message}.`);
+  }
+}
+
+function prepared(text: string): { name: string; text: string } {
+  let statement = statements.get(text);
+  if (!statement) {
+    let count = 0;
+    statement = { name: `s${statements.size}`, text: text.replaceAll("?", () => `$${++count}`) };
+    statements.set(text, statement);
+  }
+  return statement;
+}
+
+/** What is stored is JSON, which has no NUL. An id that is only looked for can have one, and then matches nothing. */
+function storable(value: Parameter): Parameter {
+  if (typeof value === "string") return value.replaceAll("\0", "\ufffd");
+  return value && Math.max(Number.MIN_SAFE_INTEGER, Math.min(Math.ceil(value), Number.MAX_SAFE_INTEGER));
+}
+
+/** A host with several addresses fails with an error for each, and no message of its own. */
+function causeOf(error: unknown): string {
+  return messageOf(error instanceof AggregateError ? error.errors[0] : error).replace(/\.$/, "");
+}

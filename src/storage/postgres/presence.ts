@@ -1,0 +1,124 @@
+// Which processes are alive. Each holds an advisory lock on a link of its own, which the server releases when the process
+// dies or its machine stops answering, and never while it is only slow or paused. An outage releases every lock, so
+// after one the processes get time to come back.
+import { randomUUID } from "node:crypto";
+import { ToolcellError } from "../../errors.ts";
+import { LIMITS } from "../../limits.ts";
+import type { Sql } from "../sql/database.ts";
+import { Link, Unreachable } from "./link.ts";
+import type { Settings } from "./options.ts";
+import { isWorking } from "./schema.ts";
+
+export const RETRY_MS = 200;
+/** It is as long as the keepalives take, which do not run while an answer is unacknowledged. */
+const PARAMETERS = { tcp_user_timeout: 25_000, idle_session_timeout: 0 };
+const ERA = "from eras where started = pg_postmaster_start_time()";
+const IS_HELD = `case when pg_try_advisory_lock_shared(hashtextextended(lock, 0))
+  then not pg_advisory_unlock_shared(hashtextextended(lock, 0)) else true end`;
+/** Of a row of `processes`. Takes the time for coming back. */
+const IS_ALIVE = `(${IS_HELD} or not exists (
+  select ${ERA} and (eras.id = era or noticed < clock_timestamp() - ? * interval '1 ms')))`;
+
+export class Presence {
+  readonly process = randomUUID();
+  #link: Link | undefined;
+  /** One that has fallen silent may still hold the lock, so it is kept until another does. */
+  #silent: Link | undefined;
+  #entering: Promise<Link> | undefined;
+  #retry: NodeJS.Timeout | undefined;
+  #era: string | undefined;
+  /** What has cut this process off may have cut off the others too. */
+  #trustsUntil = 0;
+  #hasLeft = false;
+
+  constructor(
+    private readonly settings: Settings,
+    private readonly onLoss: (error: Unreachable) => void,
+  ) {}
+
+  /** Resolves once other processes can see this one. All who ask during an outage share one attempt. */
+  async enter(): Promise<Link> {
+    if (this.#hasLeft) throw new ToolcellError("closed", "The storage is closed.");
+    if (this.#link && !this.#link.failure) return this.#link;
+    this.#entering ??= this.#enter().finally(() => {
+      this.#entering = undefined;
+    });
+    return this.#entering;
+  }
+
+  async isWorking(pid: number): Promise<boolean> {
+    return isWorking(await this.enter(), pid);
+  }
+
+  async isAlive(sql: Pick<Sql, "all">, process: string): Promise<boolean> {
+    if (process === this.process) return true;
+    const trusts = Number(!this.#link || performance.now() < this.#trustsUntil);
+    const living = `select from processes where id = ? and (? = 1 or ${IS_ALIVE})`;
+    return (await sql.all(living, process, trusts, LIMITS.comeBackMs)).length > 0;
+  }
+
+  /** Forgets the dead. One that comes back all the same enters anew. */
+  async sweep(sql: Pick<Sql, "all">): Promise<void> {
+    if (performance.now() < this.#trustsUntil) return;
+    await sql.all(
+      `with dead as (delete from processes where id in (
+         select id from processes where not ${IS_ALIVE} for update skip locked) returning id)
+       select from dead`,
+      LIMITS.comeBackMs,
+    );
+  }
+
+  async leave(): Promise<void> {
+    this.#hasLeft = true;
+    clearTimeout(this.#retry);
+    const forget = "with gone as (delete from receipts where process = ?) delete from processes where id = ?";
+    await Promise.race([
+      this.#link?.ask(forget, [this.process, this.process]).catch(() => {}),
+      new Promise((resolve) => setTimeout(resolve, 1000).unref()),
+    ]);
+    for (const link of [this.#link, this.#silent]) link?.hangUp();
+  }
+
+  async #enter(): Promise<Link> {
+    const lock = randomUUID();
+    const link: Link = new Link({
+      ...{ settings: this.settings, parameters: PARAMETERS },
+      onSilence: (error) => (link === this.#link ? this.#lose(link, error) : link === this.#silent || link.hangUp()),
+    });
+    try {
+      await link.open();
+      const [, , { rows }] = await Promise.all([
+        link.ask("select pg_advisory_lock(hashtextextended(?, 0))", [lock]),
+        link.ask("insert into eras values (pg_postmaster_start_time(), ?, now()) on conflict do nothing", [lock]),
+        link.ask<{ era: string }>(
+          `insert into processes select ?, ?, id ${ERA}
+           on conflict (id) do update set lock = excluded.lock, era = excluded.era returning era`,
+          [this.process, lock],
+        ),
+      ]);
+      if (this.#hasLeft) throw new ToolcellError("closed", "The storage is closed.");
+      if (this.#era) this.#trustsUntil = performance.now() + LIMITS.comeBackMs;
+      this.#era = rows[0]?.era;
+    } catch (error) {
+      link.hangUp();
+      if (this.#era) this.#comeBack(RETRY_MS);
+      throw error;
+    }
+    link.once("end", () => this.#lose(link, link.failure ?? new Unreachable(this.settings, "the connection was lost")));
+    this.#silent?.hangUp();
+    [this.#link, this.#silent] = [link, undefined];
+    return link;
+  }
+
+  #lose(link: Link, error: Unreachable): void {
+    if (link !== this.#link || this.#hasLeft) return;
+    [this.#link, this.#silent] = [undefined, link];
+    this.onLoss(error);
+    this.#comeBack(0);
+  }
+
+  #comeBack(delayMs: number): void {
+    clearTimeout(this.#retry);
+    if (!this.#hasLeft) this.#retry = setTimeout(() => this.enter().catch(() => {}), delayMs).unref();
+  }
+}

@@ -1,0 +1,110 @@
+// Opening the schema: whose it is, and its format.
+import { ToolcellError } from "../../errors.ts";
+import { MIGRATIONS } from "../sql/schema.ts";
+import { Link } from "./link.ts";
+import type { Settings } from "./options.ts";
+
+/** What only PostgreSQL needs, for each format that adds to it. */
+const OWN: Record<number, string> = {
+  3: `
+  create table toolcell_format (format integer not null);
+  insert into toolcell_format values (0);
+  -- A process lives while a session holds the advisory lock "lock". "era" is the one in which it took that.
+  create table processes (id text primary key, lock text not null, era text not null);
+  -- One row for each time that the server has come up. A crash and a fail-over empty a table that is not logged.
+  create unlogged table eras (started timestamptz primary key, id text not null, noticed timestamptz not null);
+  -- The last commit of each of a process's lanes, for when its acknowledgement is lost.
+  create table receipts (process text, lane integer, serial integer not null, primary key (process, lane))
+    with (fillfactor = 20);
+  `,
+};
+
+/** Runs `work` on a link of its own, whose statements may take any time. */
+export async function withLink<T>(settings: Settings, work: (link: Link) => Promise<T>): Promise<T> {
+  const parameters = { idle_in_transaction_session_timeout: 30_000, statement_timeout: 0, lock_timeout: 0 };
+  let witness: Promise<Link> | undefined;
+  const link = new Link({
+    ...{ settings, parameters },
+    async isWorking(pid) {
+      witness ??= new Link({ settings }).open();
+      return isWorking(await witness, pid);
+    },
+  });
+  try {
+    return await work(await link.open());
+  } finally {
+    link.hangUp();
+    witness?.then((other) => other.hangUp()).catch(() => {});
+  }
+}
+
+export async function isWorking(link: Link, pid: number): Promise<boolean> {
+  const { rows } = await link.ask(
+    `select from pg_stat_activity where pid = ? and state not like 'idle%' and wait_event_type is distinct from 'Client'`,
+    [pid],
+  );
+  return rows.length > 0;
+}
+
+/** Brings the schema to the newest format, in one transaction, and gives its id. One that is refused is not changed. */
+export async function migrate(link: Link, settings: Settings, migrations = MIGRATIONS): Promise<number> {
+  const found = await inspect(link, settings, migrations.length);
+  if (found.id !== null && found.format === migrations.length) return found.id;
+  await link.ask("begin isolation level read committed");
+  const name = settings.schema ?? found.schema;
+  await link.ask("select pg_advisory_xact_lock(hashtextextended(?, 0))", [`toolcell ${name}`]);
+  // Another process may have got there first. Waiting for an advisory lock does not refresh what a session knows of schemas.
+  const { rowCount } = await link.ask("select from pg_namespace where nspname = ?", [name]);
+  if (rowCount === 0) await link.ask(`create schema ${link.escapeIdentifier(name)}`);
+  const { id, format } = await inspect(link, settings, migrations.length);
+  for (const [index, statements] of migrations.entries()) {
+    if (index >= format) await link.ask(translated(statements + (OWN[index + 1] ?? "")));
+  }
+  await link.ask("update toolcell_format set format = ?", [migrations.length]);
+  await link.ask("commit");
+  return id as number;
+}
+
+/** As in SQLite, integers have 64 bits, and text is ordered by its bytes whatever the database's locale. */
+function translated(statements: string): string {
+  return statements.replace(/\binteger\b/g, "bigint").replace(/\btext\b/g, 'text collate "C"');
+}
+
+interface Found {
+  id: number | null;
+  schema: string;
+  format: number;
+}
+
+async function inspect(link: Link, { name, schema: wanted }: Settings, newest: number): Promise<Found> {
+  type Row = { schema: string | null; id: number | null; encoding: string; tables: string[] };
+  const { rows } = await link.ask<Row>(
+    `select schema, oid as id, current_setting('server_encoding') as encoding,
+       array(select relname::text from pg_class where relnamespace = space.oid and relkind in ('r', 'p')
+         and not exists (select from pg_depend where objid = pg_class.oid and deptype = 'e')) as tables
+     from coalesce(?, current_schema()::text) schema left join pg_namespace space on nspname = schema`,
+    [wanted ?? null],
+  );
+  const { schema, id, encoding, tables } = rows[0] as Row;
+  if (schema === null) {
+    throw new ToolcellError("storage_failed", `${name} has no schema on the search path. Name one as "schema".`);
+  }
+  if (encoding !== "UTF8") {
+    throw new ToolcellError("storage_failed", `${name} has the encoding ${encoding}, and Toolcell needs UTF8.`);
+  }
+  if (tables.length === 0) return { id, schema, format: 0 };
+  const where = `The schema ${schema} of ${name}`;
+  const stored = tables.includes("toolcell_format")
+    ? await link.ask<{ format: number }>("select format from toolcell_format")
+    : undefined;
+  const format = stored?.rows[0]?.format;
+  if (format === undefined) {
+    const message = `${where} has tables that are not Toolcell's, such as ${tables[0]}. Name another as "schema". Nothing was changed.`;
+    throw new ToolcellError("storage_damaged", message);
+  }
+  if (format > newest) {
+    const message = `${where} has format ${format}, which a newer Toolcell wrote; this one reads up to ${newest}. Upgrade Toolcell. Nothing was changed.`;
+    throw new ToolcellError("storage_newer", message);
+  }
+  return { id, schema, format };
+}
