@@ -2,8 +2,8 @@
 import type { ToolGroup } from "../catalog/source.ts";
 import { providerCatalog } from "../providers/catalog.ts";
 import { modelsOf } from "../providers/models/models.ts";
+import type { Providers } from "../providers/types.ts";
 import type { DialectName, RuntimeOptions } from "../runtime/types.ts";
-import { realName } from "./config/file.ts";
 import type { Config } from "./config/load.ts";
 import { policyOptionsOf } from "./config/policy.ts";
 import { profileStorage } from "./database.ts";
@@ -26,12 +26,11 @@ export async function runtimeOptionsOf(
   };
 }
 
-/**
- * A tool's name means something only under its config file, and so do a recorded result and an answer for that tool.
- * In Claude Code's file, each project can have a server of its own under one name.
- */
-export function projectOf({ file, project }: Config): string {
-  return project === undefined ? realName(file) : `${realName(file)}#${project}`;
+/** With the cluster's secrets among their own, which the built-in tools hide. */
+export function providersOf({ providers, cluster }: Config): Providers {
+  const catalog = providerCatalog(providers);
+  const both = (kind: "keyVariables" | "secrets"): string[] => [...catalog[kind], ...cluster[kind]];
+  return { ...catalog, keyVariables: both("keyVariables"), secrets: both("secrets") };
 }
 
 export function dialectOf(name: string): DialectName {

@@ -4,14 +4,14 @@ import { resolve } from "node:path";
 import { openAgent } from "../../agent/agent.ts";
 import type { Agent, Chat } from "../../agent/types.ts";
 import { type Selection, select, unmatchedRules } from "../../catalog/selection.ts";
-import { providerCatalog } from "../../providers/catalog.ts";
 import type { Providers } from "../../providers/types.ts";
 import { type Config, loadConfig } from "../config/load.ts";
 import { idleRules } from "../config/rules.ts";
 import { UsageError } from "../errors.ts";
 import { literal, warn } from "../output.ts";
 import { profileFlag, profileFolder } from "../profile.ts";
-import { projectOf, runtimeOptionsOf } from "../runtime.ts";
+import { projectOf } from "../projects.ts";
+import { providersOf, runtimeOptionsOf } from "../runtime.ts";
 import type { Console } from "./console.ts";
 import { shortId } from "./conversations.ts";
 
@@ -47,7 +47,7 @@ export interface Opened extends Plan {
 export async function planOf(flags: AgentFlags): Promise<Plan> {
   const config = await loadConfig(flags.config);
   const selection = select({ ...config.tools, tools: flags.tools, exclude: flags["exclude-tools"] });
-  const providers = providerCatalog(config.providers);
+  const providers = providersOf(config);
   if (flags.resume === undefined) providers.chatModel(flags.model ?? config.model);
   return { flags, config, providers, selection, folder: realpathSync(".") };
 }

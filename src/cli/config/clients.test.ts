@@ -5,7 +5,7 @@ import { load } from "../../../test/fixtures/config.ts";
 import { scratch } from "../../../test/fixtures/servers.ts";
 import { Scopes } from "../../runtime/scopes.ts";
 import { Shelf } from "../../runtime/shelf.ts";
-import { projectOf } from "../runtime.ts";
+import { projectOf } from "../projects.ts";
 import { policyOptionsOf, toolboxOf } from "./policy.ts";
 
 const url = "https://mcp.example/v1";

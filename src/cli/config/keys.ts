@@ -3,8 +3,9 @@ import type { Field } from "./field.ts";
 import type { Format } from "./file.ts";
 
 export const SETTING_KEYS = ["openapi", "policy", "codemode", "exec", "keep_hours", "durable", "learn_types"];
+export const CLUSTER_KEYS = ["postgres", "temporal"];
 /** A profile may have these too. Other clients' files name a model or tools as well, so they alone prove nothing. */
-export const PROFILE_KEYS = ["$schema", "model", "providers", "tools", "users"];
+export const PROFILE_KEYS = ["$schema", "model", "providers", "tools", "users", ...CLUSTER_KEYS];
 /** Every key that is read at the top of a file. */
 export const TOP_KEYS = ["mcpServers", "servers", "mcp_servers", "mcp", "mcp.servers", "inputs", ...SETTING_KEYS];
 
@@ -21,7 +22,7 @@ export function isOwnFile(root: Field, format: Format): boolean {
   const keys = root.members().flatMap(({ key }) => (/^([/#_.]|x-)/.test(key) ? [] : key));
   const own = [...PROFILE_KEYS, ...TOP_KEYS];
   if (format === "yaml") return keys.every((key) => own.some((meant) => resembles(key, meant)));
-  const isTelling = (key: string): boolean => key === "providers" || SETTING_KEYS.includes(key);
+  const isTelling = (key: string): boolean => ["providers", ...SETTING_KEYS, ...CLUSTER_KEYS].includes(key);
   return format === "json" && keys.every((key) => own.includes(key)) && keys.some(isTelling);
 }
 

@@ -4,7 +4,7 @@ import { homedir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
 import type { Field } from "./field.ts";
 import { type Format, realName } from "./file.ts";
-import { PROFILE_KEYS, refuseMisspeltKeys, resembles, SETTING_KEYS, TOP_KEYS } from "./keys.ts";
+import { CLUSTER_KEYS, PROFILE_KEYS, refuseMisspeltKeys, resembles, SETTING_KEYS, TOP_KEYS } from "./keys.ts";
 
 const OWN_KEYS = ["mcpServers", "servers", ...SETTING_KEYS];
 
@@ -80,7 +80,9 @@ function checkTop(root: Field, format: Format, hasServers: boolean): void {
 
   const map = format === "toml" ? "mcp_servers" : "mcpServers";
   refuseMisspeltKeys(root, [map], TOP_KEYS);
-  const loose = root.members().find((member) => member.isMap && member.any("command", "url"));
+  refuseMisspeltKeys(root, isShared ? [] : CLUSTER_KEYS);
+  const isDatabase = (member: Field) => member.key === "postgres" && !member.any("command");
+  const loose = root.members().find((member) => member.isMap && member.any("command", "url") && !isDatabase(member));
   if (loose && !TOP_KEYS.includes(loose.key)) loose.fail(`belongs under "${map}"`);
   const isProfile = format !== "toml" && keys.every((key) => PROFILE_KEYS.includes(key));
   if (!isProfile && !keys.some((key) => OWN_KEYS.includes(key))) root.fail(`has no "${map}"`);

@@ -5,8 +5,9 @@ import { namespaceOf } from "../../sources/mcp/tools.ts";
 import type { ApiPlan } from "../../sources/openapi/plan.ts";
 import { profileFile } from "../profile.ts";
 import { readApis } from "./apis.ts";
+import { type ClusterConfig, ONE_MACHINE, readCluster } from "./cluster.ts";
 import { readFile, realName } from "./file.ts";
-import { isOwnFile, isOwnTools, refuseMisspeltKeys, SETTING_KEYS } from "./keys.ts";
+import { CLUSTER_KEYS, isOwnFile, isOwnTools, refuseMisspeltKeys, SETTING_KEYS } from "./keys.ts";
 import { entriesOf, layoutOf, plainLayout } from "./layout.ts";
 import { notesOf } from "./notes.ts";
 import { type ModelSettings, readModelSettings } from "./providers.ts";
@@ -29,6 +30,7 @@ export interface PolicyFile {
 export interface Config extends ModelSettings {
   /** Where the config is, or where it would be. */
   file: string;
+  isProfile: boolean;
   /** The project whose own servers are in use, in a file that has several. */
   project: string | undefined;
   /** The folder that the client has open, where that is known. The client may start Toolcell anywhere. */
@@ -45,6 +47,8 @@ export interface Config extends ModelSettings {
   tools: ToolRules;
   /** Only the profile's, since another file may come with a project. */
   users: Map<string, UserEntry>;
+  /** Only the profile's, since some commands take no other file. */
+  cluster: ClusterConfig;
   /** What the person should know of the file, and is no mistake. */
   notes: string[];
 }
@@ -76,11 +80,17 @@ export async function loadConfig(
     ? readUsers(root.get("users"), plainLayout(file), env)
     : (profile?.users ?? new Map<string, UserEntry>());
   const hasOwnModels = isProfile || isOwnFile(root, format);
+  if (!isProfile && hasOwnModels) {
+    root
+      .any(...CLUSTER_KEYS)
+      ?.fail(`is read only from the profile, so that all commands agree. Move it to ${profileName}`);
+  }
   // Claude Code tells its servers their project in this way.
   const inherited = { CLAUDE_PROJECT_DIR: env.CLAUDE_PROJECT_DIR, [PARENTS]: lineage };
   for (const user of users.values()) user.servers = user.servers.map((plan) => withEnv(plan, inherited));
   return {
     file,
+    isProfile,
     project: layout.project,
     workspace: layout.workspace ?? (env.CLAUDE_PROJECT_DIR || undefined),
     servers: servers.plans.map((plan) => withEnv(plan, inherited)),
@@ -97,12 +107,19 @@ export async function loadConfig(
       ? readModelSettings(root, layout, env, profile?.models)
       : (profile?.models ?? { model: undefined, providers: {} })),
     users,
+    cluster: isProfile ? readCluster(file, root, env) : (profile?.cluster ?? ONE_MACHINE),
     notes: [
       ...notesOf(layout, servers, new Set([...servers.wanted, ...apis.wanted]), env),
       ...(hasOwnModels || !root.get("providers").given ? [] : [OTHER_PROVIDERS]),
       ...(isProfile || !hasOwnModels || !root.get("users").given ? [] : [OTHER_USERS]),
     ],
   };
+}
+
+/** For a command that needs only the database, and is not to fail for a mistake in other keys. */
+export async function loadCluster(env: NodeJS.ProcessEnv = process.env): Promise<ClusterConfig> {
+  const file = profileFile("config.yaml", env);
+  return readCluster(file, (await readFile(file, { mayBeAbsent: true })).root, env);
 }
 
 /** For `toolcell serve`, which knows its own address. */
@@ -125,7 +142,8 @@ async function readProfile(
   env: NodeJS.ProcessEnv,
   draft: string | undefined,
 ): Promise<
-  (Pick<Config, "settings" | "tools" | "users"> & { rules: PolicyRule[]; models: ModelSettings }) | undefined
+  | (Pick<Config, "settings" | "tools" | "users" | "cluster"> & { rules: PolicyRule[]; models: ModelSettings })
+  | undefined
 > {
   if (draft === undefined && !existsSync(file)) return undefined;
   const { root } = await readFile(file, { draft });
@@ -137,6 +155,7 @@ async function readProfile(
     tools: readTools(root.get("tools")),
     models: readModelSettings(root, { workspace: undefined, inputs: [] }, env),
     users: readUsers(root.get("users"), plainLayout(file), env),
+    cluster: readCluster(file, root, env),
   };
 }
 

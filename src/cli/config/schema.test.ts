@@ -10,6 +10,7 @@ import { EXPOSURES } from "../../catalog/tool.ts";
 import { APIS, EFFORTS } from "../../providers/options.ts";
 import { UsageError } from "../errors.ts";
 import { API_ENTRY_KEYS } from "./apis.ts";
+import { POSTGRES_KEYS, TEMPORAL_KEYS, TLS_KEYS } from "./cluster.ts";
 import { PROFILE_KEYS, SETTING_KEYS } from "./keys.ts";
 import { MODEL_KEYS, PROVIDER_KEYS } from "./providers.ts";
 import { SERVER_KEYS } from "./servers.ts";
@@ -104,4 +105,26 @@ test("the schema has the keys and choices of providers, and takes the examples o
   const [example] = blocks("docs/providers.md", "yaml");
   expect(isValid(parse(example)) || isValid.errors).toBe(true);
   expect(Object.keys((await load("config.yaml", example)).providers)).toEqual(Object.keys(parse(example).providers));
+});
+
+test("the schema has the keys of the cluster's services, and the reader's bounds", async () => {
+  const { postgres, temporal } = schema.properties;
+  expect([postgres, temporal, schema.definitions.tls].map(({ properties }) => Object.keys(properties))).toEqual([
+    POSTGRES_KEYS,
+    TEMPORAL_KEYS,
+    TLS_KEYS,
+  ]);
+  const base = { postgres: { url: "postgres://db/a" }, temporal: { address: "queue:7233" } };
+  const numbers = Object.entries({ postgres, temporal }).flatMap(([service, { properties }]) =>
+    Object.entries(properties).flatMap(([key, { minimum, maximum }]) =>
+      (maximum ? [minimum - 1, minimum, maximum, maximum + 1] : []).map((value) => ({
+        ...base,
+        [service]: { ...base[service], [key]: value },
+      })),
+    ),
+  );
+  const reads = (config) => load("config.yaml", config).then(Boolean, () => false);
+  const configs = [...numbers, { temporal: base.temporal }];
+  expect(await Promise.all(configs.map(reads))).toEqual(configs.map((config) => isValid(config)));
+  expect(numbers).toHaveLength(16);
 });

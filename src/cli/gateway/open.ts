@@ -4,7 +4,8 @@ import type { RuntimeOptions } from "../../runtime/types.ts";
 import { type Config, loadConfig, withoutOwnUrl } from "../config/load.ts";
 import { idleRules } from "../config/rules.ts";
 import { warn } from "../output.ts";
-import { dialectOf, projectOf, runtimeOptionsOf } from "../runtime.ts";
+import { projectOf } from "../projects.ts";
+import { dialectOf, runtimeOptionsOf } from "../runtime.ts";
 import { failureOf } from "../servers.ts";
 
 export interface GatewayFlags {

@@ -2,7 +2,6 @@
 import { statSync } from "node:fs";
 import { type Selection, select } from "../../catalog/selection.ts";
 import { messageOf } from "../../errors.ts";
-import { providerCatalog } from "../../providers/catalog.ts";
 import type { ProviderOptions, Providers } from "../../providers/types.ts";
 import { ApiError } from "../../server/api/router.ts";
 import type { Change, Profile, Viewer } from "../../server/site.ts";
@@ -13,6 +12,7 @@ import type { Config } from "../config/load.ts";
 import { type ConfigFiles, type Layer, layerOf, layersOf, load, saveConfig, valueAt } from "../config/save.ts";
 import type { ToolRules } from "../config/tools.ts";
 import { UsageError } from "../errors.ts";
+import { providersOf } from "../runtime.ts";
 
 interface Reading {
   config: Config;
@@ -138,7 +138,7 @@ export function roleIn({ users }: Config, user: string): Role {
 async function read(files: ConfigFiles, last?: Providers): Promise<Reading> {
   const config = await load(files);
   const layers = await layersOf(files);
-  const fresh = providerCatalog(config.providers);
+  const fresh = providersOf(config);
   // A key that has been replaced may still be good, so it stays hidden.
   const all = (kind: "keyVariables" | "secrets"): string[] => [...new Set([...(last?.[kind] ?? []), ...fresh[kind]])];
   const catalog = { ...fresh, keyVariables: all("keyVariables"), secrets: all("secrets") };

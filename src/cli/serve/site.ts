@@ -18,7 +18,7 @@ import { withHome } from "../config/variables.ts";
 import { type GatewayFlags, openGateway } from "../gateway/open.ts";
 import { profileTokens } from "../gateway/tokens.ts";
 import { profileFile, profileFlag, profileFolder } from "../profile.ts";
-import { projectOf } from "../runtime.ts";
+import { projectOf } from "../projects.ts";
 import { homeOfUser, sourceOfUser } from "../user-servers.ts";
 import { adminTools } from "./builtin.ts";
 import { LiveProfile, roleIn } from "./profile.ts";
