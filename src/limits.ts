@@ -46,6 +46,11 @@ export const LIMITS = {
   checkedDatabaseBytes: 64 * MiB,
   drainMs: 2000,
 
+  // A cluster
+  handOverMs: 20_000,
+  takeovers: 8,
+  followedCells: 10_000,
+
   // Worker threads
   workers: 32,
   busyMs: 5000,

@@ -101,6 +101,15 @@ export class Cell implements Tenant {
     return this.#state.kind === "waiting";
   }
 
+  get isSuspended(): boolean {
+    return this.#state.kind === "suspended";
+  }
+
+  /** When each of its timers is due. */
+  get timers(): number[] {
+    return this.#timers?.dueAts ?? [];
+  }
+
   get isObserved(): boolean {
     return this.#observer !== undefined || this.isTerminating;
   }

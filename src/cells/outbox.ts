@@ -15,6 +15,8 @@ export class Outbox {
   #sent: number;
   readonly #unsent: Output[] = [];
   #unreadMediaBytes = 0;
+  /** The count of outputs at the last that is media. */
+  #mediaUpTo = 0;
   /** Texts stay after they are sent, for `loadOutput`. Media does not. */
   readonly #texts: string[] = [];
 
@@ -27,12 +29,22 @@ export class Outbox {
     return { from: this.#sent, outputs: [...this.#unsent] };
   }
 
+  get hasUnsent(): boolean {
+    return this.#unsent.length > 0;
+  }
+
+  get hasUnreadMedia(): boolean {
+    return this.#unreadMediaBytes > 0;
+  }
+
   add(output: Output): void {
     if ("text" in output) this.#texts.push(output.text);
     this.hasImages ||= output.kind === "image";
     if (++this.count <= this.#sent) return;
     this.#unsent.push(output);
-    if ("data" in output) this.#unreadMediaBytes += Buffer.byteLength(output.data, "base64");
+    if (!("data" in output)) return;
+    this.#unreadMediaBytes += Buffer.byteLength(output.data, "base64");
+    this.#mediaUpTo = this.count;
   }
 
   take(): Output[] {
@@ -45,7 +57,13 @@ export class Outbox {
   /** Returns how many have been sent now. */
   markSent(count: number): number {
     this.#sent += this.#unsent.splice(0, Math.max(0, count - this.#sent)).length;
+    this.taken = Math.max(this.taken, this.#sent);
     return this.#sent;
+  }
+
+  /** For outputs that are sent ahead of the model, which has now read that many. */
+  markRead(count: number): void {
+    if (count >= this.#mediaUpTo) this.#unreadMediaBytes = 0;
   }
 
   /** All text so far, read or not. */

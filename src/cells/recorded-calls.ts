@@ -30,6 +30,10 @@ export function nestedCallId(cellId: string, index: number): string {
   return `${cellId}/${index + 1}`;
 }
 
+export function indexOfCall(id: string): number {
+  return Number(id.slice(id.lastIndexOf("/") + 1)) - 1;
+}
+
 /** In the order in which the script made them. */
 export function recordedCalls(cellId: string, { entries }: Journal): RecordedCall[] {
   const calls = new Map<number, RecordedCall>();

@@ -1,16 +1,21 @@
 /** A cell's timers, by the time at which each is due, so that they keep their place across a restart. */
 export class Timers {
-  readonly #running = new Map<number, NodeJS.Timeout>();
+  readonly #running = new Map<number, { timer: NodeJS.Timeout; dueAt: number }>();
   readonly #restored = new Map<number, number>();
 
   constructor(private readonly fire: (id: number) => void) {}
+
+  /** Of those that run. */
+  get dueAts(): number[] {
+    return Array.from(this.#running.values(), ({ dueAt }) => dueAt);
+  }
 
   set(id: number, delayMs: number): void {
     const fire = (): void => {
       this.#running.delete(id);
       this.fire(id);
     };
-    this.#running.set(id, setTimeout(fire, delayMs));
+    this.#running.set(id, { timer: setTimeout(fire, delayMs), dueAt: Date.now() + delayMs });
   }
 
   /** It runs from `startRestored` on. */
@@ -27,11 +32,11 @@ export class Timers {
 
   /** False if it has fired already. */
   clear(id: number): boolean {
-    clearTimeout(this.#running.get(id));
+    clearTimeout(this.#running.get(id)?.timer);
     return this.#running.delete(id) || this.#restored.delete(id);
   }
 
   clearAll(): void {
-    for (const timer of this.#running.values()) clearTimeout(timer);
+    for (const { timer } of this.#running.values()) clearTimeout(timer);
   }
 }

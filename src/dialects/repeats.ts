@@ -1,6 +1,5 @@
 // A loop that makes one mistake many times prints a tool's signature with each error. The model needs it once.
 import type { Output } from "../sandbox/protocol.ts";
-import type { CallFacts } from "./calls.ts";
 
 const LABEL = "\nSignature: ";
 const STAND_IN = "Signature: (as in the first such error)";
@@ -8,7 +7,10 @@ const STAND_IN = "Signature: (as in the first such error)";
 const MAX_SIGNATURES = 8;
 
 /** Only what the model reads is shortened. The script's errors, and `loadOutput`, keep every signature. */
-export function withoutRepeatedSignatures(outputs: readonly Output[], calls: readonly CallFacts[]): readonly Output[] {
+export function withoutRepeatedSignatures(
+  outputs: readonly Output[],
+  calls: readonly { error?: string | undefined }[],
+): readonly Output[] {
   const signatures = new Set<string>();
   for (const { error } of calls) {
     const at = error?.startsWith("Invalid arguments for ") ? error.lastIndexOf(LABEL) : -1;

@@ -45,16 +45,26 @@ export function statusOf({ kind }: Outcome): "completed" | "failed" | "terminate
   return kind === "completed" || kind === "terminated" ? kind : "failed";
 }
 
-export async function renderObservation(
-  { outputs, outcome }: Observation,
+export function renderObservation(
+  observation: Observation,
   cell: CellFacts,
+  view: View,
+): Promise<{ status: Status; content: Content[] }> {
+  const { outcome } = observation;
+  const ending = outcome ? describeEnd(outcome, cell, view.hasScripts === false ? undefined : view.dialect) : [];
+  return renderDescribed(observation, cell, ending, view);
+}
+
+/** `ending` is what `describeEnd` has given, which may have been in another process. */
+export async function renderDescribed(
+  { outputs, outcome }: Observation,
+  cell: Pick<CellFacts, "id" | "remarks"> & { calls: readonly Partial<Pick<CallFacts, "status" | "error">>[] },
+  ending: readonly string[],
   { dialect, hasScripts = true, maxTokens, wallMs, maxWindowMs, save }: View,
 ): Promise<{ status: Status; content: Content[] }> {
   const asking = outcome ? 0 : cell.calls.filter(({ status }) => status === "awaiting_approval").length;
   const status = outcome ? statusOf(outcome) : asking > 0 ? "awaiting_approval" : "running";
-  const after = outcome
-    ? describeEnd(outcome, cell, hasScripts ? dialect : undefined)
-    : [describeWait(cell.id, asking, maxWindowMs)];
+  const after = outcome ? [...ending] : [describeWait(cell.id, asking, maxWindowMs)];
   if (
     status === "completed" &&
     outputs.length > 0 &&
@@ -87,7 +97,8 @@ function describeWait(cellId: string, asking: number, maxWindowMs: number | unde
   return `Note: a person is being asked to approve ${count(asking, "call")}. Do not terminate the cell or run the script again; call ${wait}.`;
 }
 
-function describeEnd(outcome: Outcome, cell: CellFacts, dialect: Dialect | undefined): string[] {
+/** With no dialect, it tells of nothing that takes a script. */
+export function describeEnd(outcome: Outcome, cell: CellFacts, dialect: Dialect | undefined): string[] {
   const { resumed } = cell;
   // A saved script's call is done once it is loaded, which says nothing of how it went. Its own calls do.
   const calls = cell.calls.filter(({ tool, status }) => !(tool.source.runsInCell && status === "done"));

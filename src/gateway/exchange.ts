@@ -13,6 +13,7 @@ import {
 import type { ElicitationAnswer } from "../catalog/tool.ts";
 import { oneLine, textBlock } from "../dialects/text.ts";
 import { LIMITS } from "../limits.ts";
+import { liveCell } from "../runtime/live-cell.ts";
 import { formatRule } from "../runtime/policy.ts";
 import type { CallResult, ConversationEvent } from "../runtime/types.ts";
 import { type Approval, canShow, type Form, type Modes, nextForm } from "./forms.ts";
@@ -197,7 +198,7 @@ class Exchange implements Watcher {
     line.parking.untilRepeated(job);
     const reply = unfinished(job, line.asks.of(job.id).length > 0, this.#advise());
     const content = reply.content.filter((block) => block.type === "text");
-    line.host.services.running.get(job.id ?? "")?.recordResult({ status: "running", content });
+    liveCell(line.host.services, job.id ?? "")?.recordResult({ status: "running", content });
     return reply;
   }
 

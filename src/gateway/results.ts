@@ -28,7 +28,7 @@ export function resultOf(job: Job, result: CallResult, advice: string | undefine
   }
   if (advice && isUnderWay(result) && last?.type === "text") {
     last.text += `\n${advice}`;
-    watched.get(result)?.recorder?.record.journal.add({ kind: "advice", text: advice });
+    watched.get(result)?.recordAdvice(advice);
   }
   return status === "failed" ? { content, isError: true } : { content };
 }

@@ -39,6 +39,8 @@ export interface Caller {
   readonly cellId: string | undefined;
   /** Whether its calls are made again by another process if this one dies. */
   readonly durable: boolean;
+  /** Set once it lets go of its calls for that. Their approvals then stay in the queue. */
+  readonly isHandingOver?: boolean;
   /** That of its cell. */
   readonly span?: ToolSpan | undefined;
   /** Stands still while a person thinks. */
@@ -89,6 +91,11 @@ export class Call implements CallFacts {
 
   get isOpen(): boolean {
     return this.status === "queued" || this.status === "awaiting_approval" || this.status === "running";
+  }
+
+  /** False while it waits for its turn. */
+  get hasBegun(): boolean {
+    return this.#announced;
   }
 
   get isWrite(): boolean {
@@ -328,7 +335,8 @@ export class Call implements CallFacts {
     else if (settlement) this.error = clip(settlement.rejection.message, LIMITS.errorChars);
     const errorType = settlement?.ok ? (status === "failed" ? "tool_error" : undefined) : settlement?.rejection.code;
     (this.#span ?? callSpan(this))?.end(this.reused ? "reused" : status, errorType);
-    for (const monitor of this.caller.context.services.monitors) monitor.callEnded?.(this);
+    const goesOn = status === "cancelled" && this.caller.isHandingOver;
+    if (!goesOn) for (const monitor of this.caller.context.services.monitors) monitor.callEnded?.(this);
     // Before the events, so that a listener which stops the cell finds this outcome in the journal.
     this.caller.ended(this, settlement);
     this.#withdraw?.();

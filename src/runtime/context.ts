@@ -3,6 +3,7 @@ import type { Pool } from "../pool/pool.ts";
 import type { Origin, Owner, Storage } from "../storage/storage.ts";
 import type { TempFiles } from "../storage/temp-files.ts";
 import type { Approvals } from "./approvals/approvals.ts";
+import type { Cluster } from "./live-cell.ts";
 import type { Monitor } from "./monitor.ts";
 import type { Recorder } from "./recorder.ts";
 import type { ResultTypes } from "./result-types.ts";
@@ -23,6 +24,8 @@ export interface Services extends Pick<RuntimeOptions, "rank" | "elicit" | "mode
   /** Whether the storage is memory, which no other process can read. */
   readonly isPrivate: boolean;
   readonly durable: boolean;
+  /** Of a front end, whose cells run on workers. */
+  cluster?: Cluster;
   /** Absent if the host has turned learning off. */
   readonly types: ResultTypes | undefined;
   /** The cells of this process that have not ended, by id. */

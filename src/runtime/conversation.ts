@@ -1,7 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type { Catalog } from "../catalog/catalog.ts";
 import { type Selection, withCodemode } from "../catalog/selection.ts";
-import { newCellId } from "../cells/ids.ts";
 import { codemode, isScriptsOnly } from "../dialects/codemode.ts";
 import { Refusal } from "../dialects/dialect.ts";
 import { exec } from "../dialects/exec.ts";
@@ -13,9 +12,9 @@ import type { Membership, Origin } from "../storage/storage.ts";
 import type { Context, Services } from "./context.ts";
 import { callDirect } from "./direct.ts";
 import { searchLoadable } from "./discovery.ts";
+import { launch } from "./live-cell.ts";
 import { usableCalls, withModelsRemark } from "./models.ts";
 import { checkCallOptions, checkForkOptions } from "./options.ts";
-import { Run } from "./run.ts";
 import type {
   CallOptions,
   CallResult,
@@ -25,7 +24,7 @@ import type {
   ToolDeclaration,
 } from "./types.ts";
 import { wait } from "./wait.ts";
-import { watch, watched } from "./watch.ts";
+import { watched } from "./watch.ts";
 
 const CANCELLED = "The call was cancelled before it started.";
 const NEW_MEMBERSHIP: Membership = { dialect: "codemode", project: undefined, audio: false };
@@ -140,7 +139,9 @@ class Handle implements Conversation {
   }
 
   interrupt(): void {
-    this.#context.session.interrupt();
+    const { services, session, owner } = this.#context;
+    session.interrupt();
+    services.cluster?.interrupt(owner);
   }
 
   async stop(): Promise<void> {
@@ -199,15 +200,9 @@ class Handle implements Conversation {
     services.checkOpen();
   }
 
-  #run(input: unknown, { signal, callId }: CallOptions): Promise<CallResult> {
-    const { services, session, dialect } = this.#context;
-    const submission = dialect.parse(input, services.settings);
-    const run = new Run(this.#context, newCellId(), submission.source);
-    run.remarks.push(...(submission.remarks ?? []));
-    const result = watch(run, { windowMs: submission.windowMs, maxTokens: submission.maxTokens, signal });
-    session.emit(() => ({ type: "cell_started", cellId: run.id, callId, dialect: dialect.name, code: run.source }));
-    void run.start(submission, callId);
-    return result;
+  #run(input: unknown, options: CallOptions): Promise<CallResult> {
+    const { services, dialect } = this.#context;
+    return launch(this.#context, dialect.parse(input, services.settings), options).result;
   }
 
   async #toolSearch(input: unknown): Promise<CallResult> {

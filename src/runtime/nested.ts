@@ -29,6 +29,7 @@ export class NestedCalls implements Caller, GateHost {
   #modelLane: Lane | undefined;
   readonly gate: Gate | undefined;
   lastResult: Received | undefined;
+  isHandingOver = false;
   /** The cell's start, by `performance.now()`. */
   readonly zero: number;
   /** The script's id of each call that is open, and of each write whose result may yet come late. */
@@ -65,7 +66,7 @@ export class NestedCalls implements Caller, GateHost {
   }
 
   get durable(): boolean {
-    return this.recorder.record.durable;
+    return this.recorder.outlivesProcess;
   }
 
   get dialect(): Dialect {
@@ -113,7 +114,7 @@ export class NestedCalls implements Caller, GateHost {
 
   intend(call: Call): Promise<void> {
     this.#note(call, "running");
-    return this.recorder.save(true);
+    return this.recorder.saveIntent();
   }
 
   ended(call: Call, settlement: Settlement | undefined): void {
@@ -148,12 +149,17 @@ export class NestedCalls implements Caller, GateHost {
   }
 
   /** Before another process takes the cell over. */
-  windDown(): Promise<void> | undefined {
-    return this.#cancel([], () => true);
+  windDown(drainMs: number): Promise<void> | undefined {
+    this.isHandingOver = true;
+    return this.#cancel([], () => true, drainMs);
   }
 
   /** Sends nothing more. The writes in flight that it `spares` get some time to end, so that their outcome is known. */
-  #cancel(unsent: readonly Request[], spares: (call: Call) => boolean): Promise<void> | undefined {
+  #cancel(
+    unsent: readonly Request[],
+    spares: (call: Call) => boolean,
+    drainMs: number = LIMITS.drainMs,
+  ): Promise<void> | undefined {
     this.lane.clear();
     this.#modelLane?.clear();
     this.gate?.close();
@@ -161,7 +167,7 @@ export class NestedCalls implements Caller, GateHost {
     for (const call of [...this.#requests.keys()]) if (!(isWriteInFlight(call) && spares(call))) call.cancel();
     if (!this.#hasWritesInFlight()) return undefined;
     return new Promise((resolve) => {
-      const timer = setTimeout(() => this.cancelAll([]), LIMITS.drainMs);
+      const timer = setTimeout(() => this.cancelAll([]), drainMs);
       const before = this.#writesEnded;
       this.#writesEnded = () => {
         clearTimeout(timer);

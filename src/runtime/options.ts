@@ -39,6 +39,11 @@ const RUNTIME: Record<keyof RuntimeOptions, Rule> = {
     accepts: (value) => isObject(value) && FUNCTION.accepts(value.connect),
   },
   durable: BOOLEAN,
+  cluster: {
+    expected: 'what await temporal(options) of "toolcell/temporal" gives',
+    accepts: (value) => isObject(value) && FUNCTION.accepts(value.connect),
+    isSecret: true,
+  },
   keepMs: DURATION,
   learnTypes: BOOLEAN,
   rank: FUNCTION,
@@ -68,6 +73,9 @@ export function checkRuntimeOptions(options: RuntimeOptions): Settings {
   checkTools(options, "");
   if (options.durable && !options.storage) {
     throw new ToolcellError("invalid_option", "options.durable needs options.storage, such as await sqlite(path).");
+  }
+  if (options.cluster && options.durable === false) {
+    throw new ToolcellError("invalid_option", "The cells of a cluster are always durable. Leave out options.durable.");
   }
   check(hooks, "hooks", { before: FUNCTION, after: FUNCTION });
   check(codemode, "codemode", { mode: oneOf("on", "only"), inlineBudget: integer(0, 1_000_000) });

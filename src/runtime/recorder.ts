@@ -3,7 +3,15 @@ import type { CellRecord } from "../storage/storage.ts";
 import type { Services } from "./context.ts";
 
 export const FENCED = "Another process has stopped this cell or taken it over.";
-const CHAIN_BUSY = "Another cell that shares its record is still running. Wait for that one, or terminate it.";
+export const CHAIN_BUSY = "Another cell that shares its record is still running. Wait for that one, or terminate it.";
+
+/** A process's hold on a cell. */
+export interface Lease {
+  /** For how long the process can be paused before the cell may go to another. Absent: for ever. */
+  readonly ms?: number;
+  /** A save has found that the cell has changed hands. The script must take in nothing more. */
+  lost(): void;
+}
 
 /** Keeps the storage up to date with one cell. */
 export class Recorder {
@@ -13,13 +21,26 @@ export class Recorder {
   constructor(
     private readonly services: Services,
     readonly record: CellRecord,
-    private readonly fenced: () => void,
+    private readonly lease: Lease,
     private readonly stopping: () => void,
   ) {}
 
   /** Then the storage would tell a wrong story if nothing more of the cell were saved. */
   get isStored(): boolean {
     return this.record.epoch > 0;
+  }
+
+  /** Whether another process goes on with the cell if this one ends. */
+  get outlivesProcess(): boolean {
+    return this.record.durable || this.record.feed !== undefined;
+  }
+
+  /** Before a write. A commit that took long may be from before a pause, and so no proof that the cell is still ours. */
+  async saveIntent(): Promise<void> {
+    for (let startedAt = -Infinity; Date.now() - startedAt >= (this.lease.ms ?? Infinity) / 2; ) {
+      startedAt = Date.now();
+      await this.save(true);
+    }
   }
 
   async save(sync: boolean): Promise<void> {
@@ -30,7 +51,7 @@ export class Recorder {
       throw error;
     });
     unsaved.delete(this);
-    if (result === "fenced") this.fenced();
+    if (result === "fenced") this.lease.lost();
     if (this.record.isStopping) this.stopping();
     if (result !== "saved") throw new ToolcellError("storage_failed", result === "fenced" ? FENCED : CHAIN_BUSY);
   }

@@ -1,39 +1,37 @@
 // A cell in its conversation: it gives the cell its start, tools and deadline, and stores how it ends.
-import { randomUUID } from "node:crypto";
 import { type CatalogQuestion, Cell, type Ending, type World } from "../cells/cell.ts";
 import { Deadline } from "../cells/deadline.ts";
-import { type CellStart, Journal } from "../cells/journal.ts";
 import { Outbox } from "../cells/outbox.ts";
 import { recordedCalls } from "../cells/recorded-calls.ts";
 import type { Submission } from "../dialects/dialect.ts";
 import { hintFor } from "../dialects/hints.ts";
 import { NOT_SHOWN } from "../dialects/models.ts";
 import { type CellFacts, statusOf } from "../dialects/result.ts";
-import type { ResumeFacts } from "../dialects/resume.ts";
+import { offerResume, type ResumeFacts } from "../dialects/resume.ts";
 import { messageOf } from "../errors.ts";
 import { LIMITS } from "../limits.ts";
 import type { Outcome, Request } from "../sandbox/protocol.ts";
-import { type CellRecord, NO_OUTPUTS } from "../storage/storage.ts";
+import type { CellRecord } from "../storage/storage.ts";
 import type { Usage } from "../usage.ts";
 import { Call } from "./call.ts";
 import type { Context } from "./context.ts";
+import { BY_A_PERSON, stopped, timedOut } from "./endings.ts";
 import { help } from "./helpers.ts";
+import type { LiveCell } from "./live-cell.ts";
 import { Lookup, lackOf, lateServersNote } from "./lookup.ts";
 import { errorTypeOf } from "./monitor.ts";
 import { NestedCalls } from "./nested.ts";
+import { newRecord, notStarted } from "./new-record.ts";
 import { type ListedCall, pastCall, requeued } from "./past-call.ts";
-import { FENCED, Recorder } from "./recorder.ts";
-import { findResumable, loadChain } from "./resume/chain.ts";
-import { refuseRepeat } from "./resume/repeat.ts";
+import { FENCED, type Lease, Recorder } from "./recorder.ts";
+import { loadChain } from "./resume/chain.ts";
 import type { Work } from "./session.ts";
 import { cellSpan, type ToolSpan } from "./spans.ts";
 import type { CallResult, ToolCall } from "./types.ts";
+import { resultEntry, type Watch, watch } from "./watch.ts";
 
-const BY_A_PERSON = "Note: a person has terminated this cell. Do not run it again unless they ask for that.";
-
-export class Run implements World, CellFacts, Work {
+export class Run implements World, CellFacts, Work, LiveCell {
   readonly cell: Cell;
-  /** For the model, with its next result. */
   readonly remarks: string[] = [];
   /** Absent until the script's start is known. */
   recorder: Recorder | undefined;
@@ -72,6 +70,28 @@ export class Run implements World, CellFacts, Work {
     return this.rebuilding && this.cell.isOpen ? all.map(requeued) : all;
   }
 
+  /** With no regard to a rebuild. Nothing before the script has its tools. */
+  get made(): readonly ListedCall[] {
+    return this.#nested?.all ?? [];
+  }
+
+  get outcome(): Outcome | undefined {
+    return this.recorder?.record.journal.end?.outcome;
+  }
+
+  get resumeOffer(): string | undefined {
+    if ((this.outcome?.kind ?? "completed") === "completed") return undefined;
+    return offerResume(this.id, this.calls, this.resumed, this.context.dialect)[0];
+  }
+
+  get hasUnread(): boolean {
+    return this.cell.outbox.count > this.cell.outbox.taken;
+  }
+
+  toolCalls(): ToolCall[] {
+    return this.calls.map((call) => call.record());
+  }
+
   /** How the call with that index stands, if it is open in this process. The journal hears only of its end. */
   openCall(index: number): (Pick<ToolCall, "tool" | "status" | "durationMs"> & ReturnType<Call["timing"]>) | undefined {
     const call = this.#nested?.all[index];
@@ -92,65 +112,37 @@ export class Run implements World, CellFacts, Work {
     return this.#nested?.gate?.facts;
   }
 
-  /** Never rejects. */
-  async start(submission: Submission, callId: string | undefined): Promise<void> {
-    const { inputs, timeoutMs, resume } = submission;
-    const { services, owner, project, dialect, audio, origin } = this.context;
-    const { id, source } = this;
-    if (this.cell.isOpen) this.#span = cellSpan(id, this.context, callId);
-    const reason = `Error: the script timed out after ${timeoutMs} ms (timeout_ms).`;
-    if (timeoutMs) this.#deadline = new Deadline(timeoutMs, () => this.cell.abort({ kind: "aborted", reason }));
+  async start(submission: Submission, callId: string | undefined): Promise<boolean> {
+    const { timeoutMs, resume } = submission;
+    if (this.cell.isOpen) this.#span = cellSpan(this.id, this.context, callId);
+    if (timeoutMs) this.#deadline = new Deadline(timeoutMs, () => this.cell.abort(timedOut(timeoutMs)));
     try {
-      if (callId !== undefined) await refuseRepeat(this.context, callId, submission);
-      const failed = resume && (await findResumable(this.context, resume.from));
-      const earlier = failed?.journal.start;
-      const seed = earlier?.script.seed ?? randomUUID();
-      const startedAt = earlier && !resume?.fresh.includes("clock") ? earlier.script.startedAt : Date.now();
-      const { locale, timeZone } = earlier?.script ?? services;
-      const start: CellStart = {
-        script: { source, rules: dialect.script, audio, seed, startedAt, locale, timeZone },
-        inputs: inputs ?? earlier?.inputs,
-        store: earlier?.store ?? (await services.storage.conversations.values(owner)),
-        resume,
-        selection: this.context.toolbox.selection,
-      };
-      await this.#begin({
-        id,
-        owner,
-        project,
-        dialect: dialect.name,
-        origin,
-        chain: failed?.chain ?? id,
-        durable: services.durable && this.background,
-        createdAt: Date.now(),
-        journal: new Journal(start),
-        callId,
-        status: "open",
-        collected: false,
-        epoch: 0,
-        read: 0,
-        output: "",
-        unread: NO_OUTPUTS,
-        writes: undefined,
-      });
+      await this.#begin(await newRecord(this.context, this.id, submission, callId));
     } catch (error) {
-      const what = resume ? "could not be resumed, and nothing ran." : "could not start:";
-      this.cell.abort({ kind: "aborted", reason: `Error: the script ${what} ${messageOf(error)}` });
+      this.cell.abort(notStarted(resume !== undefined, error));
     }
+    return this.recorder !== undefined;
   }
 
-  /** Goes on with the cell of a process that has ended. Never rejects. */
-  async rebuild(record: CellRecord): Promise<void> {
-    this.#span = cellSpan(this.id, this.context, record.callId, true);
-    this.remarks.push(
-      `Note: the cell was rebuilt after a restart. await loadOutput("${this.id}") gives all of its output.`,
-    );
+  /** Goes on with a cell that another process has stored. With a lease, that is a cluster's. Never rejects. */
+  async rebuild(record: CellRecord, lease?: Lease): Promise<void> {
+    const { id } = this;
+    this.#span = cellSpan(id, this.context, record.callId, true);
+    if (!lease) {
+      this.remarks.push(
+        `Note: the cell was rebuilt after a restart. await loadOutput("${id}") gives all of its output.`,
+      );
+    }
     this.rebuilding = new Promise((resolve) => {
       this.#rebuilt = resolve;
     });
-    await this.#begin(record).catch((error) => {
+    await this.#begin(record, lease).catch((error) => {
       this.cell.abort({ kind: "aborted", reason: `Error: the script could not be rebuilt: ${messageOf(error)}` });
     });
+  }
+
+  watch(options: Watch): Promise<CallResult> {
+    return watch(this, options);
   }
 
   output(): string {
@@ -164,26 +156,27 @@ export class Run implements World, CellFacts, Work {
   async stop(): Promise<void> {
     if (this.recorder) this.recorder.record.collected = true;
     const hadEnded = !this.cell.isOpen;
-    this.cell.abort(
-      this.background ? { kind: "terminated" } : { kind: "aborted", reason: "Error: the script was stopped." },
-    );
+    this.cell.abort(stopped(this.context.dialect));
     await this.#committed;
     if (hadEnded) await this.recorder?.save(true).catch(() => {});
   }
 
-  /** For a person. Unlike `stop`, it leaves the result for the model to collect. Resolves once the end is stored. */
   async terminate(): Promise<void> {
     this.#isEndedByHand = true;
     this.cell.abort({ kind: "terminated" });
     await this.#committed;
   }
 
-  async close(): Promise<void> {
-    if (!this.recorder?.record.durable) return this.stop();
+  close(): Promise<void> {
+    return this.recorder?.outlivesProcess ? this.suspend(LIMITS.drainMs) : this.stop();
+  }
+
+  /** Leaves the cell for another process, once its writes in flight have ended or have had that time. */
+  async suspend(drainMs: number): Promise<void> {
     this.cell.suspend();
-    await Promise.all([this.#committed, this.#nested?.windDown()]);
+    await Promise.all([this.#committed, this.#nested?.windDown(drainMs)]);
     if (!this.#committed) this.#span?.end("suspended");
-    await this.recorder.save(true).catch(() => {});
+    await this.recorder?.save(true).catch(() => {});
   }
 
   /** What models have used since the last result. */
@@ -208,19 +201,15 @@ export class Run implements World, CellFacts, Work {
     this.context.session.needsFlush ||= this.context.services.durable;
   }
 
-  /** Keeps a result as it goes out. It is stored by a save that is due anyway. */
-  recordResult({ status, content }: Pick<CallResult, "status" | "content">): void {
+  /** It is stored by a save that is due anyway. */
+  recordResult(result: Pick<CallResult, "status" | "content">): void {
     const record = this.recorder?.record;
-    if (!record) return;
-    let room = LIMITS.recordedMediaChars - record.journal.tally.mediaChars;
-    // These are copies, since the host may change what it gets.
-    const blocks = content.map((block) => {
-      if (block.type === "text") return { ...block };
-      room -= block.data.length;
-      return room < 0 ? { type: block.type, mimeType: block.mimeType } : { ...block };
-    });
-    record.journal.add({ kind: "result", at: Date.now(), status, content: blocks });
-    if (record.collected) this.recorder?.saveSoon();
+    record?.journal.add(resultEntry(result, record.journal.tally.mediaChars));
+    if (record?.collected) this.recorder?.saveSoon();
+  }
+
+  recordAdvice(text: string): void {
+    this.recorder?.record.journal.add({ kind: "advice", text });
   }
 
   dispatch(requests: Request[]): void {
@@ -240,7 +229,7 @@ export class Run implements World, CellFacts, Work {
   idle(): void {
     this.#rebuilt?.();
     this.#nested?.gate?.release();
-    if (this.recorder?.record.durable) this.recorder.saveSoon();
+    if (this.recorder?.outlivesProcess) this.recorder.saveSoon();
   }
 
   answer(question: CatalogQuestion): string | undefined {
@@ -282,15 +271,11 @@ export class Run implements World, CellFacts, Work {
     return this.#lookup?.explain(fault) ?? hintFor(fault.headline, known);
   }
 
-  async #begin(record: CellRecord): Promise<void> {
+  async #begin(record: CellRecord, lease?: Lease): Promise<void> {
     const { context, cell, source } = this;
     if (!cell.isOpen) return;
-    const recorder = new Recorder(
-      context.services,
-      record,
-      () => this.#fenced(),
-      () => void this.terminate(),
-    );
+    const lost = (): void => cell.abort({ kind: "aborted", reason: `Error: ${FENCED}` });
+    const recorder = new Recorder(context.services, record, lease ?? { lost }, () => void this.terminate());
     this.recorder = recorder;
     let chain: Awaited<ReturnType<typeof loadChain>> | undefined;
     if (record.chain !== record.id) {
@@ -317,10 +302,6 @@ export class Run implements World, CellFacts, Work {
       const [durationMs, calls] = [performance.now() - this.#startedAt, this.#nested?.all.length ?? 0];
       monitor.cellEnded?.({ id, context, status, errorType, durationMs, calls });
     }
-  }
-
-  #fenced(): void {
-    this.cell.abort({ kind: "aborted", reason: `Error: ${FENCED}` });
   }
 
   /** The one commit point: the outcome and the stored values go into the same save. */

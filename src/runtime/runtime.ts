@@ -10,6 +10,7 @@ import { approvalDesk } from "./approvals/desk.ts";
 import type { Services } from "./context.ts";
 import { openConversation } from "./conversation.ts";
 import { Keeper } from "./keeper.ts";
+import type { Cluster } from "./live-cell.ts";
 import { checkConversationOptions, checkRuntimeOptions } from "./options.ts";
 import { ResultTypes } from "./result-types.ts";
 import { Scopes } from "./scopes.ts";
@@ -29,7 +30,8 @@ export async function openRuntime(
     elicit,
     models,
     hooks = {},
-    durable = false,
+    cluster,
+    durable = cluster !== undefined,
     keepMs = LIMITS.keepMs,
     approvalMs = LIMITS.approvalMs,
   } = options;
@@ -56,13 +58,13 @@ export async function openRuntime(
   };
   const keeper = new Keeper(services, keepMs);
   const shutDown = async (): Promise<void> => {
-    approvals.handingOver = true;
     await Promise.all([keeper.close(), services.sessions.close()]);
     for (const recorder of services.unsaved) recorder.saveSoon();
-    await Promise.all([pool.close(), scopes.close()]);
+    await Promise.all([pool.close(), scopes.close(), services.cluster?.close()]);
     await storage.close();
   };
   try {
+    if (cluster) services.cluster = (await cluster.connect(services)) as Cluster;
     scopes.open();
     await pool.ready;
   } catch (error) {

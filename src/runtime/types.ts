@@ -102,6 +102,11 @@ export interface RuntimeOptions extends Scope {
   storage?: StorageProvider;
   /** Whether open `exec` cells go on in another process when this one ends. It needs `storage`. Default: `false`. */
   durable?: boolean;
+  /**
+   * Runs cells on workers: `await temporal(options)` of `toolcell/temporal`. It needs PostgreSQL as `storage`, and makes
+   * cells durable.
+   */
+  cluster?: ClusterProvider;
   /** How long journals, outputs and temporary files are kept. Default: a day. */
   keepMs?: number;
   /** Whether to learn the types of results that no schema declares, and show them to scripts. Default: `true`. */

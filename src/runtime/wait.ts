@@ -12,7 +12,7 @@ import { pastCall } from "./past-call.ts";
 import { describeWrites, loadOwn, recoverOutputs } from "./recover.ts";
 import { Run } from "./run.ts";
 import type { CallResult } from "./types.ts";
-import { watch } from "./watch.ts";
+import { viewOf, watch } from "./watch.ts";
 
 const POLL_MS = 100;
 /** How long a termination waits for a cell that is being rebuilt to have its unread output again. */
@@ -22,6 +22,8 @@ export async function wait(context: Context, input: unknown, signal: AbortSignal
   const request = parseWait(input, context.services.settings);
   // An aborted call must not consume output, and so cannot terminate.
   if (signal?.aborted) request.terminate = false;
+  const placed = context.services.cluster && (await context.services.cluster.wait(context, request, signal));
+  if (placed) return placed;
   if (context.services.durable && !context.session.find(request.cellId)) return waitElsewhere(context, request, signal);
   return waitHere(context, request, signal);
 }
@@ -40,9 +42,9 @@ async function waitHere(context: Context, request: Wait, signal: AbortSignal | u
     run = session.find(cellId);
   }
   if (!run) return notFound(context, cellId);
-  if (!(run instanceof Run) || run.context.dialect !== exec) return failure(cellId, "not found");
-  if (run.cell.isTerminating) return failure(cellId, "is already terminating");
-  if (run.cell.isObserved && !terminate) return failure(cellId, "already has an active observer");
+  if (!(run instanceof Run) || run.context.dialect !== exec) return waitFailure(cellId, "not found");
+  if (run.cell.isTerminating) return waitFailure(cellId, "is already terminating");
+  if (run.cell.isObserved && !terminate) return waitFailure(cellId, "already has an active observer");
   return watch(run, { ...request, signal });
 }
 
@@ -80,12 +82,13 @@ async function waitElsewhere(context: Context, request: Wait, signal: AbortSigna
 }
 
 async function render(
-  { services, owner }: Context,
+  context: Context,
   { id, journal, read, unread, output }: CellRecord,
   { maxTokens }: Wait,
   hasEnded: boolean,
   wallMs: number,
 ): Promise<CallResult> {
+  const { services } = context;
   const asking = new Set(hasEnded ? [] : (await services.storage.approvals.pending()).map((approval) => approval.id));
   const calls = recordedCalls(id, journal)
     // What else is open in another process is not known here.
@@ -108,14 +111,7 @@ async function render(
   const observation: Observation = hasEnded
     ? { outputs, outcome: journal.end?.outcome ?? { kind: "terminated" } }
     : { outputs: [], outcome: undefined };
-  const view = {
-    dialect: exec,
-    maxTokens,
-    wallMs,
-    maxWindowMs: services.settings.maxWindowMs,
-    save: services.files.of(owner).save,
-  };
-  const { status, content } = await renderObservation(observation, facts, view);
+  const { status, content } = await renderObservation(observation, facts, viewOf(context, maxTokens, wallMs));
   const usage = hasEnded ? journal.unreported : undefined;
   return { status, content, cellId: id, calls: calls.map((call) => call.record()), ...(usage && { usage }) };
 }
@@ -126,9 +122,9 @@ async function notFound(context: Context, cellId: string): Promise<CallResult> {
   if (cell && cell.status !== "open" && context.services.durable) {
     notes.unshift(`Note: It has ended (${cell.status}). In a script, await loadOutput("${cellId}") gives its output.`);
   }
-  return failure(cellId, ["not found", ...notes].join("\n"));
+  return waitFailure(cellId, ["not found", ...notes].join("\n"));
 }
 
-function failure(cellId: string, problem: string): CallResult {
+export function waitFailure(cellId: string, problem: string): CallResult {
   return { status: "failed", content: renderFailure(`exec cell ${oneLine(cellId, 80)} ${problem}`), calls: [] };
 }

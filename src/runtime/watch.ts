@@ -1,8 +1,13 @@
 // One observation of a live cell: from the model's call to its result.
 import type { Observation } from "../cells/cell.ts";
+import type { ResultEntry } from "../cells/journal.ts";
+import type { View } from "../dialects/result.ts";
 import { renderObservation } from "../dialects/result.ts";
 import type { ToolcellError } from "../errors.ts";
-import { hasScripts } from "./context.ts";
+import { LIMITS } from "../limits.ts";
+import { type Context, hasScripts } from "./context.ts";
+import { CANCELLED } from "./endings.ts";
+import type { LiveCell } from "./live-cell.ts";
 import type { Run } from "./run.ts";
 import type { CallResult } from "./types.ts";
 
@@ -14,7 +19,7 @@ export interface Watch {
 }
 
 /** The cell of each result, for the conversation to record the result once it has added its notes. */
-export const watched = new WeakMap<CallResult, Run>();
+export const watched = new WeakMap<CallResult, LiveCell>();
 
 export async function watch(run: Run, { windowMs, maxTokens, signal, terminate }: Watch): Promise<CallResult> {
   const { cell, context } = run;
@@ -23,17 +28,8 @@ export async function watch(run: Run, { windowMs, maxTokens, signal, terminate }
   const { taken } = cell.outbox;
   if (observation.outcome) context.session.remove(run.id);
   else if (context.services.durable) await secure(run);
-  const calls = run.calls.map((call) => call.record());
-  const wallMs = performance.now() - startedAt;
-  const { maxWindowMs } = context.services.settings;
-  const view = {
-    dialect: context.dialect,
-    hasScripts: hasScripts(context),
-    maxTokens,
-    wallMs,
-    maxWindowMs,
-    save: context.services.files.of(context.owner).save,
-  };
+  const calls = run.toolCalls();
+  const view = viewOf(context, maxTokens, performance.now() - startedAt);
   // Nobody reads the result of an aborted call, so its remarks are kept for the next.
   const kept = signal?.aborted ? run.remarks.splice(0) : [];
   const { status, content } = await renderObservation(observation, run, view);
@@ -48,6 +44,34 @@ export async function watch(run: Run, { windowMs, maxTokens, signal, terminate }
   return result;
 }
 
+export function viewOf(context: Context, maxTokens: number, wallMs: number): View {
+  const { services, dialect, owner } = context;
+  const { maxWindowMs } = services.settings;
+  return {
+    dialect,
+    hasScripts: hasScripts(context),
+    maxTokens,
+    wallMs,
+    maxWindowMs,
+    save: services.files.of(owner).save,
+  };
+}
+
+/** `mediaChars` is how much media the cell has on record already. */
+export function resultEntry(
+  { status, content }: Pick<CallResult, "status" | "content">,
+  mediaChars: number,
+): ResultEntry {
+  let room = LIMITS.recordedMediaChars - mediaChars;
+  // These are copies, since the host may change what it gets.
+  const blocks = content.map((block) => {
+    if (block.type === "text") return { ...block };
+    room -= block.data.length;
+    return room < 0 ? { type: block.type, mimeType: block.mimeType } : { ...block };
+  });
+  return { kind: "result", at: Date.now(), status, content: blocks };
+}
+
 async function observe(run: Run, windowMs: number | undefined, signal: AbortSignal | undefined): Promise<Observation> {
   const { cell, background } = run;
   if (signal?.aborted && background) return { outputs: [], outcome: undefined };
@@ -55,7 +79,7 @@ async function observe(run: Run, windowMs: number | undefined, signal: AbortSign
   const window = windowMs === undefined ? undefined : setTimeout(() => cell.endObservation(true), windowMs);
   const abort = (): void => {
     if (background) cell.endObservation(false);
-    else cell.abort({ kind: "aborted", reason: "Error: the script was cancelled." });
+    else cell.abort(CANCELLED);
   };
   if (signal?.aborted) abort();
   signal?.addEventListener("abort", abort);

@@ -71,14 +71,17 @@ export interface Wake {
 export interface PlacementStorage {
   /** Stores a new cell, with this connection as its observer. `flow` is whose share of the workers it takes. */
   place(cell: CellRecord, flow: string, observedUntil: number): Promise<SaveResult>;
-  /** Makes an open cell this connection's, and fences off whoever had it. With no ticket, whatever state it is in. */
+  /**
+   * Makes an open cell this connection's, and fences off whoever had it. A front end that is about to end the cell has no
+   * ticket, and gets it in any state; or it has 0, and gets it only if no worker ever has.
+   */
   claim(id: string, ticket: number | undefined): Promise<Claim>;
   /** Lets go of a cell, to sleep until that time. False if it cannot: one of those approvals is answered, or it has changed hands. */
   leave(cell: CellRecord, until: number | undefined, asking: readonly string[]): Promise<boolean>;
   /** The open cells that this connection has claimed, and still has. */
   claimed(): Promise<string[]>;
-  /** With its pages from that position on. Nothing, if there is no such placed cell. */
-  follow(id: string, from: number): Promise<{ placement: Placement; pages: Page[] } | undefined>;
+  /** With its pages from that position on, if one is given. Nothing, if there is no such placed cell. */
+  follow(id: string, from?: number): Promise<{ placement: Placement; pages: Page[] } | undefined>;
   /** Those from the index `from` on, a page at a time, for as long as `wantsMore` says so. */
   outputs(id: string, from: number, to: number, wantsMore: (outputs: readonly Output[]) => boolean): Promise<Output[]>;
   /** Makes this connection the cell's one observer, and gives the reading. Unless it `evicts`, a living observer stays. */

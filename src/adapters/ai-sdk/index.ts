@@ -13,9 +13,9 @@ import { declare } from "./declare.ts";
 import { Origins } from "./origins.ts";
 import { type SdkTool, staysDirect, wrap } from "./wrap.ts";
 
-/** `durable` is left out because a rebuilt cell would call its tools without the context of its request. */
+/** `durable` and `cluster` are left out because another process would call its tools without the context of its request. */
 export interface CodeModeOptions
-  extends Omit<RuntimeOptions, "tools" | "forProject" | "forUser" | "durable" | "codemode"> {
+  extends Omit<RuntimeOptions, "tools" | "forProject" | "forUser" | "durable" | "cluster" | "codemode"> {
   /** The tool set, as `generateText` takes it. */
   tools?: ToolSet;
   /** The tools for which a repeated call does no harm. `*` is any run of characters. All others count as writes. */

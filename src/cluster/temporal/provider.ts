@@ -1,4 +1,6 @@
 import { ToolcellError } from "../../errors.ts";
+import type { Services } from "../../runtime/context.ts";
+import { connectFront } from "../front.ts";
 import type { QueueProvider } from "../queue.ts";
 import { settingsOf, type TemporalOptions } from "./options.ts";
 
@@ -24,10 +26,10 @@ async function withPeers<T>(loading: Promise<T>, who: string, names: readonly st
 export async function temporal(options: TemporalOptions = {}): Promise<QueueProvider> {
   const settings = settingsOf(options);
   const { openQueue } = await withPeers(import("./client.ts"), "A cluster", ["client"]);
-  return {
+  const provider: QueueProvider = {
     leaseMs: settings.leaseMs,
     idleMs: settings.idleMs,
-    connect: () => Promise.reject(new ToolcellError("invalid_option", "This build has no front end for a cluster.")),
+    connect: (services) => connectFront(services as Services, provider),
     openQueue: async () => openQueue(settings),
     async consume(attend) {
       const peers = ["client", "worker", "workflow", "activity"];
@@ -35,4 +37,5 @@ export async function temporal(options: TemporalOptions = {}): Promise<QueueProv
       return consume(settings, attend);
     },
   };
+  return provider;
 }

@@ -27,14 +27,12 @@ const WITHDRAWN: Verdict = { approved: false };
 
 export class Approvals {
   readonly queue: ApprovalQueue;
-  /** While this is set, the approvals of durable cells stay in the queue for the next process. */
-  handingOver = false;
   readonly #batches = new Map<Session, Question[]>();
   readonly #open = new Set<Question>();
 
   constructor(
     private readonly storage: ApprovalStorage,
-    private readonly approve: RuntimeOptions["approve"],
+    readonly approve: RuntimeOptions["approve"],
     private readonly expiryMs: number,
   ) {
     this.queue = new ApprovalQueue(storage);
@@ -115,8 +113,7 @@ export class Approvals {
   }
 
   #fail(questions: readonly Question[], error: unknown): void {
-    const verdict = { approved: false, reason: `asking for approval failed: ${messageOf(error)}` };
-    for (const question of questions) this.#settle(question, verdict, true);
+    for (const question of questions) this.#settle(question, askingFailed(error), true);
   }
 
   #settle(question: Question, verdict: Verdict, unanswered = false): void {
@@ -129,13 +126,17 @@ export class Approvals {
   /** An answer stays stored until its call has ended, so a crash just after it does not cost the person a second one. */
   #withdraw(question: Question): void {
     this.#settle(question, WITHDRAWN, true);
-    if (!question.isStored || (question.durable && this.handingOver)) return;
+    if (!question.isStored || question.call.caller.isHandingOver) return;
     // One that cannot be removed now expires by itself, and an answer to it reaches no call.
     this.storage.dequeue(question.id).catch(() => {});
   }
 }
 
-function nobodyToAsk(tool: string): Verdict {
+export function askingFailed(error: unknown): Verdict {
+  return { approved: false, reason: `asking for approval failed: ${messageOf(error)}` };
+}
+
+export function nobodyToAsk(tool: string): Verdict {
   const rule = formatRule({ tool, action: "allow" });
   return {
     approved: false,

@@ -27,8 +27,10 @@ export class ApprovalQueue {
     const waiting = [...this.#waiting];
     const now = Date.now();
     const answers = await this.storage.answers().catch(() => undefined);
+    // An answer may be there, unread, so nothing expires meanwhile.
+    if (!answers) return;
     for (const [id, { expiresAt, resolve }] of waiting) {
-      const verdict = answers?.get(id) ?? (expiresAt <= now ? EXPIRED : undefined);
+      const verdict = answers.get(id) ?? (expiresAt <= now ? EXPIRED : undefined);
       if (!verdict) continue;
       this.forget(id);
       resolve(verdict);

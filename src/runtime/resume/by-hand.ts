@@ -1,13 +1,12 @@
 // A resume that a person starts. No model waits for it, so it leaves the conversation's notes and options alone.
-import { newCellId } from "../../cells/ids.ts";
 import { codemode } from "../../dialects/codemode.ts";
 import { exec } from "../../dialects/exec.ts";
 import { isUnderWay } from "../../dialects/result.ts";
 import { ToolcellError } from "../../errors.ts";
 import type { CellRecord } from "../../storage/storage.ts";
 import type { Context, Services } from "../context.ts";
-import { Run } from "../run.ts";
-import { watch } from "../watch.ts";
+import { type LiveCell, launch } from "../live-cell.ts";
+import type { CallResult } from "../types.ts";
 
 /**
  * Gives the new cell's id once it is stored, and lets it run on. Throws a Refusal for code that cannot be read, and
@@ -25,28 +24,19 @@ export async function resumeByHand(services: Services, cell: CellRecord, code: s
     session: services.sessions.of(owner),
     toolbox: (await services.scopes.toolboxFor(owner.user, project)).narrowed(journal.start.selection),
   };
-  const run = new Run(context, newCellId(), submission.source);
-  run.remarks.push(...(submission.remarks ?? []));
-  const followed = follow(run, submission.maxTokens);
-  context.session.emit(() => ({
-    type: "cell_started",
-    cellId: run.id,
-    callId: undefined,
-    dialect: dialect.name,
-    code: run.source,
-  }));
   const resume = { allowRepeat: [], fresh: [], ...submission.resume, from: cell.id };
-  await run.start({ ...submission, resume }, undefined);
-  if (run.recorder) return run.id;
+  const launched = launch(context, { ...submission, resume, windowMs: undefined }, {});
+  const followed = follow(launched.cell, launched.result, submission.maxTokens);
+  if (await launched.started) return launched.cell.id;
   const error = (await followed).split("Script error:\nError: ").at(-1) as string;
   throw new ToolcellError("busy", error.charAt(0).toUpperCase() + error.slice(1));
 }
 
 /** Gives the last block of the last result. */
-async function follow(run: Run, maxTokens: number): Promise<string> {
-  for (;;) {
-    const result = await watch(run, { windowMs: undefined, maxTokens, signal: undefined });
-    run.recordResult(result);
+async function follow(cell: LiveCell, first: Promise<CallResult>, maxTokens: number): Promise<string> {
+  for (let next = first; ; next = cell.watch({ windowMs: undefined, maxTokens, signal: undefined })) {
+    const result = await next;
+    cell.recordResult(result);
     const last = result.content.at(-1);
     if (!isUnderWay(result)) return last?.type === "text" ? last.text : "";
   }

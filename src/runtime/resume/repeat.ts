@@ -13,6 +13,8 @@ export async function refuseRepeat(context: Context, callId: string, { source, i
   if (cell?.journal.start.script.source !== source) return;
   if (inputs !== undefined && inputs !== cell.journal.start.inputs) return;
   const { id, journal, durable } = cell;
+  // The model knows of a cell that this front end follows, so its provider has only used an id again.
+  if (context.services.cluster?.find(id)) return;
   const before = `this call was made before a restart, and started cell ${id}.`;
   if (durable && context.services.durable)
     throw new Error(`${before} Do not send the script again. Call wait({"cell_id": "${id}"}).`);

@@ -19,6 +19,8 @@ import type { Writer } from "./writer.ts";
 
 /** The front end starts the workflow itself. This is for one that dies before it has. */
 const UNSTARTED_MS = 5000;
+/** For this long, no worker takes back a cell that a front end is ending. */
+const SEIZED_MS = 10_000;
 const PAGES_AT_ONCE = 64;
 const PAGE = 'position, up_to as "upTo", news';
 
@@ -70,9 +72,16 @@ export class SqlPlacements implements PlacementStorage {
       const takeovers = row.worker === null ? 0 : row.entries > row.claimed_entries ? 1 : row.takeovers + 1;
       await sql.run("update cells set epoch = epoch + 1 where id = ?", id);
       await sql.run(
-        `update placements set worker = ?, ticket = ?, claimed_entries = ?, takeovers = ?, sleeps_until = null
+        `update placements set worker = ?, ticket = ?, claimed_entries = ?, takeovers = ?, sleeps_until = ?
          where cell = ?`,
-        ...[this.database.process, ticket ?? row.ticket, row.entries, takeovers, id],
+        ...[
+          this.database.process,
+          ticket ?? row.ticket,
+          row.entries,
+          takeovers,
+          ticket ? null : Date.now() + SEIZED_MS,
+          id,
+        ],
       );
       const [last] = await sql.all<Page>(`select ${PAGE} from pages where cell = ? order by position desc limit 1`, id);
       return { kind: "claimed", epoch: row.epoch + 1, wasHeld: row.worker !== null, last, takeovers } as const;
@@ -103,7 +112,7 @@ export class SqlPlacements implements PlacementStorage {
     return rows.map(({ cell }) => cell);
   }
 
-  follow(id: string, from: number): Promise<{ placement: Placement; pages: Page[] } | undefined> {
+  follow(id: string, from?: number): Promise<{ placement: Placement; pages: Page[] } | undefined> {
     return this.database.read(async (sql) => {
       const [row] = await sql.all<HeadRow & { read_count: number; read_pages: number; media_chars: number }>(
         `select ${HEAD}, read_count, read_pages, media_chars from cells join placements on cell = id where id = ?`,
@@ -113,7 +122,7 @@ export class SqlPlacements implements PlacementStorage {
       const later = `select ${PAGE} from pages where cell = ? and position >= ? order by position`;
       const reading = { outputs: row.read_count, pages: row.read_pages };
       const placement = { ...headOf(row), reading, mediaChars: row.media_chars };
-      return { placement, pages: await sql.all<Page>(later, id, from) };
+      return { placement, pages: from === undefined ? [] : await sql.all<Page>(later, id, from) };
     });
   }
 

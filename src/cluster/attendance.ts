@@ -1,0 +1,177 @@
+// One stay of a cell on this worker: from its claim until it ends, goes to sleep, is handed over or is taken away.
+import { codemode } from "../dialects/codemode.ts";
+import { exec } from "../dialects/exec.ts";
+import { messageOf } from "../errors.ts";
+import { LIMITS } from "../limits.ts";
+import { Call } from "../runtime/call.ts";
+import type { Context, Services } from "../runtime/context.ts";
+import { Run } from "../runtime/run.ts";
+import type { Claim } from "../storage/placements.ts";
+import type { CellRecord } from "../storage/storage.ts";
+import { endClaimed } from "./ending.ts";
+import type { Attended } from "./queue.ts";
+import { Reporter } from "./reporter.ts";
+import type { SharedStorage } from "./shared.ts";
+
+/** The sleep of a cell that waits for nothing that is timed. */
+const FOR_EVER = Number.MAX_SAFE_INTEGER;
+/** A rebuild repeats the script's computing, so a cell that has computed long stays this many times as long. */
+const REBUILD_FACTOR = 4;
+/** Another worker may have the tools that this one lacks, as in the middle of an upgrade. */
+const TOOL_ATTEMPTS = 3;
+
+const ENDED: Attended = { kind: "ended" };
+const AGAIN: Attended = { kind: "asleep", sleepMs: 0 };
+
+export interface Station {
+  readonly services: Services;
+  readonly storage: SharedStorage;
+  readonly leaseMs: number;
+  readonly idleMs: number;
+}
+
+type Leaving = { kind: "sleep"; until: number; asking: string[] } | { kind: "handOver" } | { kind: "lost" };
+
+export class Attendance {
+  /** Rejects if the attempt has failed. */
+  readonly done: Promise<Attended>;
+  /** Absent until the cell is claimed. */
+  held: { run: Run; reporter: Reporter; record: CellRecord } | undefined;
+  #leaving: Leaving | undefined;
+  #suspended: Promise<void> | undefined;
+  #entries = 0;
+  #quietSince = performance.now();
+  #busyMs = 0;
+
+  /** `earlier` is a stay of the same cell on this worker, which Temporal has given up. */
+  constructor(
+    private readonly station: Station,
+    readonly id: string,
+    ticket: number,
+    earlier: Attendance | undefined,
+  ) {
+    earlier?.handOver();
+    this.done = Promise.allSettled([earlier?.done]).then(() => this.#attend(ticket));
+  }
+
+  handOver(): void {
+    this.#leave({ kind: "handOver" });
+  }
+
+  lose(): void {
+    this.#leave({ kind: "lost" });
+  }
+
+  /** Called every `sinceMs`. */
+  look(now: number, sinceMs: number): void {
+    if (!this.held || this.#leaving) return;
+    const { run, reporter, record } = this.held;
+    if (reporter.hasNews) reporter.saveSoon();
+    if (!run.cell.isWaiting) this.#busyMs += sinceMs;
+    if (!run.cell.isWaiting || record.journal.entries.length !== this.#entries) this.#quietSince = now;
+    this.#entries = record.journal.entries.length;
+    const patienceMs = this.station.idleMs + REBUILD_FACTOR * this.#busyMs;
+    const sleep = now - this.#quietSince >= patienceMs && sleepOf(run);
+    if (sleep && sleep.until - Date.now() >= patienceMs) this.#leave(sleep);
+  }
+
+  async #attend(ticket: number): Promise<Attended> {
+    if (this.#leaving) return AGAIN;
+    const claim = await this.station.storage.shared.placements.claim(this.id, ticket);
+    if (claim.kind === "ended") return ENDED;
+    if (claim.kind === "asleep") return sleepUntil(claim.until);
+    if (claim.kind === "stale") throw new Error("A later attempt has the cell.");
+    if (claim.takeovers >= LIMITS.takeovers) {
+      return this.#fail(claim, `was given up after ${claim.takeovers} workers in a row had failed while they ran it.`);
+    }
+    let context: Context;
+    try {
+      context = await contextOf(this.station.services, claim.record);
+    } catch (error) {
+      if (claim.takeovers + 1 < TOOL_ATTEMPTS) throw error;
+      return this.#fail(claim, `cannot have its tools on a worker: ${messageOf(error)}`);
+    }
+    if (!this.#leaving) await this.#run(context, claim);
+    return claim.record.status === "open" ? this.#letGo(claim.record) : ENDED;
+  }
+
+  async #run(context: Context, { record, last }: Claim & { kind: "claimed" }): Promise<void> {
+    const { services, session } = context;
+    const { id } = this;
+    const run = new Run(context, id, record.journal.start.script.source, last?.upTo);
+    const reporter = new Reporter(run, record, last);
+    record.feed = reporter;
+    this.held = { run, reporter, record };
+    void run.rebuild(record, { ms: this.station.leaseMs, lost: () => this.lose() });
+    await reporter.over;
+    await this.#suspended;
+    session.remove(id);
+    session.notes.drop(id);
+    services.running.delete(id);
+    if (run.recorder && services.unsaved.delete(run.recorder)) throw new Error("The cell could not be saved.");
+    // The end that this worker has come to is not the cell's.
+    if (this.#leaving?.kind === "lost") record.status = "open";
+  }
+
+  async #letGo(record: CellRecord): Promise<Attended> {
+    const { approvals, shared } = this.station.storage;
+    const leaving = this.#leaving;
+    if (leaving?.kind === "lost") return AGAIN;
+    const asking = leaving?.kind === "sleep" ? leaving.asking : [];
+    const pending = asking.length > 0 ? await approvals.pending(asking) : [];
+    const sleeps = leaving?.kind === "sleep" && pending.length === asking.length;
+    const until = sleeps
+      ? pending.reduce((first, { expiresAt }) => Math.min(first, expiresAt), leaving.until)
+      : undefined;
+    return (await shared.placements.leave(record, until, asking)) && until ? sleepUntil(until) : AGAIN;
+  }
+
+  #leave(leaving: Leaving): void {
+    if (this.#leaving && leaving.kind !== "lost") return;
+    if (this.#leaving?.kind === "lost") return;
+    this.#leaving = leaving;
+    if (!this.held) return;
+    const { run, reporter } = this.held;
+    reporter.freeze();
+    const suspended = run.suspend(leaving.kind === "handOver" ? LIMITS.handOverMs : 0);
+    this.#suspended ??= suspended;
+  }
+
+  async #fail(claim: Claim & { kind: "claimed" }, why: string): Promise<Attended> {
+    const outcome = { kind: "aborted", reason: `Error: the script ${why}` } as const;
+    return (await endClaimed(this.station.storage, claim, outcome)) ? ENDED : AGAIN;
+  }
+}
+
+async function contextOf(
+  services: Services,
+  { owner, project, origin, dialect, journal }: CellRecord,
+): Promise<Context> {
+  const { script, selection } = journal.start;
+  const toolbox = (await services.scopes.toolboxFor(owner.user, project)).narrowed(selection);
+  const session = services.sessions.of(owner);
+  return {
+    services,
+    session,
+    toolbox,
+    owner,
+    project,
+    origin,
+    audio: script.audio,
+    dialect: dialect === "exec" ? exec : codemode,
+  };
+}
+
+/** Nothing, unless the script waits for people and timers alone. Calls may queue behind those that wait for a person. */
+function sleepOf({ cell, made }: Run): (Leaving & { kind: "sleep" }) | undefined {
+  const open = made.filter((call): call is Call => call instanceof Call && call.isOpen);
+  const asking = open.filter(({ status }) => status === "awaiting_approval").map(({ id }) => id);
+  const behind = asking.length > 0 ? open.filter(({ hasBegun }) => !hasBegun).length : 0;
+  const { timers } = cell;
+  if (asking.length + behind + timers.length < cell.pending) return undefined;
+  return { kind: "sleep", until: timers.reduce((first, dueAt) => Math.min(first, Math.ceil(dueAt)), FOR_EVER), asking };
+}
+
+function sleepUntil(time: number): Attended {
+  return { kind: "asleep", sleepMs: Math.max(0, time - Date.now()) };
+}

@@ -1,0 +1,167 @@
+// What a front end knows of a cell that runs on a worker. It follows the cell's pages, and tells the conversation of them
+// in the events that a cell of its own would give. It holds nothing that the database lacks, so it can be dropped.
+import { indexOfCall } from "../cells/recorded-calls.ts";
+import { statusOf } from "../dialects/result.ts";
+import type { Context } from "../runtime/context.ts";
+import { stopped } from "../runtime/endings.ts";
+import type { ToolCall } from "../runtime/types.ts";
+import type { Outcome } from "../sandbox/protocol.ts";
+import type { Page, Placement } from "../storage/placements.ts";
+import { addUsage, NO_USAGE, type Usage } from "../usage.ts";
+import { Asker } from "./asker.ts";
+import { lastNews } from "./ending.ts";
+import type { CallNews, End, News } from "./news.ts";
+import type { SharedStorage } from "./shared.ts";
+
+const ORPHANED: Outcome = { kind: "aborted", reason: "Error: the process that waited for the script has ended." };
+
+export class Mirror {
+  /** As it was last read. */
+  placement: Placement | undefined;
+  pages = 0;
+  outputs = 0;
+  end: End | undefined;
+  /** The number of outputs at each yield, from the first. */
+  readonly yields: number[] = [];
+  readonly asker: Asker;
+  /** When it last was up to date, by `performance.now()`. */
+  readAt = performance.now();
+  /** By index. A worker that hands the cell over may leave gaps. */
+  readonly #calls: (ToolCall | undefined)[] = [];
+  /** What the model is told once. */
+  #untold: (Pick<News, "remarks" | "usage"> & { position: number })[] = [];
+  /** The last page with a note that waits here for the model. */
+  #noted: number | undefined;
+  #reading: Promise<void> | undefined;
+  #next: Promise<void> | undefined;
+
+  /** Of a cell that another process has started, what is past gives no events. */
+  constructor(
+    private readonly storage: SharedStorage,
+    readonly context: Context,
+    readonly id: string,
+    private isNew: boolean,
+    private readonly changed: () => void,
+  ) {
+    this.asker = new Asker(storage, context, id);
+  }
+
+  get calls(): ToolCall[] {
+    return this.#calls.filter((call) => call !== undefined);
+  }
+
+  /** Resolves once it has all that was stored before this call. */
+  refresh(): Promise<void> {
+    if (!this.#reading) {
+      this.#reading = this.#read().finally(() => {
+        this.#reading = undefined;
+      });
+      return this.#reading;
+    }
+    this.#next ??= Promise.allSettled([this.#reading]).then(() => {
+      this.#next = undefined;
+      return this.refresh();
+    });
+    return this.#next;
+  }
+
+  /** Of the pages from that position on. */
+  untold(from: number): { remarks: string[]; usage: Usage | undefined } {
+    this.#untold = this.#untold.filter(({ position }) => position >= from);
+    const used = this.#untold.flatMap(({ usage }) => usage ?? []);
+    const remarks = this.#untold.flatMap(({ remarks }) => remarks ?? []);
+    return { remarks, usage: used.length > 0 ? used.reduce(addUsage, NO_USAGE) : undefined };
+  }
+
+  /** Also for a cell that never got to the database. */
+  finish(end: End): void {
+    if (this.end) return;
+    const { session } = this.context;
+    this.end = end;
+    this.asker.close();
+    if (session.calls === 0) session.notes.drop(this.id);
+    if (this.isNew) session.emit(() => ({ type: "cell_ended", cellId: this.id, status: statusOf(end.outcome) }));
+    this.changed();
+  }
+
+  async #read(): Promise<void> {
+    if (this.end) return;
+    const { placement, pages = [] } = (await this.storage.shared.placements.follow(this.id, this.pages)) ?? {};
+    const all = pages.map((page): [Page, News] => [page, JSON.parse(page.news)]);
+    let end = all.findLast(([, news]) => news.end)?.[1].end;
+    this.placement = placement;
+    this.readAt = performance.now();
+    // Another front end has given them to the model.
+    if (this.#noted !== undefined && this.#noted < (placement?.reading.pages ?? 0)) {
+      this.context.session.notes.drop(this.id);
+      this.#noted = undefined;
+    }
+    for (const [page, news] of all) this.#take(page, news);
+    if (placement?.status !== "open") {
+      if (!end || this.calls.some(isOpen)) end = await this.#recover(end);
+      this.finish(end);
+      return;
+    }
+    if (!this.isNew) for (const call of this.calls) if (call.status === "awaiting_approval") this.#tellAsking(call);
+    this.isNew = true;
+    this.asker.follow(this.#calls);
+    this.changed();
+  }
+
+  #take({ position, upTo }: Page, { calls = [], notes = [], yields = [], remarks, usage, questions }: News): void {
+    const { id: cellId, context, placement } = this;
+    [this.pages, this.outputs] = [position + 1, upTo];
+    for (const count of yields) this.yields.push(count);
+    if (remarks || usage) this.#untold.push({ position, remarks, usage });
+    if (questions) this.asker.questions = questions;
+    for (const call of calls) this.#takeCall(call);
+    const isDue = this.isNew || (placement?.status === "open" && position >= placement.reading.pages);
+    for (const text of isDue ? notes : []) {
+      if (position >= (placement?.reading.pages ?? 0)) context.session.notes.add(cellId, text);
+      this.#noted = position;
+      context.session.emit(() => ({ type: "note", cellId, text }));
+    }
+  }
+
+  #takeCall({ call: told, approved, progress }: CallNews): void {
+    const index = indexOfCall(told.id);
+    const before = this.#calls[index];
+    const wasAsking = before?.status === "awaiting_approval";
+    // A cell that wakes makes its open calls again.
+    if (wasAsking && told.status === "queued" && approved === undefined) return;
+    if (before && !isOpen(before)) return;
+    const call = { ...told, args: "args" in told ? told.args : before?.args };
+    this.#calls[index] = call;
+    if (!this.isNew) return;
+    const { id: cellId } = this;
+    const { session } = this.context;
+    const { id, tool, args, status } = call;
+    const queued: ToolCall = { id, tool, args, status: "queued", durationMs: 0 };
+    if (!before) session.emit(() => ({ type: "call_started", cellId, call: queued }));
+    if (status === "awaiting_approval" && !wasAsking) this.#tellAsking(call);
+    const verdict = approved ?? (status === "running" || status === "done" ? true : undefined);
+    if (wasAsking && verdict !== undefined) {
+      session.emit(() => ({ type: "approval_answered", cellId, call: queued, approved: verdict }));
+    }
+    if (progress) session.emit(() => ({ type: "call_progress", cellId, call, ...progress }));
+    if (!isOpen(call)) session.emit(() => ({ type: "call_ended", cellId, call }));
+  }
+
+  #tellAsking(call: ToolCall): void {
+    this.context.session.emit(() => ({ type: "approval_requested", approvalId: call.id, cellId: this.id, call }));
+  }
+
+  /** For a cell that was stopped, whose pages break off, or that is no longer kept. */
+  async #recover(told: End | undefined): Promise<End> {
+    const record = await this.storage.cells.load(this.id);
+    const outcome = told?.outcome ?? (record?.status === "failed" ? ORPHANED : stopped(this.context.dialect));
+    if (!record) return told ?? { outcome, lines: [], resumeOffer: undefined };
+    const { calls, end } = lastNews(record, outcome);
+    for (const call of calls) this.#takeCall(call);
+    return told ?? end;
+  }
+}
+
+function isOpen({ status }: ToolCall): boolean {
+  return status === "queued" || status === "awaiting_approval" || status === "running";
+}

@@ -1,0 +1,169 @@
+// Writes the pages of a cell that runs on this worker. It is the cell's one observer, and takes output as a model would.
+import { randomUUID } from "node:crypto";
+import type { Elicitation, ElicitationAnswer } from "../catalog/tool.ts";
+import { indexOfCall } from "../cells/recorded-calls.ts";
+import { describeEnd } from "../dialects/result.ts";
+import { Call } from "../runtime/call.ts";
+import { hasScripts } from "../runtime/context.ts";
+import type { Run } from "../runtime/run.ts";
+import type { ConversationEvent } from "../runtime/types.ts";
+import type { Feed, Page } from "../storage/placements.ts";
+import type { CellRecord } from "../storage/storage.ts";
+import type { CallNews, News, Question } from "./news.ts";
+
+/** An open call, or one whose end no page has yet. */
+interface Watched extends Omit<CallNews, "call"> {
+  toldStatus?: string;
+  toldArgs?: string;
+}
+
+export class Reporter implements Feed {
+  /** Resolves once the cell has ended or is suspended. */
+  readonly over: Promise<void>;
+  #position: number;
+  #unconfirmed: ReturnType<Feed["seal"]>[number][] = [];
+  #sealed = 0;
+  #news: News;
+  /** By index. */
+  readonly #watched = new Map<number, Watched>();
+  /** How many of the calls it knows of. */
+  #seen: number;
+  readonly #questions = new Map<string, Question & { resolve(answer: ElicitationAnswer): void }>();
+  #toldEnd: unknown;
+  #isSaveDue = false;
+  #isFrozen = false;
+
+  constructor(
+    private readonly run: Run,
+    private readonly record: CellRecord,
+    last: Page | undefined,
+  ) {
+    this.#position = (last?.position ?? -1) + 1;
+    this.#seen = record.journal.tally.calls;
+    // The questions of an earlier worker have gone with its connections.
+    this.#news = last ? { questions: [] } : {};
+    this.over = this.#observe();
+  }
+
+  /** No event tells of output, or that a call has been sent. */
+  get hasNews(): boolean {
+    const { made, cell } = this.run;
+    if (cell.outbox.hasUnsent || made.length > this.#seen) return true;
+    for (const [index, { toldStatus }] of this.#watched) if (made[index]?.status !== toldStatus) return true;
+    return false;
+  }
+
+  hear(event: ConversationEvent): void {
+    if (event.type === "note") {
+      this.#news.notes ??= [];
+      this.#news.notes.push(event.text);
+    } else if ("call" in event && !this.#isFrozen) {
+      const watched = this.#watch(indexOfCall(event.call.id));
+      if (event.type === "approval_answered") watched.approved = event.approved;
+      if (event.type === "call_progress") {
+        watched.progress = { progress: event.progress, total: event.total, message: event.message };
+      }
+    }
+    this.saveSoon();
+  }
+
+  saveSoon(): void {
+    if (this.#isSaveDue) return;
+    this.#isSaveDue = true;
+    this.run.recorder?.saveSoon();
+  }
+
+  ask(callId: string, question: Elicitation, signal: AbortSignal): Promise<ElicitationAnswer> {
+    const id = randomUUID();
+    return new Promise((resolve) => {
+      this.#questions.set(id, { id, callId, question, resolve });
+      this.#tellQuestions();
+      signal.addEventListener("abort", () => this.answer(id, { action: "cancel" }));
+    });
+  }
+
+  answer(id: string, answer: ElicitationAnswer): void {
+    this.#questions.get(id)?.resolve(answer);
+    if (this.#questions.delete(id)) this.#tellQuestions();
+  }
+
+  /** Before the cell is suspended. Its open calls are then cancelled here, which is no news: they go on elsewhere. */
+  freeze(): void {
+    this.#tellCalls();
+    this.#isFrozen = true;
+  }
+
+  seal(): ReturnType<Feed["seal"]> {
+    const { run, record } = this;
+    const { journal } = record;
+    const { outbox } = run.cell;
+    this.#isSaveDue = false;
+    if (journal.end !== this.#toldEnd) this.#tellEnd();
+    if (!this.#isFrozen) this.#tellCalls();
+    if (run.remarks.length > 0) this.#news.remarks = run.remarks.splice(0);
+    if (journal.unreported) {
+      this.#news.usage = journal.unreported;
+      journal.add({ kind: "reported" });
+    }
+    const { from, outputs } = outbox.unsent;
+    const [upTo, news] = [outbox.markSent(from + outputs.length), JSON.stringify(this.#news)];
+    if (outputs.length > 0 || news !== "{}")
+      this.#unconfirmed.push({ position: this.#position++, upTo, news, outputs });
+    this.#news = {};
+    this.#sealed = this.#unconfirmed.length;
+    return [...this.#unconfirmed];
+  }
+
+  confirm(): boolean {
+    const confirmed = this.#unconfirmed.splice(0, this.#sealed);
+    this.#sealed = 0;
+    return confirmed.length > 0;
+  }
+
+  async #observe(): Promise<void> {
+    const { cell } = this.run;
+    while (!(await cell.observe()).outcome && !cell.isSuspended) {
+      this.#news.yields ??= [];
+      this.#news.yields.push(cell.outbox.taken);
+      this.run.recorder?.saveNow();
+    }
+  }
+
+  #watch(index: number): Watched {
+    const watched = this.#watched.get(index) ?? {};
+    this.#watched.set(index, watched);
+    return watched;
+  }
+
+  #tellCalls(): void {
+    const { made } = this.run;
+    while (this.#seen < made.length) this.#watch(this.#seen++);
+    for (const [index, watched] of [...this.#watched].sort(([a], [b]) => a - b)) {
+      const call = made[index];
+      const { approved, progress, toldStatus, toldArgs } = watched;
+      if (!call || (call.status === toldStatus && approved === undefined && !progress)) continue;
+      const sentArgs = call instanceof Call ? call.sentArgs : call.args;
+      const record = sentArgs === toldArgs ? { ...call.record(), args: undefined } : call.record();
+      this.#news.calls ??= [];
+      this.#news.calls.push({ call: record, approved, progress });
+      if (call instanceof Call && call.isOpen)
+        this.#watched.set(index, { toldStatus: call.status, toldArgs: sentArgs });
+      else this.#watched.delete(index);
+    }
+  }
+
+  #tellQuestions(): void {
+    this.#news.questions = Array.from(this.#questions.values(), ({ resolve: _, ...question }) => question);
+    this.saveSoon();
+  }
+
+  #tellEnd(): void {
+    const { run } = this;
+    const { end } = this.record.journal;
+    if (!end) return;
+    this.#toldEnd = end;
+    this.#isFrozen = false;
+    const lines = describeEnd(end.outcome, run, hasScripts(run.context) ? run.context.dialect : undefined);
+    this.#news.end = { outcome: end.outcome, lines, resumeOffer: run.resumeOffer };
+  }
+}

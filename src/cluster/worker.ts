@@ -1,0 +1,101 @@
+import { ToolcellError } from "../errors.ts";
+import { LIMITS } from "../limits.ts";
+import type { Pool } from "../pool/pool.ts";
+import type { Services } from "../runtime/context.ts";
+import { checkRuntimeOptions } from "../runtime/options.ts";
+import { openRuntime } from "../runtime/runtime.ts";
+import type { RuntimeOptions } from "../runtime/types.ts";
+import type { Consumer, Queue, QueueProvider } from "./queue.ts";
+import { Roster } from "./roster.ts";
+import { needShared } from "./shared.ts";
+
+/** For the last saves of a worker that drains. */
+const LAST_SAVES_MS = 5000;
+
+export interface Worker {
+  /** Resolves once it has been closed. Rejects if it has failed for good, and must then be closed. */
+  readonly ended: Promise<void>;
+  /** Takes no more cells, and hands over those that it has, each once its writes in flight have ended. */
+  close(): Promise<void>;
+}
+
+/**
+ * Runs the cells of a cluster. It takes the options that the front ends give to `createRuntime`. Their `approve` and
+ * `elicit` are called there, where the people are.
+ *
+ * @example
+ * const worker = await startWorker({ tools, storage: await postgres(url), cluster: await temporal({ address }) });
+ * process.once("SIGTERM", () => worker.close());
+ */
+export async function startWorker(options: RuntimeOptions): Promise<Worker> {
+  const { ended, close } = await openWorker(options);
+  return { ended, close };
+}
+
+/** With what Toolcell's own command needs. `opened` gets the services before the first cell comes. */
+export async function openWorker(
+  options: RuntimeOptions,
+  opened: (services: Services) => void = () => {},
+  openPool?: () => Pool,
+): Promise<Worker & { services: Services; check(): Promise<void> }> {
+  checkRuntimeOptions(options);
+  const { cluster, storage, elicit } = options;
+  if (!cluster || !storage) {
+    throw new ToolcellError(
+      "invalid_option",
+      "A worker needs options.cluster and options.storage, as its front ends have them.",
+    );
+  }
+  const provider = cluster as QueueProvider;
+  let roster: Roster | undefined;
+  const { runtime, services } = await openRuntime(
+    {
+      ...options,
+      cluster: undefined,
+      durable: true,
+      approve: "queue",
+      elicit:
+        elicit &&
+        (({ cellId = "", callId, question, signal }) =>
+          roster?.held(cellId)?.reporter.ask(callId, question, signal) ?? { action: "decline" }),
+      // A script must not fail for an outage, nor a finished write go unrecorded.
+      storage: { connect: () => storage.connect({ patient: true }) },
+    },
+    {},
+    openPool,
+  );
+  let queue: Queue | undefined;
+  let consumer: Consumer | undefined;
+  let closing: Promise<void> | undefined;
+  const close = async (): Promise<void> => {
+    const cut = setTimeout(() => void services.storage.close(), LIMITS.handOverMs + LAST_SAVES_MS);
+    await consumer?.close();
+    roster?.close();
+    await Promise.all([queue?.close(), runtime.close()]);
+    clearTimeout(cut);
+  };
+  try {
+    const station = {
+      services,
+      storage: needShared(services.storage),
+      leaseMs: provider.leaseMs,
+      idleMs: provider.idleMs,
+    };
+    opened(services);
+    queue = await provider.openQueue();
+    roster = new Roster(station, queue);
+    consumer = await provider.consume(roster.attend);
+  } catch (error) {
+    await close();
+    throw error;
+  }
+  return {
+    services,
+    ended: consumer.ended,
+    check: () => roster.check(),
+    close() {
+      closing ??= close();
+      return closing;
+    },
+  };
+}

@@ -1,0 +1,57 @@
+import { randomUUID } from "node:crypto";
+import { type CellStart, Journal } from "../cells/journal.ts";
+import type { Submission } from "../dialects/dialect.ts";
+import { messageOf } from "../errors.ts";
+import type { Outcome } from "../sandbox/protocol.ts";
+import { type CellRecord, NO_OUTPUTS } from "../storage/storage.ts";
+import type { Context } from "./context.ts";
+import { findResumable } from "./resume/chain.ts";
+import { refuseRepeat } from "./resume/repeat.ts";
+
+/** All that a cell starts from. A resume starts from what its forerunner did. */
+export async function newRecord(
+  context: Context,
+  id: string,
+  submission: Submission,
+  callId: string | undefined,
+): Promise<CellRecord> {
+  const { source, inputs, resume } = submission;
+  const { services, owner, project, dialect, audio, origin } = context;
+  if (callId !== undefined) await refuseRepeat(context, callId, submission);
+  const failed = resume && (await findResumable(context, resume.from));
+  const earlier = failed?.journal.start;
+  const seed = earlier?.script.seed ?? randomUUID();
+  const startedAt = earlier && !resume?.fresh.includes("clock") ? earlier.script.startedAt : Date.now();
+  const { locale, timeZone } = earlier?.script ?? services;
+  const start: CellStart = {
+    script: { source, rules: dialect.script, audio, seed, startedAt, locale, timeZone },
+    inputs: inputs ?? earlier?.inputs,
+    store: earlier?.store ?? (await services.storage.conversations.values(owner)),
+    resume,
+    selection: context.toolbox.selection,
+  };
+  return {
+    id,
+    owner,
+    project,
+    dialect: dialect.name,
+    origin,
+    chain: failed?.chain ?? id,
+    durable: services.durable && dialect.script.background,
+    createdAt: Date.now(),
+    journal: new Journal(start),
+    callId,
+    status: "open",
+    collected: false,
+    epoch: 0,
+    read: 0,
+    output: "",
+    unread: NO_OUTPUTS,
+    writes: undefined,
+  };
+}
+
+export function notStarted(isResume: boolean, error: unknown): Outcome & { kind: "aborted" } {
+  const what = isResume ? "could not be resumed, and nothing ran." : "could not start:";
+  return { kind: "aborted", reason: `Error: the script ${what} ${messageOf(error)}` };
+}
