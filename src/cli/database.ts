@@ -1,6 +1,9 @@
 import { existsSync, statSync } from "node:fs";
 import { messageOf } from "../errors.ts";
 import type { Storage, StorageProvider } from "../storage/storage.ts";
+import { openPostgres } from "./cluster.ts";
+import type { ClusterConfig } from "./config/cluster.ts";
+import { loadCluster } from "./config/load.ts";
 import { UsageError } from "./errors.ts";
 import { warn } from "./output.ts";
 import { profileFile } from "./profile.ts";
@@ -9,12 +12,14 @@ const NO_DRIVER =
   'better-sqlite3 has no native binding for this Node. Run "npm rebuild better-sqlite3" where Toolcell is installed';
 
 /**
- * The profile's database. Where none can be had, a script is still worth running, so this only warns. A file that is
- * there and cannot be used is an error: it may hold what a person relies on.
+ * The profile's database. Where none can be had, a script is still worth running, so this only warns. PostgreSQL, or
+ * a file that is there, must work: it may hold what a person relies on.
  */
 export async function profileStorage(
+  { postgres }: ClusterConfig,
   loss = "This run keeps nothing, so it cannot be resumed or replayed",
 ): Promise<StorageProvider | undefined> {
+  if (postgres) return openPostgres(postgres());
   const file = profileFile("toolcell.db");
   const without = (cause: string): undefined => {
     warn(`${loss}. ${cause}.`);
@@ -29,6 +34,7 @@ export async function profileStorage(
 }
 
 export interface DatabaseCheck {
+  /** Or the address of PostgreSQL. */
   file: string;
   /** With one that is `unavailable` commands run and keep nothing. One that has `failed` stops them. */
   status: "ready" | "unavailable" | "failed";
@@ -36,22 +42,25 @@ export interface DatabaseCheck {
 }
 
 /** Opens the profile's database as a run would. */
-export async function checkDatabase(): Promise<DatabaseCheck> {
-  const file = profileFile("toolcell.db");
-  if (!(await hasDriver())) return { file, status: "unavailable", error: `${NO_DRIVER}.` };
+export async function checkDatabase({ postgres }: ClusterConfig): Promise<DatabaseCheck> {
+  let file = postgres ? "PostgreSQL" : profileFile("toolcell.db");
+  if (!postgres && !(await hasDriver())) return { file, status: "unavailable", error: `${NO_DRIVER}.` };
   try {
-    await ((await (await open(file)).connect()) as Storage).close();
+    file = postgres?.().place ?? file;
+    await connected(await (postgres ? openPostgres(postgres()) : open(file)), async () => {});
     return { file, status: "ready" };
   } catch (error) {
-    return { file, status: existsSync(file) ? "failed" : "unavailable", error: messageOf(error) };
+    return { file, status: postgres || existsSync(file) ? "failed" : "unavailable", error: messageOf(error) };
   }
 }
 
-/** Works on the file that `--database` names, or else on the profile's. `work` gets no storage if there is none yet. */
+/** Works on the file that `--database` names, or else on the profile's database. `work` gets no storage if there is none yet. */
 export async function withDatabase<T>(
   named: string | undefined,
   work: (storage: Storage | undefined, file: string) => Promise<T>,
 ): Promise<T> {
+  const postgres = named === undefined ? (await loadCluster()).postgres?.() : undefined;
+  if (postgres) return connected(await openPostgres(postgres), (storage) => work(storage, postgres.place));
   const file = named ?? profileFile("toolcell.db");
   const stats = existsSync(file) ? statSync(file) : undefined;
   if (named !== undefined && !stats) throw new UsageError(`Cannot read ${file}: there is no such file.`);
@@ -59,9 +68,13 @@ export async function withDatabase<T>(
   // Opening would make a database of an empty file.
   if (!stats?.size) return work(undefined, file);
   if (!(await hasDriver())) throw new UsageError(`Cannot read ${file}: ${NO_DRIVER}.`);
-  const storage = (await (await open(file)).connect()) as Storage;
+  return connected(await open(file), (storage) => work(storage, file));
+}
+
+async function connected<T>(provider: StorageProvider, work: (storage: Storage) => Promise<T>): Promise<T> {
+  const storage = (await provider.connect()) as Storage;
   try {
-    return await work(storage, file);
+    return await work(storage);
   } finally {
     await storage.close();
   }

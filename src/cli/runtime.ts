@@ -21,7 +21,7 @@ export async function runtimeOptionsOf(
     ...config.settings,
     ...policyOptionsOf(config),
     models: modelsOf(providerCatalog(config.providers)),
-    storage: await profileStorage(loss),
+    storage: await profileStorage(config.cluster, loss),
     sources: [...(await sourcesOf(config, observe)), savedScripts(config)],
   };
 }

@@ -16,6 +16,8 @@ export interface Queue {
   wake(cell: QueuedCell): Promise<void>;
   /** Resolves if work could be queued now. */
   check(): Promise<void>;
+  /** How many workers have asked for work lately. */
+  workers(): Promise<number>;
   close(): Promise<void>;
 }
 

@@ -10,6 +10,7 @@ import { cancelOnSignals } from "../signals.ts";
 import { readFolders } from "./folders.ts";
 import { render } from "./render.ts";
 import { reportOf } from "./report.ts";
+import { checkTemporal } from "./temporal.ts";
 
 export async function doctor([extra]: string[], flags: { config?: string; json?: boolean }): Promise<number> {
   if (extra !== undefined) throw new UsageError(`doctor takes no "${extra}". Name a config file with --config.`);
@@ -21,11 +22,16 @@ export async function doctor([extra]: string[], flags: { config?: string; json?:
   try {
     // Some servers list a tool only for a client that can be asked questions, as the gateway's can.
     shelf.open({ canElicit: true }, await sourcesOf(config, () => {}));
-    const checks = Promise.all([new Toolbox([shelf]).settled(), readFolders(config), checkDatabase()]);
+    const checks = Promise.all([
+      new Toolbox([shelf]).settled(),
+      readFolders(config),
+      checkDatabase(config.cluster),
+      checkTemporal(config.cluster),
+    ]);
     const findings = await Promise.race([checks, cancelled]);
     if (!findings) return signal.reason;
-    const [{ groups }, folders, database] = findings;
-    const report = reportOf({ config, groups, folders, database });
+    const [{ groups }, folders, database, temporal] = findings;
+    const report = reportOf({ config, groups, folders, database, temporal });
     if (flags.json) printJson(report);
     else print(render(report));
     return report.ok ? 0 : 1;

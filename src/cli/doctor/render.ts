@@ -2,6 +2,7 @@ import { count, listOf } from "../../dialects/text.ts";
 import { UNITS_PER_TOKEN } from "../../dialects/truncate.ts";
 import { literal } from "../output.ts";
 import type { Report, SourceReport } from "./report.ts";
+import type { TemporalCheck } from "./temporal.ts";
 import type { Tokens } from "./tokens.ts";
 
 const KINDS = { mcp: "MCP server", openapi: "API", scripts: "saved scripts" };
@@ -9,8 +10,8 @@ const ACTIONS = { allow: "run freely", ask: "ask", deny: "denied", hidden: "hidd
 const LISTED_TOOLS = 6;
 const LABEL_COLUMNS = 9;
 
-export function render({ config, sources, skipped, tokens, database, warnings }: Report): string {
-  const failures = [...sources, database].filter(({ status }) => status === "failed").length;
+export function render({ config, sources, skipped, tokens, database, temporal, warnings }: Report): string {
+  const failures = [...sources, database, temporal ?? []].flat().filter(({ status }) => status === "failed").length;
   const own = sources.reduce((rest, source) => rest - source.tokens.toolcell, tokens.toolcell);
   const state = { ready: "ok", unavailable: "warning", failed: "failed" }[database.status];
   return [
@@ -18,6 +19,7 @@ export function render({ config, sources, skipped, tokens, database, warnings }:
     ...sources.map(sourceRow),
     ...skipped.map(({ name, reason }) => row("skipped", `${literal(name)}: ${reason}`)),
     row(state, `database ${literal(database.file)}`, ...(database.error ? [database.error] : [])),
+    ...(temporal ? [temporalRow(temporal)] : []),
     ...warnings.map((warning) => row("warning", warning)),
     "",
     `First request: ${number(tokens.toolcell)} tokens with Toolcell, ${number(tokens.direct)} with the tools declared directly: ${savingOf(tokens)}.`,
@@ -40,6 +42,11 @@ function sourceRow({ name, kind, error, fix, tools, tokens }: SourceReport): str
     return names.length > 0 ? `${names.length} ${words}: ${listOf(names, LISTED_TOOLS)}` : [];
   });
   return row("ok", `${title}: ${count(tools.length, "tool")}, ${savingOf(tokens)}`, ...lists);
+}
+
+function temporalRow({ address = "", workers = 0, error }: TemporalCheck): string {
+  const title = `Temporal ${address}`.trim();
+  return error ? row("failed", title, error) : row("ok", `${title}: polled by ${count(workers, "worker")}`);
 }
 
 /** What follows the label is indented, so that a server's words cannot pass for a row. */

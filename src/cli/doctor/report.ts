@@ -10,7 +10,10 @@ import { toolboxOf } from "../config/policy.ts";
 import { idleRules } from "../config/rules.ts";
 import type { DatabaseCheck } from "../database.ts";
 import { fixFor } from "./fixes.ts";
+import type { TemporalCheck } from "./temporal.ts";
 import { directTokens, gatewayTokens, type Tokens, tokensOf } from "./tokens.ts";
+
+const NO_WORKER = "No worker polls the task queue, so the cells of toolcell serve would wait. Start toolcell worker.";
 
 export interface SourceReport {
   name: string;
@@ -30,6 +33,7 @@ export interface Report {
   skipped: { name: string; reason: string }[];
   tokens: Tokens;
   database: DatabaseCheck;
+  temporal: TemporalCheck | undefined;
   warnings: string[];
 }
 
@@ -38,9 +42,10 @@ interface Findings {
   groups: readonly ToolGroup[];
   folders: readonly ToolGroup[];
   database: DatabaseCheck;
+  temporal: TemporalCheck | undefined;
 }
 
-export function reportOf({ config, groups, folders, database }: Findings): Report {
+export function reportOf({ config, groups, folders, database, temporal }: Findings): Report {
   const settings = checkRuntimeOptions({ codemode: config.settings.codemode, exec: config.settings.exec });
   // A server that is down may still have the tools of an earlier start, which say nothing of it now.
   const all = [...groups.map((group) => (group.state.kind === "ready" ? group : { ...group, tools: [] })), ...folders];
@@ -69,7 +74,7 @@ export function reportOf({ config, groups, folders, database }: Findings): Repor
   });
   const policies = [config.policy, config.profilePolicy ?? []].flat();
   return {
-    ok: sources.every(({ status }) => status === "ready") && database.status !== "failed",
+    ok: sources.every(({ status }) => status === "ready") && ![database.status, temporal?.status].includes("failed"),
     config: config.file,
     sources,
     skipped: config.skipped.map(({ name, reason }) => ({ name, reason })),
@@ -78,7 +83,9 @@ export function reportOf({ config, groups, folders, database }: Findings): Repor
       whole,
     ),
     database,
+    temporal,
     warnings: [
+      ...(temporal?.workers === 0 ? [NO_WORKER] : []),
       ...(all.length === 0 ? [`There are no servers in ${config.file}. Add some, or pass --config.`] : []),
       ...policies.flatMap((rules) => idleRules(config, catalog, rules)),
       ...config.notes,

@@ -1,5 +1,6 @@
 import { basename, resolve } from "node:path";
 import { serveOnStdio } from "../../gateway/stdio.ts";
+import type { Config } from "../config/load.ts";
 import { UsageError } from "../errors.ts";
 import { oneLine, warn } from "../output.ts";
 import { profileFile, profileFlag } from "../profile.ts";
@@ -11,7 +12,7 @@ export async function mcp([extra]: string[], flags: GatewayFlags): Promise<numbe
   const { signal, release } = cancelOnSignals();
   try {
     // Cells belong to the connection, so no later process could collect them.
-    const gateway = await openGateway(flags, { howToAnswer: howToAnswer(), mayBeDurable: false });
+    const gateway = await openGateway(flags, { howToAnswer, mayBeDurable: false });
     if (process.stdin.isTTY) warn("This waits for an MCP client on stdin. Put the command in your client's config.");
     await serveOnStdio(gateway, signal, (problem) => warn(oneLine(problem, 300))).finally(() => gateway.close());
     return signal.reason ?? 0;
@@ -23,9 +24,11 @@ export async function mcp([extra]: string[], flags: GatewayFlags): Promise<numbe
 }
 
 /** The person's terminal has neither the environment that the client gave this process, nor perhaps its command. */
-function howToAnswer(): string {
+function howToAnswer({ cluster }: Config): string {
   const [, program = ""] = process.argv;
-  const database = process.env.TOOLCELL_HOME ? ` --database "${resolve(profileFile("toolcell.db"))}"` : profileFlag();
-  const advice = `run \`toolcell approvals${database}\` in a terminal`;
+  const home = process.env.TOOLCELL_HOME;
+  const database = home && !cluster.postgres ? ` --database "${resolve(profileFile("toolcell.db"))}"` : profileFlag();
+  const where = home && cluster.postgres ? ` that has TOOLCELL_HOME="${resolve(home)}"` : "";
+  const advice = `run \`toolcell approvals${database}\` in a terminal${where}`;
   return basename(program) === "toolcell" ? advice : `${advice} (\`toolcell\` is \`node "${program}"\`)`;
 }

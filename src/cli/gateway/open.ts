@@ -15,7 +15,7 @@ export interface GatewayFlags {
 
 interface Opening {
   /** It holds only with a database, through which `toolcell approvals` sees the queue. */
-  howToAnswer: string;
+  howToAnswer(config: Config): string;
   mayBeDurable: boolean;
   port?: number;
   /** Whether a dashboard shares the runtime. It works with no servers, and says itself how to add one. */
@@ -44,7 +44,7 @@ export async function openGateway(flags: GatewayFlags, opening: Opening): Promis
     runtime: extend({ ...options, durable: mayBeDurable && options.durable }, config),
     dialect,
     project: projectOf(config),
-    howToAnswer: options.storage && howToAnswer,
+    howToAnswer: options.storage && howToAnswer(config),
   });
   void gateway.host.services.scopes.common.settled().then((catalog) => {
     if (needsTools && catalog.offered.length === 0 && catalog.groups.every(({ state }) => state.kind === "ready")) {

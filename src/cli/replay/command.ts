@@ -1,4 +1,4 @@
-// This command opens no runtime and reads no config, so it has no tool to call and no server to start.
+// This command opens no runtime, and of the config reads only where the database is, so it has no tool to call.
 import type { Journal } from "../../cells/journal.ts";
 import { type Replay, replay as rerunOn } from "../../cells/replay.ts";
 import { Pool } from "../../pool/pool.ts";

@@ -52,7 +52,8 @@ export async function openSite(
     };
     return { ...options, forProject, forUser, models: modelsOf(profile.providers) };
   };
-  const howToAnswer = `open Approvals in the dashboard, or run \`toolcell approvals${profileFlag()}\` on the machine that runs \`toolcell serve\``;
+  const howToAnswer = (): string =>
+    `open Approvals in the dashboard, or run \`toolcell approvals${profileFlag()}\` on the machine that runs \`toolcell serve\``;
   const gateway = await openGateway(flags, { howToAnswer, mayBeDurable: true, port, hasDashboard: true, extend });
   const { runtime, services: shared } = gateway.host;
   const services: Services = {

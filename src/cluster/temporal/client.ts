@@ -10,6 +10,10 @@ import type { Queue, QueuedCell } from "../queue.ts";
 import type { Settings } from "./options.ts";
 
 const DEADLINE_MS = 2500;
+/** A little more than an idle worker's poll lasts. Temporal remembers a dead one for longer. */
+const POLL_MS = 75_000;
+/** A worker polls for these also while all of its slots are taken. */
+const WORKFLOW_TASKS = 1;
 
 /** gRPC's status codes. */
 const [DEADLINE_EXCEEDED, NOT_FOUND, PERMISSION_DENIED, UNIMPLEMENTED, UNAUTHENTICATED] = [4, 5, 7, 12, 16];
@@ -56,6 +60,15 @@ export function openQueue(settings: Settings): Queue {
     start: (cell) => ask(() => client.start("cell", workflowOf(cell))),
     wake: (cell) => ask(() => client.signalWithStart("cell", { ...workflowOf(cell), signal: "wake" })),
     check: () => ask(() => connection.workflowService.describeNamespace({ namespace })),
+    async workers() {
+      let times: number[] = [];
+      await ask(async () => {
+        const request = { namespace, taskQueue: { name: taskQueue }, taskQueueType: WORKFLOW_TASKS };
+        const { pollers } = await connection.workflowService.describeTaskQueue(request);
+        times = pollers.map(({ lastAccessTime }) => 1000 * Number(lastAccessTime?.seconds));
+      });
+      return times.filter((time) => time > Date.now() - POLL_MS).length;
+    },
     close: () => connection.close(),
   };
 }
