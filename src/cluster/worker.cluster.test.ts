@@ -1,0 +1,136 @@
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { NO_CLUSTER, newCluster } from "../../test/fixtures/cluster.ts";
+import { query } from "../../test/fixtures/postgres.ts";
+import { gate, TOOLS, talk } from "../../test/fixtures/runtime.ts";
+import { freePort } from "../../test/fixtures/temporal.ts";
+import { createRuntime } from "../index.ts";
+import { LIMITS } from "../limits.ts";
+import { temporal } from "./temporal/provider.ts";
+import { startWorker } from "./worker.ts";
+
+const PATIENCE = { timeout: 30_000 };
+
+async function open(options = {}, timing = {}) {
+  const write = gate("write");
+  const sent = [];
+  const tools = [
+    ...TOOLS,
+    write.tool,
+    ...["send", "guarded"].map((name) => ({ name, execute: (args) => sent.push(args) })),
+  ];
+  const policy = [{ tool: "guarded", action: "ask" }];
+  const cluster = await newCluster(
+    onTestFinished,
+    { tools, policy, approve: "queue", ...options },
+    { idleMs: 50, ...timing },
+  );
+  const [worker, front] = await Promise.all([cluster.worker(), cluster.front()]);
+  const count = async (where) => (await query(cluster.url, `select 1 from placements where ${where}`)).length;
+  const asleep = () => expect.poll(() => count("worker is null and sleeps_until is not null"), PATIENCE).toBe(1);
+  return { cluster, worker, front, write, sent, asleep, ...(await talk(front.runtime, { dialect: "exec" })) };
+}
+
+describe.skipIf(NO_CLUSTER)("a worker, which needs PostgreSQL and Temporal", () => {
+  test("a cell that waits for a person holds no worker, and each answer wakes it where it was", async () => {
+    const { worker, front, run, wait, sent, asleep, events } = await open();
+    const { cellId } = await run(`const n = Math.random(); await tools.send(n); text("before"); yield_control();
+      text("unread"); await tools.guarded(n); await tools.guarded("no").catch((error) => text(error.message))`);
+    for (const answer of [true, { approved: false, reason: "enough" }]) {
+      await asleep();
+      expect(worker.services.running.size).toBe(0);
+      const [approval] = await front.runtime.approvals.pending();
+      await front.runtime.approvals.answer(approval.id, answer);
+    }
+    const { status, body } = await wait(cellId, { yield_time_ms: 30_000 });
+    expect([status, body, sent]).toEqual([
+      "completed",
+      "unread\nThe call of guarded was denied: enough",
+      [sent[0], sent[0]],
+    ]);
+    const ofCall = (n) => events.filter(({ call }) => call?.id === `${cellId}/${n}`).map(({ type }) => type);
+    expect(ofCall(2)).toEqual(["call_started", "approval_requested", "approval_answered", "call_ended"]);
+  });
+
+  test("a sleeping cell is read without waking it, and wakes for its timer and for an approval's expiry", async () => {
+    const { worker, run, wait, asleep } = await open({ approvalMs: 2500 });
+    const { cellId } = await run(`yield_control(); text("early");
+      setTimeout(() => text("timer"), 1500); await tools.guarded().catch((error) => text(error.message))`);
+    expect((await wait(cellId, { yield_time_ms: 30_000 })).body).toMatch(/^early\ntimer\n.*expired/);
+
+    const long = await run('yield_control(); text("early"); await new Promise((done) => setTimeout(done, 1e9))');
+    await asleep();
+    expect(await wait(long.cellId, { yield_time_ms: 0 })).toMatchObject({
+      status: "running",
+      body: expect.stringMatching(/^early/),
+    });
+    await worker.close();
+    expect((await wait(long.cellId, { terminate: true })).status).toBe("terminated");
+  });
+
+  test("a worker that drains finishes its write in flight, and another goes on from there", async () => {
+    const { cluster, worker, run, write, sent } = await open();
+    const running = run('// @exec: {"yield_time_ms": 30000}\ntext("once"); await tools.send(await tools.write())');
+    const call = await write.next();
+    const closed = worker.close();
+    await expect.poll(() => [...worker.services.running.values()][0].cell.isSuspended, PATIENCE).toBe(true);
+    call.resolve("receipt");
+    await closed;
+    expect(sent).toEqual([]);
+    await cluster.worker();
+    const { status, body, calls } = await running;
+    expect([status, body, calls.map((one) => one.status)]).toEqual(["completed", "once", ["done", "done"]]);
+    expect([write.calls.length, sent]).toEqual([1, ["receipt"]]);
+  });
+
+  test("a worker that pauses between recording a write and sending it does not send it once the cell is another's", async () => {
+    const { worker, front, run, sent } = await open();
+    const { cells } = worker.services.storage;
+    const save = cells.save.bind(cells);
+    vi.spyOn(cells, "save").mockImplementation(async (cell, sync) => {
+      const result = await save(cell, sync);
+      if (!sync || result !== "saved") return result;
+      await front.services.cluster.terminate(cell.id);
+      vi.spyOn(Date, "now").mockReturnValueOnce(Date.now() + 60_000);
+      return result;
+    });
+    // The hint that the cell is taken is lost, as it would be to a paused process.
+    vi.spyOn(front.services.storage.shared.channel, "publish").mockImplementation(() => {});
+    onTestFinished(() => vi.restoreAllMocks());
+    const { status, calls } = await run('await tools.send("late")');
+    await expect.poll(() => worker.services.running.size, PATIENCE).toBe(0);
+    expect([status, calls[0].status, sent]).toEqual(["terminated", "unknown", []]);
+  });
+
+  test("a cell that has outlasted too many workers, or whose tools none can give, fails and says why", async () => {
+    const { cluster, worker, front, run, wait } = await open({
+      forUser: (user) => (user === "bob" ? Promise.reject(new Error("no such account")) : undefined),
+    });
+    const warn = vi.spyOn(process, "emitWarning").mockImplementation(() => {});
+    onTestFinished(() => warn.mockRestore());
+    const bob = await talk((await cluster.front({ forUser: undefined })).runtime, { user: "bob" });
+    expect((await bob.run("return 1")).body).toContain("cannot have its tools on a worker: no such account");
+
+    await worker.close();
+    const { cellId } = await run('// @exec: {"yield_time_ms": 0}\ntext(1)');
+    for (let n = 0; n < LIMITS.takeovers; n++) await front.services.storage.shared.placements.claim(cellId, 1);
+    await cluster.worker();
+    expect((await wait(cellId)).body).toContain(`given up after ${LIMITS.takeovers} workers in a row`);
+  });
+
+  test("while Temporal cannot be reached, a new cell is refused and never runs", async () => {
+    const { cluster, sent } = await open();
+    const unreachable = await temporal({ ...cluster.queue, address: `127.0.0.1:${await freePort()}` });
+    const { runtime, services } = await cluster.front({ cluster: unreachable });
+    const { status, body, cellId } = await (await talk(runtime, { dialect: "exec" })).run("await tools.send(1)");
+    expect([status, body]).toEqual(["failed", expect.stringMatching(/the script could not start: .*Temporal/)]);
+    await expect(services.cluster.check()).rejects.toMatchObject({ code: "cluster_unavailable" });
+    expect([await services.storage.shared.placements.claim(cellId, 1), sent]).toEqual([{ kind: "ended" }, []]);
+  });
+
+  test("options that cannot make a cluster are refused", async () => {
+    const cluster = await temporal({ address: `127.0.0.1:${await freePort()}` });
+    await expect(createRuntime({ cluster })).rejects.toThrow("A cluster needs PostgreSQL");
+    await expect(createRuntime({ cluster, durable: false })).rejects.toThrow("always durable");
+    await expect(startWorker({ cluster })).rejects.toThrow("A worker needs options.cluster and options.storage");
+  });
+});
