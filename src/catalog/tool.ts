@@ -62,7 +62,7 @@ export interface ElicitationAnswer {
 
 export interface OwnFiles {
   /** Resolves with the new file's path. */
-  save(data: string | Buffer, extension: string): Promise<string>;
+  save(data: string | Uint8Array, extension: string): Promise<string>;
   has(path: string): boolean;
 }
 

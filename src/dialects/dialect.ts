@@ -47,7 +47,7 @@ export interface Submission {
 }
 
 /** Writes a temporary file and returns its path. */
-export type SaveFile = (data: string | Buffer, extension: string) => Promise<string>;
+export type SaveFile = (data: string | Uint8Array, extension: string) => Promise<string>;
 
 /** What the model reads of a script's output. */
 export interface Layout {

@@ -21,7 +21,7 @@ export class TempFiles {
 
   constructor(private readonly keepMs: number) {}
 
-  readonly save = async (data: string | Buffer, extension: string): Promise<string> => {
+  readonly save = async (data: string | Uint8Array, extension: string): Promise<string> => {
     const write = async (): Promise<string> => {
       const path = join(await this.#currentFolder(), `${++this.#count}.${extension}`);
       await writeFile(path, data, { mode: 0o600, flag: "wx" });
