@@ -43,6 +43,7 @@ export const LIMITS = {
   // The database
   lockMs: 3000,
   comeBackMs: 15_000,
+  ownerBytes: 2000,
   checkedDatabaseBytes: 64 * MiB,
   drainMs: 2000,
 

@@ -1,27 +1,60 @@
+// Write transactions run side by side, at READ COMMITTED, and advisory locks on their scopes keep them apart.
 import { setTimeout as sleep } from "node:timers/promises";
-import { ToolcellError } from "../../errors.ts";
-import type { Database, Sql } from "../sql/database.ts";
+import { messageOf, ToolcellError } from "../../errors.ts";
+import { Locked, type Parameter, type SharedDatabase, type Sql, Unreachable } from "../sql/database.ts";
+import type { Scope } from "../sql/scopes.ts";
 import { PostgresChannel } from "./channel.ts";
-import { Link, type LinkOptions, Unreachable } from "./link.ts";
+import { type Link, SILENT } from "./link.ts";
 import type { Settings } from "./options.ts";
+import { Pool } from "./pool.ts";
 import { Presence, RETRY_MS } from "./presence.ts";
 
-export class PostgresDatabase implements Database {
+/** The server ends a transaction whose process is paused for this long, and so frees its locks. It is under `lockMs`. */
+const PAUSE_MS = 2000;
+/** A link can have died while it was idle, or this process been paused. */
+const ATTEMPTS = 3;
+
+const RECEIPT = `insert into receipts values (?, ?, ?, now())
+  on conflict (process, lane) do update set serial = excluded.serial, at = excluded.at`;
+/** Takes the schema's id, and the scopes. A part is locked under a shared lock on its whole. */
+const LOCK = `
+  select whole, case
+      when parts is null then pg_try_advisory_xact_lock(key)
+      when pg_try_advisory_xact_lock_shared(key) then not exists (
+        select from unnest(parts || approval.part) part
+        where part is not null and not pg_try_advisory_xact_lock(hashtextextended(part, key)))
+      else false
+    end and (lineage is not true or pg_try_advisory_xact_lock(seed)) as "isHeld"
+  from cast(? as bigint) seed
+    cross join rows from (
+      json_to_recordset(?) as (name text, cell text, approval text, parts text[], lineage boolean)) with ordinality scope
+    left join lateral (
+      select conversation, coalesce(cell, id) as part from approvals where id = scope.approval limit 1) approval on true
+    cross join lateral (select coalesce(
+      name, approval.conversation, (select conversation from cells where id = scope.cell), '-') as whole offset 0) named
+    cross join lateral (select hashtextextended(whole, seed) as key) hashed
+  order by ordinality`;
+
+export class PostgresDatabase implements SharedDatabase {
   readonly process: string;
   readonly channel: PostgresChannel;
   readonly #presence: Presence;
-  readonly #options: LinkOptions;
-  readonly #idle: Link[] = [];
+  readonly #pool: Pool;
+  #serial = 0;
 
   constructor(
-    settings: Settings,
+    private readonly settings: Settings,
     private readonly schemaId: number,
-    private isPatient: boolean,
+    public isPatient: boolean,
   ) {
-    this.#presence = new Presence(settings, () => {});
+    this.#presence = new Presence(settings, () => {
+      this.#pool.cut(SILENT);
+      this.channel.reset(SILENT);
+    });
     this.process = this.#presence.process;
-    this.#options = { settings, isWorking: (pid) => this.#presence.isWorking(pid) };
-    this.channel = new PostgresChannel(this.#options, `toolcell_${schemaId}`);
+    const options = { settings, isWorking: (pid: number) => this.#presence.isWorking(pid) };
+    this.#pool = new Pool(options, () => this.#presence.enter());
+    this.channel = new PostgresChannel(options, `toolcell_${schemaId}`);
   }
 
   async open(): Promise<this> {
@@ -40,44 +73,131 @@ export class PostgresDatabase implements Database {
   }
 
   read<T>(work: (sql: Sql) => Promise<T>): Promise<T> {
-    return this.#transact("begin isolation level repeatable read read only", work);
+    return this.#retrying((link) =>
+      this.#transact(link, "begin isolation level repeatable read read only", work, async () => {
+        link.ask("commit").catch(() => {});
+      }),
+    );
   }
 
-  write<T>(_sync: boolean, work: (sql: Sql) => Promise<T>): Promise<T> {
-    return this.#transact(`begin; select pg_advisory_xact_lock(${this.schemaId})`, work);
+  /** Every commit waits for the disk. One whose acknowledgement is lost is looked up, and not made twice. */
+  write<T>(_sync: boolean, work: (sql: Sql) => Promise<T>, lane: number): Promise<T> {
+    const serial = ++this.#serial;
+    let inDoubt: { result: T } | undefined;
+    let starts = 0;
+    return this.#retrying(async (link) => {
+      if (inDoubt && (await this.#lastCommit(link, lane)) === serial) return inDoubt.result;
+      inDoubt = undefined;
+      // Work that keeps this thread busy for too long gets more time at the next attempt.
+      const begin = `begin; set local idle_in_transaction_session_timeout = ${PAUSE_MS << Math.min(starts++, 4)}`;
+      const receipted = (sql: Sql): Promise<T> => {
+        sql.send(RECEIPT, this.process, lane, serial);
+        return work(sql);
+      };
+      return this.#transact(link, begin, receipted, async (result, sent) => {
+        inDoubt = { result };
+        await Promise.all([sent, link.ask("commit")]);
+      });
+    });
+  }
+
+  async lock(sql: Sql, scopes: readonly Scope[], queuesFor?: string): Promise<{ whole: string; isHeld: boolean }[]> {
+    if (queuesFor) sql.send("select pg_advisory_xact_lock(hashtextextended(?, ?))", queuesFor, this.schemaId);
+    const flat = scopes.map(({ whole, parts, lineage }) => ({
+      ...(typeof whole === "string" ? { name: whole } : whole),
+      ...{ parts, lineage },
+    }));
+    // The server's JSON has no NUL, and no half of a surrogate pair.
+    const clean = (_: string, value: unknown): unknown =>
+      typeof value === "string" ? value.replaceAll("\0", "").toWellFormed() : value;
+    return sql.all(LOCK, this.schemaId, JSON.stringify(flat, clean));
+  }
+
+  change<Row>(text: string, ...parameters: Parameter[]): Promise<Row[]> {
+    return this.#retrying(async (link) => (await link.ask<Row>(text, parameters)).rows);
+  }
+
+  async sweep(): Promise<void> {
+    await this.#retrying((link) => this.#presence.sweep(link));
+    // Long after its process, which may only be cut off and still ask.
+    await this.change("delete from receipts where at < now() - interval '30 days'");
   }
 
   async close(): Promise<void> {
     this.isPatient = false;
     await Promise.all([this.channel.close(), this.#presence.leave()]);
-    for (const link of this.#idle.splice(0)) link.hangUp();
+    this.#pool.close();
   }
 
-  async #transact<T>(begin: string, work: (sql: Sql) => Promise<T>): Promise<T> {
-    for (;;) {
-      let link: Link | undefined;
+  /** It waits for a transaction of that lane which is still under way, since that has the row. */
+  async #lastCommit(link: Link, lane: number): Promise<number | undefined> {
+    const last = `insert into receipts values (?, ?, 0, now())
+      on conflict (process, lane) do update set at = excluded.at returning serial`;
+    try {
+      return (await link.ask<{ serial: number }>(last, [this.process, lane])).rows[0]?.serial;
+    } catch (error) {
+      // The caller must not take this for a commit that has failed, and make it again.
+      throw error instanceof Unreachable ? error : new Unreachable(this.settings, "a commit is still under way");
+    }
+  }
+
+  async #retrying<T>(work: (link: Link) => Promise<T>): Promise<T> {
+    for (let attempt = 1; ; attempt++) {
       try {
-        await this.#presence.enter();
-        do link = this.#idle.pop();
-        while (link?.failure);
-        link ??= await new Link(this.#options).open();
-        const used = link;
-        const sql: Sql = {
-          all: async (text, ...parameters) => (await used.ask<never>(text, parameters)).rows,
-          run: async (text, ...parameters) => (await used.ask(text, parameters)).rowCount ?? 0,
-          isAlive: (process) => this.#presence.isAlive(sql, process),
-        };
-        await link.ask(begin);
-        const result = await work(sql);
-        await link.ask("commit");
-        this.#idle.push(link);
-        return result;
+        return await this.#pool.use(work);
       } catch (error) {
-        link?.hangUp();
-        if (!(error instanceof ToolcellError)) throw new ToolcellError("storage_failed", String(error));
-        if (!this.isPatient || !(error instanceof Unreachable)) throw error;
-        await sleep(RETRY_MS);
+        if (!(error instanceof Unreachable)) throw error;
+        if (!this.isPatient && (attempt >= ATTEMPTS || this.#presence.isSilent)) throw error;
+        if (attempt >= ATTEMPTS) await sleep(RETRY_MS * (0.5 + Math.random()));
       }
+    }
+  }
+
+  async #transact<T>(
+    link: Link,
+    begin: string,
+    work: (sql: Sql) => Promise<T>,
+    commit: (result: T, sent: Promise<unknown>) => Promise<void>,
+  ): Promise<T> {
+    let isOver = false;
+    /** After a statement has failed, all others fail too, and tell nothing. */
+    let first: unknown;
+    let sent: Promise<unknown> = Promise.resolve();
+    const ask = async <Row>(text: string, parameters?: Parameter[]) => {
+      // Part of the work can still be under way when another part has failed.
+      if (isOver) throw new Locked();
+      return link.ask<Row>(text, parameters).catch((error) => {
+        first ??= error;
+        throw first;
+      });
+    };
+    const send = (text: string, parameters?: Parameter[]): void => {
+      sent = ask(text, parameters);
+      sent.catch(() => {});
+    };
+    const sql: Sql = {
+      all: async (text, ...parameters) => (await ask<never>(text, parameters)).rows,
+      run: async (text, ...parameters) => (await ask(text, parameters)).rowCount ?? 0,
+      send: (text, ...parameters) => send(text, parameters),
+      isAlive: (process) => this.#presence.isAlive(sql, process),
+    };
+    try {
+      send(begin);
+      const result = await work(sql);
+      if (first) throw first;
+      await commit(result, sent);
+      return result;
+    } catch (error) {
+      link.ask("rollback").catch(() => {});
+      if (error instanceof ToolcellError) throw error;
+      // All JSON that is parsed here was stored as such.
+      const [code, what] =
+        error instanceof SyntaxError
+          ? (["storage_damaged", "has damaged data"] as const)
+          : (["storage_failed", "failed"] as const);
+      throw new ToolcellError(code, `${this.settings.name} ${what}: ${messageOf(error)}.`);
+    } finally {
+      isOver = true;
     }
   }
 }

@@ -2,7 +2,7 @@
 import type { Socket } from "node:net";
 import pg from "pg";
 import { messageOf, ToolcellError } from "../../errors.ts";
-import { Locked, type Parameter } from "../sql/database.ts";
+import { Locked, type Parameter, Unreachable } from "../sql/database.ts";
 import type { Settings } from "./options.ts";
 
 /** Silence is counted in ticks, so the time for which this process is itself busy or paused does not count. */
@@ -10,13 +10,9 @@ const TICK_MS = 250;
 const SILENT_TICKS = 9;
 /** After these, a link that can do so asks whether the server is at work for it. */
 const DOUBT_TICKS = 2;
+const CONNECT_TICKS = 32;
 
-/** A connection has failed, or none can be made. Another attempt may succeed. */
-export class Unreachable extends ToolcellError {
-  constructor({ name }: Settings, cause: string) {
-    super("storage_failed", `${name} cannot be reached: ${cause}.`);
-  }
-}
+export const SILENT = "it does not answer";
 
 export interface LinkOptions {
   settings: Settings;
@@ -25,7 +21,7 @@ export interface LinkOptions {
   /** Whether a server's process is running a statement. Without it, no statement may take long. */
   isWorking?(pid: number): Promise<boolean>;
   /** Is told of a server that does not answer. Without it, the link is cut. */
-  onSilence?(error: Unreachable): void;
+  onSilence?(): void;
 }
 
 /** The server's notice that it has given up on a machine is what ends that machine's locks. */
@@ -43,6 +39,7 @@ export class Link extends pg.Client {
   #waiting = 0;
   #watch: NodeJS.Timeout | undefined;
   #silence = 0;
+  #ticks = 0;
   #heard = 0;
 
   constructor(options: LinkOptions) {
@@ -60,7 +57,7 @@ export class Link extends pg.Client {
     const { settings, parameters } = this.#options;
     const session = { ...KEEPALIVE, jit: "off", ...(settings.schema && { search_path: `"${settings.schema}"` }) };
     try {
-      await this.#watched(this.connect());
+      await this.#watched(super.connect());
       const { rows } = await this.ask<{ pid: number }>(
         `select pg_backend_pid() as pid, count(set_config(key, value, false)) from json_each_text(?)
          where current_setting(key, true) is not null`,
@@ -75,6 +72,7 @@ export class Link extends pg.Client {
 
   /** Runs one prepared statement, or with no `parameters` any number of plain ones. */
   async ask<Row>(text: string, parameters?: readonly Parameter[]): Promise<{ rows: Row[]; rowCount: number | null }> {
+    if (this.failure) throw this.failure;
     const socket = this.#socket;
     // All that is asked in one turn of the event loop leaves in one packet.
     if (!socket.writableCorked) {
@@ -102,6 +100,10 @@ export class Link extends pg.Client {
     this.cut("the connection was closed");
   }
 
+  get isIdle(): boolean {
+    return this.#pid !== 0 && this.#waiting === 0;
+  }
+
   get #socket(): Socket {
     return this.connection.stream as Socket;
   }
@@ -122,18 +124,19 @@ export class Link extends pg.Client {
   }
 
   #tick(): void {
-    const { settings, isWorking, onSilence } = this.#options;
+    const { isWorking, onSilence } = this.#options;
     const { bytesRead, writableLength } = this.#socket;
     this.#silence = bytesRead === this.#heard ? this.#silence + 1 : 0;
     this.#heard = bytesRead;
+    this.#ticks++;
     if (this.#silence >= SILENT_TICKS) {
-      if (onSilence && this.#pid) onSilence(new Unreachable(settings, "it does not answer"));
-      else this.cut("it does not answer");
-    } else if (this.#silence > 0 && this.#silence % DOUBT_TICKS === 0 && this.#pid) {
+      if (onSilence && this.#pid) onSilence();
+      else this.cut(SILENT);
+    } else if (this.#silence > 0 && this.#silence % DOUBT_TICKS === 0) {
       isWorking?.(this.#pid).then(
         (works) => {
-          // A long statement that is still on its way has not been started.
-          if (works || writableLength > 0) this.#silence = 0;
+          // A long statement that is still on its way has not been started, and a busy server is slow to connect.
+          if (works || writableLength > 0 || (!this.#pid && this.#ticks < CONNECT_TICKS)) this.#silence = 0;
         },
         () => {},
       );

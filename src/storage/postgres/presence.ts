@@ -2,14 +2,16 @@
 // dies or its machine stops answering, and never while it is only slow or paused. An outage releases every lock, so
 // after one the processes get time to come back.
 import { randomUUID } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
 import { ToolcellError } from "../../errors.ts";
 import { LIMITS } from "../../limits.ts";
-import type { Sql } from "../sql/database.ts";
-import { Link, Unreachable } from "./link.ts";
+import { type Sql, Unreachable } from "../sql/database.ts";
+import { Link, SILENT } from "./link.ts";
 import type { Settings } from "./options.ts";
 import { isWorking } from "./schema.ts";
 
 export const RETRY_MS = 200;
+const SILENT_WAIT_MS = 50;
 /** It is as long as the keepalives take, which do not run while an answer is unacknowledged. */
 const PARAMETERS = { tcp_user_timeout: 25_000, idle_session_timeout: 0 };
 const ERA = "from eras where started = pg_postmaster_start_time()";
@@ -21,19 +23,22 @@ const IS_ALIVE = `(${IS_HELD} or not exists (
 
 export class Presence {
   readonly process = randomUUID();
+  /** The server has stopped answering, so whoever waited for it would wait in vain. */
+  isSilent = false;
   #link: Link | undefined;
   /** One that has fallen silent may still hold the lock, so it is kept until another does. */
   #silent: Link | undefined;
+  #coming: Link | undefined;
   #entering: Promise<Link> | undefined;
   #retry: NodeJS.Timeout | undefined;
-  #era: string | undefined;
+  #hasEntered = false;
   /** What has cut this process off may have cut off the others too. */
   #trustsUntil = 0;
   #hasLeft = false;
 
   constructor(
     private readonly settings: Settings,
-    private readonly onLoss: (error: Unreachable) => void,
+    private readonly onSilence: () => void,
   ) {}
 
   /** Resolves once other processes can see this one. All who ask during an outage share one attempt. */
@@ -43,29 +48,25 @@ export class Presence {
     this.#entering ??= this.#enter().finally(() => {
       this.#entering = undefined;
     });
-    return this.#entering;
+    if (!this.isSilent) return this.#entering;
+    const giveUp = sleep(SILENT_WAIT_MS).then(() => Promise.reject(new Unreachable(this.settings, SILENT)));
+    return Promise.race([this.#entering, giveUp]);
   }
 
   async isWorking(pid: number): Promise<boolean> {
     return isWorking(await this.enter(), pid);
   }
 
-  async isAlive(sql: Pick<Sql, "all">, process: string): Promise<boolean> {
+  async isAlive(sql: Sql, process: string): Promise<boolean> {
     if (process === this.process) return true;
-    const trusts = Number(!this.#link || performance.now() < this.#trustsUntil);
     const living = `select from processes where id = ? and (? = 1 or ${IS_ALIVE})`;
-    return (await sql.all(living, process, trusts, LIMITS.comeBackMs)).length > 0;
+    return (await sql.all(living, process, Number(this.#trusts), LIMITS.comeBackMs)).length > 0;
   }
 
   /** Forgets the dead. One that comes back all the same enters anew. */
-  async sweep(sql: Pick<Sql, "all">): Promise<void> {
-    if (performance.now() < this.#trustsUntil) return;
-    await sql.all(
-      `with dead as (delete from processes where id in (
-         select id from processes where not ${IS_ALIVE} for update skip locked) returning id)
-       select from dead`,
-      LIMITS.comeBackMs,
-    );
+  async sweep(link: Link): Promise<void> {
+    if (this.#trusts) return;
+    await link.ask(`delete from processes where not ${IS_ALIVE}`, [LIMITS.comeBackMs]);
   }
 
   async leave(): Promise<void> {
@@ -74,46 +75,54 @@ export class Presence {
     const forget = "with gone as (delete from receipts where process = ?) delete from processes where id = ?";
     await Promise.race([
       this.#link?.ask(forget, [this.process, this.process]).catch(() => {}),
-      new Promise((resolve) => setTimeout(resolve, 1000).unref()),
+      sleep(1000, undefined, { ref: false }),
     ]);
-    for (const link of [this.#link, this.#silent]) link?.hangUp();
+    for (const link of [this.#link, this.#silent, this.#coming]) link?.hangUp();
+  }
+
+  get #trusts(): boolean {
+    return !this.#link || performance.now() < this.#trustsUntil;
   }
 
   async #enter(): Promise<Link> {
     const lock = randomUUID();
     const link: Link = new Link({
       ...{ settings: this.settings, parameters: PARAMETERS },
-      onSilence: (error) => (link === this.#link ? this.#lose(link, error) : link === this.#silent || link.hangUp()),
+      onSilence: () => (link === this.#link ? this.#lose(link, true) : link === this.#silent || link.cut(SILENT)),
     });
+    this.#coming = link;
     try {
       await link.open();
-      const [, , { rows }] = await Promise.all([
+      await Promise.all([
         link.ask("select pg_advisory_lock(hashtextextended(?, 0))", [lock]),
         link.ask("insert into eras values (pg_postmaster_start_time(), ?, now()) on conflict do nothing", [lock]),
-        link.ask<{ era: string }>(
+        link.ask(
           `insert into processes select ?, ?, id ${ERA}
-           on conflict (id) do update set lock = excluded.lock, era = excluded.era returning era`,
+           on conflict (id) do update set lock = excluded.lock, era = excluded.era`,
           [this.process, lock],
         ),
       ]);
       if (this.#hasLeft) throw new ToolcellError("closed", "The storage is closed.");
-      if (this.#era) this.#trustsUntil = performance.now() + LIMITS.comeBackMs;
-      this.#era = rows[0]?.era;
+      if (this.#hasEntered) this.#trustsUntil = performance.now() + LIMITS.comeBackMs;
+      [this.#hasEntered, this.isSilent] = [true, false];
     } catch (error) {
       link.hangUp();
-      if (this.#era) this.#comeBack(RETRY_MS);
+      this.isSilent = link.failure?.message.includes(SILENT) === true;
+      if (this.isSilent) this.onSilence();
+      if (this.#hasEntered) this.#comeBack(RETRY_MS);
       throw error;
     }
-    link.once("end", () => this.#lose(link, link.failure ?? new Unreachable(this.settings, "the connection was lost")));
+    link.once("end", () => this.#lose(link, false));
     this.#silent?.hangUp();
     [this.#link, this.#silent] = [link, undefined];
     return link;
   }
 
-  #lose(link: Link, error: Unreachable): void {
+  #lose(link: Link, isSilent: boolean): void {
     if (link !== this.#link || this.#hasLeft) return;
     [this.#link, this.#silent] = [undefined, link];
-    this.onLoss(error);
+    this.isSilent = isSilent;
+    if (isSilent) this.onSilence();
     this.#comeBack(0);
   }
 

@@ -14,8 +14,17 @@ const OWN: Record<number, string> = {
   -- One row for each time that the server has come up. A crash and a fail-over empty a table that is not logged.
   create unlogged table eras (started timestamptz primary key, id text not null, noticed timestamptz not null);
   -- The last commit of each of a process's lanes, for when its acknowledgement is lost.
-  create table receipts (process text, lane integer, serial integer not null, primary key (process, lane))
-    with (fillfactor = 20);
+  create table receipts (
+    process text, lane integer, serial integer not null, at timestamptz not null,
+    primary key (process, lane)) with (fillfactor = 20);
+  -- On one machine few cells are open, and SQLite does without these.
+  create index cells_of_owner on cells (conversation, member, process);
+  create index cells_collected on cells (created_at) where process is null and chain = id;
+  create index approvals_of_owner on approvals (conversation, member);
+  create index approvals_expiring on approvals (expires_at);
+  create index standing_answers_of_conversation on standing_answers (conversation);
+  create index retired_age on retired (at);
+  create index stops_age on stops (at);
   `,
 };
 

@@ -2,6 +2,7 @@ import { TOPICS } from "../placements.ts";
 import type { ApprovalHead, ApprovalStorage, Owner, PendingApproval, StandingAnswer, Verdict } from "../storage.ts";
 import { type Database, decode, encode } from "./database.ts";
 import { deadAmong, rouse } from "./owners.ts";
+import { ofConversation, ofOwn, type Scope } from "./scopes.ts";
 import type { Writer } from "./writer.ts";
 
 interface Row {
@@ -17,6 +18,9 @@ interface HeadRow {
 }
 
 export class SqlApprovals implements ApprovalStorage {
+  /** Of those on their way into the queue, which the database cannot name yet. */
+  readonly #entering = new Map<string, Scope>();
+
   constructor(
     private readonly database: Database,
     private readonly writer: Writer,
@@ -25,23 +29,28 @@ export class SqlApprovals implements ApprovalStorage {
   enqueue(approval: PendingApproval, durable: boolean): Promise<PendingApproval> {
     const { id, cellId = null, expiresAt } = approval;
     const { process } = this.database;
-    return this.writer.add(true, async (sql) => {
-      const [placed] = await sql.all<{ worker: string | null }>("select worker from placements where cell = ?", cellId);
+    const scope = ofConversation(approval.conversationId, [cellId ?? id]);
+    this.#entering.set(id, scope);
+    const entry = this.writer.within(scope, true, async (sql) => {
+      const [[placed], [row]] = await Promise.all([
+        sql.all<{ worker: string | null }>("select worker from placements where cell = ?", cellId),
+        sql.all<Row>("select json from approvals where id = ?", id),
+      ]);
       if (placed && placed.worker !== process) return approval;
-      const [row] = await sql.all<Row>("select json from approvals where id = ?", id);
       const known: PendingApproval | undefined = row && JSON.parse(row.json);
       if (known && encode(known.args) === encode(approval.args)) {
-        await sql.run("update approvals set process = ? where id = ?", process, id);
+        sql.send("update approvals set process = ? where id = ?", process, id);
         return known;
       }
-      await sql.run("delete from approvals where id = ?", id);
-      await sql.run(
+      if (row) sql.send("delete from approvals where id = ?", id);
+      sql.send(
         "insert into approvals values (?, ?, ?, ?, ?, ?, ?, null, ?)",
         ...[id, process, Number(durable), cellId, encode(approval.conversationId), encode(approval.user)],
         ...[expiresAt, encode(approval)],
       );
       return approval;
     });
+    return entry.finally(() => this.#entering.get(id) === scope && this.#entering.delete(id));
   }
 
   async pending(ids?: readonly string[]): Promise<PendingApproval[]> {
@@ -63,7 +72,7 @@ export class SqlApprovals implements ApprovalStorage {
   }
 
   async answer(id: string, verdict: Verdict): Promise<boolean> {
-    const row = await this.writer.add(true, async (sql) => {
+    const row = await this.writer.within(this.#scopeOf(id), true, async (sql) => {
       const [row] = await sql.all<{ cell: string | null }>(
         "update approvals set verdict = ? where id = ? and verdict is null and expires_at > ? returning cell",
         ...[encode(verdict), id, Date.now()],
@@ -87,8 +96,8 @@ export class SqlApprovals implements ApprovalStorage {
 
   async dequeue(id: string): Promise<void> {
     // A process that has lost the cell must leave its approval to the new owner.
-    await this.writer.add(false, (sql) =>
-      sql.run("delete from approvals where id = ? and process = ?", id, this.database.process),
+    await this.writer.within(this.#scopeOf(id), false, async (sql) =>
+      sql.send("delete from approvals where id = ? and process = ?", id, this.database.process),
     );
   }
 
@@ -105,7 +114,7 @@ export class SqlApprovals implements ApprovalStorage {
   }
 
   async stand(answer: StandingAnswer): Promise<void> {
-    await this.writer.add(true, (sql) =>
+    await this.writer.within(ofOwn("standing", answer.id), true, (sql) =>
       sql.run(
         "insert into standing_answers values (?, ?, ?, ?) on conflict (id) do update set json = excluded.json",
         ...[answer.id, encode(answer.user), encode(answer.conversationId), encode(answer)],
@@ -114,7 +123,15 @@ export class SqlApprovals implements ApprovalStorage {
   }
 
   async revoke(id: string): Promise<boolean> {
-    return (await this.writer.add(true, (sql) => sql.run("delete from standing_answers where id = ?", id))) > 0;
+    return (
+      (await this.writer.within(ofOwn("standing", id), true, (sql) =>
+        sql.run("delete from standing_answers where id = ?", id),
+      )) > 0
+    );
+  }
+
+  #scopeOf(id: string): Scope {
+    return this.#entering.get(id) ?? { whole: { approval: id }, parts: [] };
   }
 
   async #open<Columns>(columns: string, ids?: readonly string[]): Promise<Columns[]> {
@@ -123,9 +140,7 @@ export class SqlApprovals implements ApprovalStorage {
     const query = `select process, durable, ${columns} from approvals where verdict is null and expires_at > ?`;
     const rows = await this.database.read(async (sql) => {
       if (!ids) return sql.all<Owned>(`${query} order by length(id), id`, Date.now());
-      const found: Owned[] = [];
-      for (const id of ids) found.push(...(await sql.all<Owned>(`${query} and id = ?`, Date.now(), id)));
-      return found;
+      return (await Promise.all(ids.map((id) => sql.all<Owned>(`${query} and id = ?`, Date.now(), id)))).flat();
     });
     const mortal = rows.filter(({ durable }) => durable === 0);
     const dead = mortal.length > 0 ? await this.database.read((sql) => deadAmong(sql, mortal)) : [];

@@ -13,9 +13,10 @@ import {
   type SaveResult,
 } from "../storage.ts";
 import type { SqlConversations } from "./conversations.ts";
-import { type Database, decode, encode, ownerKey, type Sql } from "./database.ts";
+import { type Database, decode, encode, nameKey, ownerKey, type Sql } from "./database.ts";
 import { appendEntries, insertStart, loadJournal } from "./journals.ts";
-import { deadProcesses, denyApprovals, isLiving, release, tellTaken } from "./owners.ts";
+import { changeOrphan, denyApprovals, isLiving, orphans, release, tellTaken } from "./owners.ts";
+import { ofConversation, type Scope, VALUES } from "./scopes.ts";
 import type { Writer } from "./writer.ts";
 
 export interface HeadRow {
@@ -44,6 +45,7 @@ interface CellRow extends HeadRow {
 export const HEAD = "id, chain, conversation, member, project, dialect, origin, durable, created_at, process, status";
 /** Takes the chain's id twice. Only resumes are indexed by chain, which spares every other cell an index. */
 export const IN_CHAIN = "(id = ? or (chain = ? and chain <> id))";
+export const ADOPTABLE = "durable = 1 and status = 'open'";
 
 export class SqlCells implements CellStorage {
   constructor(
@@ -53,7 +55,12 @@ export class SqlCells implements CellStorage {
   ) {}
 
   async save(cell: CellRecord, sync: boolean): Promise<SaveResult> {
-    const result = await this.writer.add(sync, (sql) => this.saveIn(sql, cell), cell);
+    const result = await this.writer.within(
+      () => scopeOf(cell),
+      sync,
+      (sql) => this.saveIn(sql, cell),
+      cell,
+    );
     if (result !== "saved") return result;
     cell.epoch ||= 1;
     if (cell.feed?.confirm()) this.database.channel?.publish(TOPICS.changed, cell.id);
@@ -85,7 +92,7 @@ export class SqlCells implements CellStorage {
       sql.all<{ id: string }>(
         `select id from cells where conversation = ? and member = ? and call_id = ? and (epoch > 1 or process <> ?)
          order by created_at desc limit 1`,
-        ...[...ownerKey(owner), encode(callId), this.database.process],
+        ...[...ownerKey(owner), nameKey(this.database, callId), this.database.process],
       ),
     );
     return row && this.load(row.id);
@@ -106,16 +113,20 @@ export class SqlCells implements CellStorage {
   }
 
   async adopt(): Promise<string[]> {
-    const adoptable = "durable = 1 and status = 'open'";
-    const dead = await deadProcesses(this.database, adoptable);
-    const adopt = async (sql: Sql, process: string): Promise<string[]> => {
-      const rows = await sql.all<{ id: string }>(
-        `update cells set process = ?, epoch = epoch + 1 where process = ? and ${adoptable} returning id`,
-        ...[this.database.process, process],
-      );
-      return rows.map(({ id }) => id);
-    };
-    return (await Promise.all(dead.map((process) => this.writer.add(true, (sql) => adopt(sql, process))))).flat();
+    const { database, writer } = this;
+    const adoptions = (await orphans(database, ADOPTABLE)).map((orphan) =>
+      changeOrphan(database, writer, orphan, true, (sql) =>
+        sql.all<{ id: string }>(
+          `update cells set process = ?, epoch = epoch + 1 where id = ? and process = ? and ${ADOPTABLE} returning id`,
+          ...[database.process, orphan.id, orphan.process],
+        ),
+      ),
+    );
+    // Those that have become this process's must be told of, whatever happens to the others.
+    const outcomes = await Promise.allSettled(adoptions);
+    const adopted = outcomes.flatMap((outcome) => (outcome.status === "fulfilled" && outcome.value) || []);
+    if (adopted.length === 0) await Promise.all(adoptions);
+    return adopted.map(({ id }) => id);
   }
 
   async revoke(owner: Owner, id?: string): Promise<void> {
@@ -127,25 +138,29 @@ export class SqlCells implements CellStorage {
     );
     if (held.length === 0 && (id || this.database.isAlone())) return;
     const at = Date.now();
-    const taken = await this.writer.add(true, async (sql) => {
-      await sql.run(`update cells set call_id = null where ${where}`, ...parameters);
-      const placed = await release(sql, "terminated", where, ...parameters);
-      if (id) return placed;
-      await denyApprovals(sql, "conversation = ? and member = ? and process <> ?", ...parameters);
-      await sql.run(
-        "insert into stops values (?, ?, ?, ?) on conflict (conversation, member, process) do update set at = excluded.at",
-        ...[...parameters, at],
-      );
-      return placed;
-    });
+    const taken = await this.writer.within(
+      ofConversation(owner.conversation, id ? [id] : undefined),
+      true,
+      async (sql) => {
+        sql.send(`update cells set call_id = null where ${where}`, ...parameters);
+        const placed = await release(sql, "terminated", where, ...parameters);
+        if (id) return placed;
+        denyApprovals(sql, "conversation = ? and member = ? and process <> ?", ...parameters);
+        sql.send(
+          "insert into stops values (?, ?, ?, ?) on conflict (conversation, member, process) do update set at = excluded.at",
+          ...[...parameters, at],
+        );
+        return placed;
+      },
+    );
     tellTaken(this.database, taken);
   }
 
   async saveCall(call: DirectCall, sync: boolean): Promise<void> {
-    await this.writer.add(sync, (sql) =>
-      sql.run(
+    await this.writer.within(ofConversation(call.owner.conversation, [call.id]), sync, async (sql) =>
+      sql.send(
         "insert into direct_calls values (?, ?, ?, ?, ?, ?) on conflict (id) do update set json = excluded.json",
-        ...[call.id, ...ownerKey(call.owner), encode(call.callId), call.at, encode(call)],
+        ...[call.id, ...ownerKey(call.owner), nameKey(this.database, call.callId), call.at, encode(call)],
       ),
     );
   }
@@ -154,7 +169,7 @@ export class SqlCells implements CellStorage {
     const [row] = await this.#read((sql) =>
       sql.all<{ json: string }>(
         "select json from direct_calls where conversation = ? and member = ? and call_id = ? order by at desc limit 1",
-        ...[...ownerKey(owner), encode(callId)],
+        ...[...ownerKey(owner), nameKey(this.database, callId)],
       ),
     );
     return row && decode(row.json);
@@ -166,33 +181,36 @@ export class SqlCells implements CellStorage {
     const { id, journal, status, collected, read, output, unread, writes } = cell;
     const entries = journal.entries.length;
     const process = collected ? null : isPlaced && cell.durable ? CLUSTER : this.database.process;
-    const callId = collected || cell.callId === undefined ? null : encode(cell.callId);
+    const callId = collected || cell.callId === undefined ? null : nameKey(this.database, cell.callId);
     const state = [Date.now(), entries, encode(journal.progress), encode(summaryOf(journal, isPlaced))];
     const reading = [process, callId, read];
 
-    const [row] = await sql.all<{ epoch: number; status: CellStatus; entries: number; stopping: number }>(
-      "select epoch, status, entries, stopping from cells where id = ?",
-      id,
-    );
+    const [[row], wasStopped] = await Promise.all([
+      sql.all<{ epoch: number; status: CellStatus; entries: number; stopping: number }>(
+        "select epoch, status, entries, stopping from cells where id = ?",
+        id,
+      ),
+      cell.epoch === 0 && (status === "open" || writes?.size) && this.#wasStopped(sql, cell),
+    ]);
     if (row ? row.epoch !== (cell.epoch || 1) : cell.epoch > 0) return "fenced";
     const ends = status !== "open" && (row?.status ?? "open") === "open";
     const ending = ends ? [encode(output), collected || isPlaced ? null : encode(unread)] : [null, null];
     if (row) {
-      await sql.run(
+      sql.send(
         `update cells set touched_at = ?, entries = ?, progress = ?, summary = ?, output = coalesce(?, output),
            unread = coalesce(?, unread) ${isPlaced ? "" : ", process = ?, call_id = ?, read_count = ?"} where id = ?`,
         ...[...state, ...ending, ...(isPlaced ? [] : reading), id],
       );
       // Apart, since a statement that names the status rewrites every index of it.
       if (status !== row.status) {
-        await sql.run("update cells set status = ?, words = ? where id = ?", status, wordsOf(id, journal), id);
-        await sql.run("update cell_tools set status = ? where cell = ?", status, id);
+        sql.send("update cells set status = ?, words = ? where id = ?", status, wordsOf(id, journal), id);
+        sql.send("update cell_tools set status = ? where cell = ?", status, id);
       }
       if (row.stopping) cell.isStopping = true;
     } else {
-      if ((status === "open" || writes?.size) && (await this.#wasStopped(sql, cell))) return "fenced";
+      if (wasStopped) return "fenced";
       if (cell.chain !== id && !(await this.#claimChain(sql, cell.chain))) return "chainBusy";
-      await sql.run(
+      sql.send(
         `insert into cells (id, chain, conversation, member, project, dialect, durable, created_at, epoch, origin, status,
            words, touched_at, entries, progress, summary, output, unread, process, call_id, read_count, result_chars)
          values (?, ?, ?, ?, ?, ?, ?, ?, 1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
@@ -208,24 +226,24 @@ export class SqlCells implements CellStorage {
           isPlaced ? 0 : null,
         ],
       );
-      await insertStart(sql, id, journal.start);
+      insertStart(sql, id, journal.start);
     }
     await appendEntries(sql, id, journal.entries, row?.entries ?? 0, entries);
     for (const [tool, index] of journal.tally.tools) {
       if (index < (row?.entries ?? 0) || index >= entries) continue;
-      await sql.run(
+      sql.send(
         "insert into cell_tools values (?, ?, ?, ?, ?, ?)",
-        ...[id, encode(tool), encode(cell.owner.user), cell.origin, status, cell.createdAt],
+        ...[id, nameKey(this.database, tool), encode(cell.owner.user), cell.origin, status, cell.createdAt],
       );
     }
     for (const { position, upTo, news, outputs } of pages) {
-      await sql.run(
+      sql.send(
         "insert into pages values (?, ?, ?, ?, ?) on conflict do nothing",
         ...[id, position, upTo, news, outputs.length > 0 ? encode(outputs) : null],
       );
     }
-    if (ends && row && isPlaced) await sql.run("update placements set worker = null where cell = ?", id);
-    if (ends && row && (cell.durable || isPlaced)) await sql.run("delete from approvals where cell = ?", id);
+    if (ends && row && isPlaced) sql.send("update placements set worker = null where cell = ?", id);
+    if (ends && row && (cell.durable || isPlaced)) sql.send("delete from approvals where cell = ?", id);
     if (ends && writes?.size) await this.conversations.merge(sql, cell.owner, writes);
     return "saved";
   }
@@ -272,6 +290,12 @@ export class SqlCells implements CellStorage {
     await this.writer.flush();
     return this.database.read(work);
   }
+}
+
+/** Of a save. A new resume looks at the other cells of its chain, and may end one. */
+export function scopeOf({ id, chain, epoch, owner, status, writes }: CellRecord): Scope {
+  if (epoch === 0 && chain !== id) return ofConversation(owner.conversation);
+  return ofConversation(owner.conversation, status !== "open" && writes?.size ? [id, VALUES] : [id]);
 }
 
 export function headOf(row: HeadRow): CellHead {

@@ -1,6 +1,7 @@
 import type { ChatStorage } from "../storage.ts";
 import { type ChatHead, type ListPlace, type StoredEntry, usersOf } from "../transcript.ts";
-import { type Database, encode, type Sql } from "./database.ts";
+import { type Database, encode } from "./database.ts";
+import { ofOwn } from "./scopes.ts";
 import type { Writer } from "./writer.ts";
 
 export class SqlChats implements ChatStorage {
@@ -51,13 +52,13 @@ export class SqlChats implements ChatStorage {
     this.#held.add(id);
     let stored: ChatHead | undefined;
     try {
-      stored = await this.writer.add(true, async (sql) => {
+      stored = await this.writer.within(ofOwn("chat", id), true, async (sql) => {
         const [row] = await sql.all<{ process: string | null; json: string }>(
           "select process, json from chats where id = ?",
           id,
         );
         if (row?.process && row.process !== process && (await sql.isAlive(row.process))) return undefined;
-        await sql.run(
+        sql.send(
           "insert into chats values (?, ?, ?, ?, ?) on conflict (id) do update set process = excluded.process",
           ...[id, process, head.updatedAt, head.deletedAt ?? null, encode(head)],
         );
@@ -71,7 +72,7 @@ export class SqlChats implements ChatStorage {
 
   async release(id: string): Promise<void> {
     this.#held.delete(id);
-    await this.writer.add(true, (sql) =>
+    await this.writer.within(ofOwn("chat", id), true, (sql) =>
       sql.run("update chats set process = null where id = ? and process = ?", id, this.database.process),
     );
   }
@@ -80,45 +81,39 @@ export class SqlChats implements ChatStorage {
     const { id, updatedAt, deletedAt = null, from } = head;
     const json = encode(head);
     const users = new Set(usersOf(head));
-    return this.writer.add(true, async (sql) => {
+    return this.writer.within(ofOwn("chat", id), true, async (sql) => {
       const changed = await sql.run(
         "update chats set updated_at = ?, deleted_at = ?, json = ? where id = ? and process = ?",
         ...[updatedAt, deletedAt, json, id, this.database.process],
       );
       if (changed === 0) return false;
-      await sql.run("delete from chat_users where chat = ?", id);
+      sql.send("delete from chat_users where chat = ?", id);
       for (const user of users) {
-        await sql.run(
+        sql.send(
           "insert into chat_users values (?, ?, ?, ?)",
           ...[id, encode(user), Number(deletedAt !== null), updatedAt],
         );
       }
-      await sql.run("delete from chat_entries where chat = ? and position < ?", id, from);
+      sql.send("delete from chat_entries where chat = ? and position < ?", id, from);
       for (const entry of entries) {
-        await sql.run(
-          "insert into chat_entries values (?, ?, ?) on conflict do nothing",
-          id,
-          entry.position,
-          encode(entry),
-        );
+        sql.send("insert into chat_entries values (?, ?, ?) on conflict do nothing", id, entry.position, encode(entry));
       }
       return true;
     });
   }
 
   async purge(before: number): Promise<string[]> {
-    const due = async (sql: Sql): Promise<string[]> =>
-      (await sql.all<{ id: string }>("select id from chats where deleted_at < ?", before)).map(({ id }) => id);
-    // Looking first takes no lock, and mostly there is nothing.
-    if ((await this.database.read(due)).length === 0) return [];
-    return this.writer.add(true, async (sql) => {
-      const ids = await due(sql);
-      for (const id of ids) {
-        for (const table of ["chat_entries", "chat_users"]) await sql.run(`delete from ${table} where chat = ?`, id);
-        await sql.run("delete from chats where id = ?", id);
-      }
-      return ids;
-    });
+    const due = await this.database.read((sql) =>
+      sql.all<{ id: string }>("select id from chats where deleted_at < ?", before),
+    );
+    const purges = due.map(({ id }) =>
+      this.writer.within(ofOwn("chat", id), true, async (sql) => {
+        if ((await sql.run("delete from chats where id = ? and deleted_at < ?", id, before)) === 0) return [];
+        for (const table of ["chat_entries", "chat_users"]) sql.send(`delete from ${table} where chat = ?`, id);
+        return [id];
+      }),
+    );
+    return (await Promise.all(purges)).flat();
   }
 
   async #heads(where: string, ...parameters: (string | number)[]): Promise<ChatHead[]> {

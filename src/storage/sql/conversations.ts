@@ -1,10 +1,12 @@
 import { createHash } from "node:crypto";
 import { LRUCache } from "lru-cache";
 import { EMPTY_SNAPSHOT, type Snapshot, type Writes, withWrites } from "../../cells/store.ts";
+import { ToolcellError } from "../../errors.ts";
 import { LIMITS } from "../../limits.ts";
 import type { ConversationStorage, Membership, Owner } from "../storage.ts";
-import { type Database, decode, encode, ownerKey, type Sql } from "./database.ts";
+import { type Database, decode, encode, isShared, nameKey, ownerKey, type Sql } from "./database.ts";
 import { CELL_PARTS } from "./owners.ts";
+import { ofConversation, VALUES } from "./scopes.ts";
 import type { Writer } from "./writer.ts";
 
 interface Point {
@@ -26,6 +28,7 @@ export class SqlConversations implements ConversationStorage {
   ) {}
 
   async membership(owner: Owner): Promise<Membership | undefined> {
+    this.#check(owner);
     await this.writer.flush();
     const [row] = await this.database.read((sql) =>
       sql.all<{ membership: string }>(
@@ -37,8 +40,9 @@ export class SqlConversations implements ConversationStorage {
   }
 
   async join(owner: Owner, membership: Membership): Promise<void> {
-    await this.writer.add(false, (sql) =>
-      sql.run(
+    this.#check(owner);
+    await this.writer.within(ofConversation(owner.conversation, [`member ${owner.user}`]), false, async (sql) =>
+      sql.send(
         `insert into members values (?, ?, ?)
          on conflict (conversation, member) do update set membership = excluded.membership`,
         ...ownerKey(owner),
@@ -76,12 +80,12 @@ export class SqlConversations implements ConversationStorage {
     for (const [key, value] of writes) {
       // A key can be too long for an index.
       const hash = createHash("sha256").update(key).digest("base64");
-      await sql.run(
+      sql.send(
         "update stored_values set until = ? where conversation = ? and member = ? and key_hash = ? and until is null",
         ...[version, conversation, member, hash],
       );
       if (value === undefined) continue;
-      await sql.run(
+      sql.send(
         "insert into stored_values values (?, ?, ?, null, ?, ?, ?)",
         ...[conversation, member, version, hash, key, value],
       );
@@ -100,10 +104,10 @@ export class SqlConversations implements ConversationStorage {
 
   activate(owner: Owner, names: readonly string[]): Promise<void> {
     const [conversation, member] = ownerKey(owner);
-    return this.writer.add(true, async (sql) => {
+    return this.writer.within(ofConversation(owner.conversation, [VALUES]), true, async (sql) => {
       const version = await nextVersion(sql, conversation);
       for (const [position, name] of names.entries()) {
-        await sql.run(
+        sql.send(
           "insert into activated values (?, ?, ?, ?, ?) on conflict do nothing",
           ...[conversation, member, encode(name), version, position],
         );
@@ -112,53 +116,52 @@ export class SqlConversations implements ConversationStorage {
   }
 
   async deactivate(conversation: string): Promise<void> {
-    await this.writer.add(true, (sql) => sql.run("delete from activated where conversation = ?", encode(conversation)));
+    await this.writer.within(ofConversation(conversation, [VALUES]), true, (sql) =>
+      sql.run("delete from activated where conversation = ?", encode(conversation)),
+    );
   }
 
   async checkpoint(conversation: string, callId: string): Promise<void> {
-    await this.writer.add(false, (sql) =>
-      sql.run(
+    const key = nameKey(this.database, callId);
+    await this.writer.within(ofConversation(conversation, [key]), false, async (sql) =>
+      sql.send(
         `insert into checkpoints values (?, ?, coalesce((select version from conversations where id = ?), 0))
          on conflict (conversation, call_id) do update set version = excluded.version`,
-        ...[encode(conversation), encode(callId), encode(conversation)],
+        ...[encode(conversation), key, encode(conversation)],
       ),
     );
   }
 
   clear(conversation: string): Promise<void> {
     const id = encode(conversation);
-    return this.writer.add(true, async (sql) => {
+    return this.writer.within({ whole: id, lineage: true }, true, async (sql) => {
       await nextVersion(sql, id);
       for (const table of CELL_PARTS) {
-        await sql.run(`delete from ${table} where cell in (select id from cells where conversation = ?)`, id);
+        sql.send(`delete from ${table} where cell in (select id from cells where conversation = ?)`, id);
       }
-      for (const table of ["cells", "direct_calls"]) await sql.run(`delete from ${table} where conversation = ?`, id);
-      await eraseValues(sql, id);
+      for (const table of ["cells", "direct_calls"]) sql.send(`delete from ${table} where conversation = ?`, id);
+      eraseValues(sql, id);
     });
   }
 
   async retire(conversation: string): Promise<void> {
-    await this.writer.add(false, (sql) =>
+    await this.writer.within(ofConversation(conversation, ["retired"]), false, (sql) =>
       sql.run("insert into retired values (?, ?) on conflict do nothing", encode(conversation), Date.now()),
     );
   }
 
   fork(from: string, to: string, after: string | undefined): Promise<boolean> {
     const [source, branch] = [encode(from), encode(to)];
-    return this.writer.add(true, async (sql) => {
+    return this.writer.within({ whole: source, parts: [VALUES], lineage: true }, true, async (sql) => {
       const point =
         after === undefined
           ? { conversation: source, version: await versionOf(sql, source) }
-          : await findCheckpoint(sql, source, encode(after));
+          : await findCheckpoint(sql, source, nameKey(this.database, after));
       if (!point) return false;
       const { conversation, version } = point;
-      await sql.run("insert into conversations values (?, ?, ?, ?)", branch, version, conversation, version);
-      await sql.run(
-        "insert into members select ?, member, membership from members where conversation = ?",
-        branch,
-        source,
-      );
-      await sql.run(
+      sql.send("insert into conversations values (?, ?, ?, ?)", branch, version, conversation, version);
+      sql.send("insert into members select ?, member, membership from members where conversation = ?", branch, source);
+      sql.send(
         `insert into stored_values
          select ?, member, since, cast(null as integer), key_hash, key, value from stored_values
          where conversation = ? and until is null and since <= ?
@@ -167,39 +170,46 @@ export class SqlConversations implements ConversationStorage {
          where conversation = ? and until > ? and since <= ?`,
         ...[branch, conversation, version, branch, conversation, version, version],
       );
-      await sql.run(
+      sql.send(
         "insert into activated select ?, member, name, since, position from activated where conversation = ? and since <= ?",
         ...[branch, conversation, version],
       );
       return true;
     });
   }
+
+  /** A row of a server's index has room for about 2700 bytes. */
+  #check(owner: Owner): void {
+    if (!isShared(this.database) || Buffer.byteLength(ownerKey(owner).join("")) <= LIMITS.ownerBytes) return;
+    const message = `With PostgreSQL, a conversation's id and its user can have ${LIMITS.ownerBytes} bytes together.`;
+    throw new ToolcellError("invalid_option", message);
+  }
 }
 
 /** With their past. Each branch gets the part of that which it shares, and takes the conversation's place in the line. */
-export async function eraseValues(sql: Sql, conversation: string): Promise<void> {
-  await sql.run(
+export function eraseValues(sql: Sql, conversation: string): void {
+  sql.send(
     `insert into checkpoints select branch.id, call_id, point.version from conversations branch, checkpoints point
      where branch.parent = ? and point.conversation = branch.parent and point.version <= branch.parent_version
      on conflict do nothing`,
     conversation,
   );
-  await sql.run(
+  sql.send(
     `insert into stored_values
      select branch.id, member, since, until, key_hash, key, value from conversations branch, stored_values past
      where branch.parent = ? and past.conversation = branch.parent and past.until <= branch.parent_version`,
     conversation,
   );
-  await sql.run(
+  sql.send(
     `update conversations set (parent, parent_version) = (select parent, parent_version from conversations where id = ?)
      where parent = ?`,
     ...[conversation, conversation],
   );
-  await sql.run("update conversations set parent = null, parent_version = null where id = ?", conversation);
-  await sql.run("delete from checkpoints where conversation = ?", conversation);
+  sql.send("update conversations set parent = null, parent_version = null where id = ?", conversation);
+  sql.send("delete from checkpoints where conversation = ?", conversation);
   // One statement for each index.
   for (const rows of ["until is null", "until is not null"]) {
-    await sql.run(`delete from stored_values where conversation = ? and ${rows}`, conversation);
+    sql.send(`delete from stored_values where conversation = ? and ${rows}`, conversation);
   }
 }
 
@@ -209,12 +219,12 @@ async function versionOf(sql: Sql, conversation: string): Promise<number> {
 }
 
 async function nextVersion(sql: Sql, conversation: string): Promise<number> {
-  await sql.run(
+  const [row] = await sql.all<Point>(
     `insert into conversations values (?, 1, null, null)
-     on conflict (id) do update set version = conversations.version + 1`,
+     on conflict (id) do update set version = conversations.version + 1 returning version`,
     conversation,
   );
-  return versionOf(sql, conversation);
+  return (row as Point).version;
 }
 
 async function findCheckpoint(sql: Sql, conversation: string, callId: string): Promise<Point | undefined> {

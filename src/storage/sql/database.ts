@@ -1,6 +1,8 @@
+import { createHash } from "node:crypto";
 import { ToolcellError } from "../../errors.ts";
 import type { Channel } from "../placements.ts";
 import type { Owner } from "../storage.ts";
+import type { Scope } from "./scopes.ts";
 
 export type Parameter = string | number | null;
 
@@ -9,11 +11,13 @@ export interface Sql {
   all<Row>(text: string, ...parameters: Parameter[]): Promise<Row[]>;
   /** Returns the number of rows that it changed. */
   run(text: string, ...parameters: Parameter[]): Promise<number>;
+  /** Saves the wait for an answer. Later statements see its effect, and if it fails, so does the transaction. */
+  send(text: string, ...parameters: Parameter[]): void;
   /** False only if that connection is certainly gone. A process that is merely paused is alive. */
   isAlive(process: string): Promise<boolean>;
 }
 
-/** What the SQL storage needs of one connection to a database. Transactions are serialisable. */
+/** What the SQL storage needs of one connection to a database. */
 export interface Database {
   /** Names this connection in the rows that it owns. */
   readonly process: string;
@@ -21,10 +25,38 @@ export interface Database {
   readonly channel?: Channel;
   /** True only if there is certainly no other connection. */
   isAlone(): boolean;
+  /** Its work sees one snapshot. */
   read<T>(work: (sql: Sql) => Promise<T>): Promise<T>;
-  /** Throws `Locked`, without waiting, while another connection writes. */
-  write<T>(sync: boolean, work: (sql: Sql) => Promise<T>): Promise<T>;
+  /** Throws `Locked` if another connection is in the way. A lane has one transaction at a time. */
+  write<T>(sync: boolean, work: (sql: Sql) => Promise<T>, lane: number): Promise<T>;
+  /**
+   * Takes those of the scopes that are free, until the transaction ends, after waiting for the whole `queuesFor`. Absent if
+   * one connection writes at a time.
+   */
+  lock?(sql: Sql, scopes: readonly Scope[], queuesFor?: string): Promise<{ whole: string; isHeld: boolean }[]>;
+  /** It waits for as long as the server is away or a lock is taken. */
+  isPatient?: boolean;
   close(): Promise<void>;
+}
+
+/** One that several machines can share. */
+export interface SharedDatabase extends Database {
+  readonly channel: Channel;
+  /** One statement that is its own transaction, so that no lock outlasts it. It may be run twice. */
+  change<Row>(text: string, ...parameters: Parameter[]): Promise<Row[]>;
+  /** Removes what it keeps about processes that are gone. */
+  sweep(): Promise<void>;
+}
+
+export function isShared(database: Database): database is SharedDatabase {
+  return database.channel !== undefined;
+}
+
+/** A connection to a server has failed, or none can be made. Another attempt may succeed. */
+export class Unreachable extends ToolcellError {
+  constructor(server: { name: string }, cause: string) {
+    super("storage_failed", `${server.name} cannot be reached: ${cause}.`);
+  }
 }
 
 export class Locked extends ToolcellError {
@@ -40,6 +72,18 @@ export function encode(value: unknown): string {
 
 export function decode<T>(json: string): T | undefined {
   return JSON.parse(json) ?? undefined;
+}
+
+/** For a name that is only looked up. A server's index takes no long one, so there its end is replaced by a hash. */
+export function nameKey(database: Database, name: string): string {
+  return isShared(database) ? shortened(name) : encode(name);
+}
+
+/** Shortening it again changes nothing. */
+export function shortened(name: string): string {
+  const key = encode(name);
+  if (Buffer.byteLength(key) <= 256) return key;
+  return encode(`${name.slice(0, 32)}#${createHash("sha256").update(key).digest("base64")}`);
 }
 
 export function ownerKey({ conversation, user }: Owner): [conversation: string, member: string] {

@@ -3,7 +3,7 @@ import { SqlApprovals } from "./approvals.ts";
 import { SqlCells } from "./cells.ts";
 import { SqlChats } from "./chats.ts";
 import { SqlConversations } from "./conversations.ts";
-import type { Database } from "./database.ts";
+import { type Database, isShared } from "./database.ts";
 import { SqlPlacements } from "./placements.ts";
 import { SqlRuns } from "./runs.ts";
 import { sweep } from "./sweep.ts";
@@ -15,9 +15,10 @@ export function sqlStorage(database: Database): Storage {
   const writer = new Writer(database);
   const conversations = new SqlConversations(database, writer);
   const cells = new SqlCells(database, writer, conversations);
-  const { channel } = database;
   return {
-    ...(channel && { shared: { channel, placements: new SqlPlacements(database, writer, cells) } }),
+    ...(isShared(database) && {
+      shared: { channel: database.channel, placements: new SqlPlacements(database, writer, cells) },
+    }),
     conversations,
     cells,
     runs: new SqlRuns(database, writer, cells),
@@ -27,6 +28,7 @@ export function sqlStorage(database: Database): Storage {
     flush: writer.flush,
     sweep: (before) => sweep(database, writer, before),
     async close() {
+      database.isPatient = false;
       await writer.close();
       await database.close();
     },

@@ -5,14 +5,15 @@ import type { Sql } from "./database.ts";
 /** A whole journal can be longer than a string may be. */
 const ROW_CHARS = 1 << 20;
 const START = -1;
+const INSERT = "insert into journals values (?, ?, ?)";
 /** What front ends record of a placed cell is kept from here on, out of the way of its worker. */
 const RESULTS = 2 ** 30;
 
 /** The store is kept as its version, since the values of every version are kept anyway. */
 type StoredStart = Omit<CellStart, "store"> & { storeVersion: number };
 
-export async function insertStart(sql: Sql, cell: string, { store, ...start }: CellStart): Promise<void> {
-  await insert(sql, cell, START, { ...start, storeVersion: store.version } satisfies StoredStart);
+export function insertStart(sql: Sql, cell: string, { store, ...start }: CellStart): void {
+  insert(sql, cell, START, { ...start, storeVersion: store.version } satisfies StoredStart);
 }
 
 /** Stores the entries from `from` up to, and without, `to`. */
@@ -21,13 +22,16 @@ export async function appendEntries(sql: Sql, cell: string, entries: Entry[], fr
   for (let next = from; next < to; ) {
     chars += charsOf(entries[next++] as Entry);
     if (chars < ROW_CHARS && next < to) continue;
-    await insert(sql, cell, first, entries.slice(first, next));
+    const row = entries.slice(first, next);
+    // Waiting for each row but the last keeps a long journal from being in memory twice.
+    if (next < to) await sql.run(INSERT, cell, first, JSON.stringify(row));
+    else insert(sql, cell, first, row);
     [first, chars] = [next, 0];
   }
 }
 
-export async function insertResult(sql: Sql, cell: string, index: number, entry: Entry): Promise<void> {
-  await insert(sql, cell, RESULTS + index, [entry]);
+export function insertResult(sql: Sql, cell: string, index: number, entry: Entry): void {
+  insert(sql, cell, RESULTS + index, [entry]);
 }
 
 export async function loadJournal(
@@ -47,6 +51,6 @@ export async function loadJournal(
   return journal;
 }
 
-function insert(sql: Sql, cell: string, position: number, value: unknown): Promise<number> {
-  return sql.run("insert into journals values (?, ?, ?)", cell, position, JSON.stringify(value));
+function insert(sql: Sql, cell: string, position: number, value: unknown): void {
+  sql.send(INSERT, cell, position, JSON.stringify(value));
 }

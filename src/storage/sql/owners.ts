@@ -1,7 +1,7 @@
 // A cell belongs to one process until it is collected.
 import { CLUSTER, TOPICS } from "../placements.ts";
 import type { CellStatus, Verdict } from "../storage.ts";
-import { type Database, encode, type Parameter, type Sql } from "./database.ts";
+import { type Database, encode, isShared, type Parameter, type Sql } from "./database.ts";
 import type { Writer } from "./writer.ts";
 
 /** The tables whose column `cell` names a cell, and whose rows go with it. */
@@ -18,21 +18,54 @@ export async function deadAmong(sql: Sql, rows: readonly { process: string }[]):
   return processes.filter((_, index) => !lives[index]);
 }
 
-/** Those that still hold a cell which meets the condition. A process never comes back, so the answer stays true. */
-export async function deadProcesses(database: Database, condition: string): Promise<string[]> {
-  return database.read(async (sql) =>
-    deadAmong(sql, await sql.all(`select distinct process from cells where process is not null and ${condition}`)),
+/** Those that the table's column `process` names. It takes one step in that column's index for each, however many rows they have. */
+export function processesIn(sql: Sql, table: string): Promise<{ process: string }[]> {
+  return sql.all(
+    `with recursive found (process) as (
+       select min(process) from ${table} where process is not null
+       union all
+       select (select min(process) from ${table} where process > found.process) from found where process is not null)
+     select process from found where process is not null`,
+  );
+}
+
+export interface Orphan {
+  id: string;
+  conversation: string;
+  process: string;
+}
+
+/** The cells of dead processes that meet the condition. */
+export function orphans(database: Database, condition: string): Promise<Orphan[]> {
+  return database.read(async (sql) => {
+    const dead = await deadAmong(sql, await processesIn(sql, "cells"));
+    const held = `select id, conversation, process from cells where process = ? and ${condition}`;
+    return (await Promise.all(dead.map((process) => sql.all<Orphan>(held, process)))).flat();
+  });
+}
+
+/** Gives nothing if the cell's process has come back, as one can that was only cut off from a server. */
+export function changeOrphan<T>(
+  database: Database,
+  writer: Writer,
+  { id, conversation, process }: Orphan,
+  sync: boolean,
+  work: (sql: Sql) => Promise<T>,
+): Promise<T | undefined> {
+  return writer.within({ whole: conversation, parts: [id] }, sync, async (sql) =>
+    isShared(database) && (await sql.isAlive(process)) ? undefined : work(sql),
   );
 }
 
 /** Nobody can collect such a cell any more. Its time starts now, so that it can still be resumed. */
 export async function releaseDead(database: Database, writer: Writer): Promise<void> {
-  for (const process of await deadProcesses(database, "durable = 0")) {
-    tellTaken(
-      database,
-      await writer.add(false, (sql) => release(sql, "failed", "process = ? and durable = 0", process)),
+  const releases = (await orphans(database, "durable = 0")).map(async (orphan) => {
+    const taken = await changeOrphan(database, writer, orphan, false, (sql) =>
+      release(sql, "failed", "id = ? and process = ?", orphan.id, orphan.process),
     );
-  }
+    tellTaken(database, taken ?? []);
+  });
+  await Promise.all(releases);
 }
 
 /**
@@ -46,17 +79,17 @@ export async function release(
   ...parameters: Parameter[]
 ): Promise<string[]> {
   const ofThese = `cell in (select id from cells where ${where})`;
-  await denyApprovals(sql, ofThese, ...parameters);
+  denyApprovals(sql, ofThese, ...parameters);
   await rouse(sql, ofThese, ...parameters);
   const placed = await sql.all<{ cell: string }>(
     `update placements set worker = null where ${ofThese} returning cell`,
     ...parameters,
   );
-  await sql.run(
+  sql.send(
     `update cell_tools set status = ? where cell in (select id from cells where status = 'open' and ${where})`,
     ...[status, ...parameters],
   );
-  await sql.run(
+  sql.send(
     `update cells set process = null, epoch = epoch + 1, touched_at = ?,
        status = case status when 'open' then ? else status end where ${where}`,
     ...[Date.now(), status, ...parameters],
@@ -76,12 +109,12 @@ export async function rouse(sql: Sql, where: string, ...parameters: Parameter[])
     ...parameters,
   );
   for (const { cell, flow } of asleep) {
-    await sql.run("insert into wakes values (?, ?, 0) on conflict (cell) do update set due_at = 0", cell, flow);
+    sql.send("insert into wakes values (?, ?, 0) on conflict (cell) do update set due_at = 0", cell, flow);
   }
 }
 
 /** They are answered and not removed, so that a process which still waits for them finds out. */
-export async function denyApprovals(sql: Sql, where: string, ...parameters: Parameter[]): Promise<void> {
+export function denyApprovals(sql: Sql, where: string, ...parameters: Parameter[]): void {
   const verdict = encode({ approved: false, reason: "another process has stopped it." } satisfies Verdict);
-  await sql.run(`update approvals set verdict = ? where ${where}`, verdict, ...parameters);
+  sql.send(`update approvals set verdict = ? where ${where}`, verdict, ...parameters);
 }

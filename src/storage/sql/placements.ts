@@ -11,10 +11,11 @@ import {
   type Wake,
 } from "../placements.ts";
 import type { CellRecord, CellStatus, SaveResult } from "../storage.ts";
-import { HEAD, type HeadRow, headOf, type SqlCells } from "./cells.ts";
-import type { Database, Sql } from "./database.ts";
+import { HEAD, type HeadRow, headOf, type SqlCells, scopeOf } from "./cells.ts";
+import type { SharedDatabase, Sql } from "./database.ts";
 import { insertResult } from "./journals.ts";
 import { isLiving, rouse } from "./owners.ts";
+import { ofCell } from "./scopes.ts";
 import type { Writer } from "./writer.ts";
 
 /** The front end starts the workflow itself. This is for one that dies before it has. */
@@ -43,35 +44,35 @@ interface Row {
 
 export class SqlPlacements implements PlacementStorage {
   constructor(
-    private readonly database: Database,
+    private readonly database: SharedDatabase,
     private readonly writer: Writer,
     private readonly cells: SqlCells,
   ) {}
 
   place(cell: CellRecord, flow: string, observedUntil: number): Promise<SaveResult> {
-    return this.writer.add(true, async (sql) => {
+    return this.writer.within(scopeOf(cell), true, async (sql) => {
       const result = await this.cells.saveIn(sql, cell, true);
       if (result !== "saved") return result;
-      await sql.run(
+      sql.send(
         "insert into placements (cell, flow, observer, observed_until) values (?, ?, ?, ?)",
         ...[cell.id, flow, this.database.process, observedUntil],
       );
-      await sql.run("insert into wakes values (?, ?, ?)", cell.id, flow, Date.now() + UNSTARTED_MS);
+      sql.send("insert into wakes values (?, ?, ?)", cell.id, flow, Date.now() + UNSTARTED_MS);
       return result;
     });
   }
 
   async claim(id: string, ticket: number | undefined): Promise<Claim> {
-    const claim = await this.writer.add(true, async (sql) => {
+    const claim = await this.writer.within(ofCell(id), true, async (sql) => {
       const row = await rowOf(sql, id);
       if (row?.status !== "open") return { kind: "ended" } as const;
       if (ticket === undefined) await rouse(sql, "cell = ?", id);
       else if (ticket < row.ticket) return { kind: "stale" } as const;
       else if ((row.sleeps_until ?? 0) > Date.now()) return { kind: "asleep", until: row.sleeps_until ?? 0 } as const;
-      else if (ticket > 0) await sql.run("delete from wakes where cell = ?", id);
+      else if (ticket > 0) sql.send("delete from wakes where cell = ?", id);
       const takeovers = row.worker === null ? 0 : row.entries > row.claimed_entries ? 1 : row.takeovers + 1;
-      await sql.run("update cells set epoch = epoch + 1 where id = ?", id);
-      await sql.run(
+      sql.send("update cells set epoch = epoch + 1 where id = ?", id);
+      sql.send(
         `update placements set worker = ?, ticket = ?, claimed_entries = ?, takeovers = ?, sleeps_until = ?
          where cell = ?`,
         ...[
@@ -87,7 +88,7 @@ export class SqlPlacements implements PlacementStorage {
       return { kind: "claimed", epoch: row.epoch + 1, wasHeld: row.worker !== null, last, takeovers } as const;
     });
     if (claim.kind !== "claimed") return claim;
-    if (claim.wasHeld) this.database.channel?.publish(TOPICS.taken, id);
+    if (claim.wasHeld) this.database.channel.publish(TOPICS.taken, id);
     // Outside the commit, since a journal can be long.
     const record = await this.cells.loadClaimed(id);
     if (record?.epoch !== claim.epoch) return { kind: "stale" };
@@ -95,12 +96,12 @@ export class SqlPlacements implements PlacementStorage {
   }
 
   leave({ id, epoch }: CellRecord, until: number | undefined, asking: readonly string[]): Promise<boolean> {
-    return this.writer.add(true, async (sql) => {
+    return this.writer.within(ofCell(id), true, async (sql) => {
       if ((await rowOf(sql, id))?.epoch !== epoch) return false;
       const open = await sql.all<{ id: string }>("select id from approvals where cell = ? and verdict is null", id);
       const unanswered = new Set(open.map((approval) => approval.id));
       const sleeps = until !== undefined && asking.every((approval) => unanswered.has(approval));
-      await sql.run("update placements set worker = null, sleeps_until = ? where cell = ?", sleeps ? until : null, id);
+      sql.send("update placements set worker = null, sleeps_until = ? where cell = ?", sleeps ? until : null, id);
       return sleeps;
     });
   }
@@ -154,64 +155,63 @@ export class SqlPlacements implements PlacementStorage {
 
   observe(id: string, until: number, evicts: boolean): Promise<Reading | "observed" | "collected"> {
     const { process } = this.database;
-    return this.writer.add(true, async (sql) => {
+    return this.writer.within(ofCell(id), true, async (sql) => {
       const row = await rowOf(sql, id);
       if (!row?.process) return "collected";
       const other = row.observer !== process && row.observed_until > Date.now() ? row.observer : null;
       if (other && !evicts && (await isLiving(sql, other))) return "observed";
-      await sql.run("update placements set observer = ?, observed_until = ? where cell = ?", process, until, id);
+      sql.send("update placements set observer = ?, observed_until = ? where cell = ?", process, until, id);
       return { outputs: row.read_count, pages: row.read_pages };
     });
   }
 
   async unobserve(id: string, reading?: Reading, collects = false): Promise<boolean> {
-    const wasObserver = await this.writer.add(true, async (sql) => {
+    const wasObserver = await this.writer.within(ofCell(id), true, async (sql) => {
       const changed = await sql.run(
         "update placements set observer = null, read_pages = coalesce(?, read_pages) where cell = ? and observer = ?",
         ...[reading?.pages ?? null, id, this.database.process],
       );
       if (changed === 0 || !reading) return changed > 0;
       const collection = collects ? ", process = null, call_id = null" : "";
-      await sql.run(
+      sql.send(
         `update cells set read_count = ?, touched_at = ?${collection} where id = ?`,
         ...[reading.outputs, Date.now(), id],
       );
       return true;
     });
-    if (wasObserver && reading) this.database.channel?.publish(TOPICS.changed, id);
+    if (wasObserver && reading) this.database.channel.publish(TOPICS.changed, id);
     return wasObserver;
   }
 
   async record(id: string, entry: Entry): Promise<void> {
     const tally = new Tally();
     tally.add(entry, 0);
-    await this.writer.add(false, async (sql) => {
+    await this.writer.within(ofCell(id), false, async (sql) => {
       const row = await rowOf(sql, id);
       if (!row) return;
-      await insertResult(sql, id, row.results, entry);
-      await sql.run(
+      insertResult(sql, id, row.results, entry);
+      sql.send(
         "update placements set results = results + 1, media_chars = media_chars + ? where cell = ?",
         ...[tally.mediaChars, id],
       );
-      await sql.run("update cells set result_chars = result_chars + ? where id = ?", tally.resultChars, id);
+      sql.send("update cells set result_chars = result_chars + ? where id = ?", tally.resultChars, id);
     });
   }
 
-  async wakes(limit: number, retryMs: number): Promise<Wake[]> {
-    const due = "select cell from wakes where due_at <= ? order by due_at limit ?";
-    // Looking first takes no lock, and mostly there is nothing.
-    if ((await this.database.read((sql) => sql.all(due, Date.now(), 1))).length === 0) return [];
-    return this.writer.add(true, (sql) => {
-      const now = Date.now();
-      return sql.all<Wake>(
-        `update wakes set due_at = ? where due_at <= ? and cell in (${due}) returning cell as id, flow, due_at as "dueAt"`,
-        ...[now + retryMs, now, now, limit],
-      );
-    });
+  wakes(limit: number, retryMs: number): Promise<Wake[]> {
+    const now = Date.now();
+    return this.database.change<Wake>(
+      `update wakes set due_at = ? where cell = any(array(
+         select cell from wakes where due_at <= ? order by due_at limit ? for update skip locked))
+       returning cell as id, flow, due_at as "dueAt"`,
+      ...[now + retryMs, now, limit],
+    );
   }
 
   async signalled({ id, dueAt }: Wake): Promise<void> {
-    await this.writer.add(false, (sql) => sql.run("delete from wakes where cell = ? and due_at = ?", id, dueAt));
+    await this.writer.within(ofCell(id), false, (sql) =>
+      sql.run("delete from wakes where cell = ? and due_at = ?", id, dueAt),
+    );
   }
 }
 

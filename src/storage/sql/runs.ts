@@ -11,9 +11,10 @@ import {
   summaryOf,
 } from "../runs.ts";
 import { CELL_STATUSES, type CellHead, ORIGINS } from "../storage.ts";
-import { HEAD, type HeadRow, headOf, IN_CHAIN, type SqlCells } from "./cells.ts";
-import { type Database, decode, encode, type Parameter, type Sql } from "./database.ts";
-import { deadProcesses, releaseDead } from "./owners.ts";
+import { ADOPTABLE, HEAD, type HeadRow, headOf, IN_CHAIN, type SqlCells } from "./cells.ts";
+import { type Database, decode, encode, nameKey, type Parameter, type Sql } from "./database.ts";
+import { orphans, releaseDead } from "./owners.ts";
+import { ofCell } from "./scopes.ts";
 import type { Writer } from "./writer.ts";
 
 interface Row extends HeadRow {
@@ -33,7 +34,7 @@ export class SqlRuns implements RunStorage {
 
   async list(query: RunQuery): Promise<RunPage> {
     const { search, limit } = query;
-    const [keys, parameters] = keysOf(query);
+    const [keys, parameters] = keysOf(this.database, query);
     const pattern = search ? [`%${folded(search.text).replace(/[%_!]/g, "!$&")}%`] : [];
     const { found, edge } = await this.#read(async (sql) => {
       const found = await sql.all<Row>(
@@ -79,17 +80,13 @@ export class SqlRuns implements RunStorage {
 
   async settle(): Promise<string[]> {
     await releaseDead(this.database, this.writer);
-    const adoptable = "durable = 1 and status = 'open'";
-    const ids: string[] = [];
-    for (const process of await deadProcesses(this.database, adoptable)) {
-      const held = `select id from cells where process = ? and ${adoptable}`;
-      for (const { id } of await this.database.read((sql) => sql.all<Row>(held, process))) ids.push(id);
-    }
-    return ids;
+    return (await orphans(this.database, ADOPTABLE)).map(({ id }) => id);
   }
 
   async askToStop(id: string): Promise<void> {
-    await this.writer.add(true, (sql) => sql.run("update cells set stopping = 1 where id = ? and status = 'open'", id));
+    await this.writer.within(ofCell(id), true, (sql) =>
+      sql.run("update cells set stopping = 1 where id = ? and status = 'open'", id),
+    );
   }
 
   async stopping(): Promise<string[]> {
@@ -113,16 +110,22 @@ export class SqlRuns implements RunStorage {
 }
 
 /** The query for the columns `at` and `cell` of all runs that pass the filters, in order. */
-function keysOf({ user, status, origin, tool, before = NEWEST }: RunQuery): [text: string, parameters: Parameter[]] {
+function keysOf(
+  database: Database,
+  { user, status, origin, tool, before = NEWEST }: RunQuery,
+): [text: string, parameters: Parameter[]] {
   const [table, id] = tool === undefined ? ["cells", "id"] : ["cell_tools", "cell"];
-  const fixed = Object.entries({ member: user, tool }).filter(([, value]) => value !== undefined);
+  const fixed = Object.entries({
+    member: user === undefined ? user : encode(user),
+    tool: tool === undefined ? tool : nameKey(database, tool),
+  }).filter(([, key]) => key !== undefined);
   // The indexes by member leave out the cells that have none, and a query must say so to use them.
   const owned = user === undefined ? "" : "member <> 'null' and ";
   const range = `select created_at as at, ${id} as cell from ${table}
     where ${owned}${fixed.map(([column]) => `${column} = ? and `).join("")}origin = ? and status = ? and (created_at, ${id}) < (?, ?)`;
   const ranges = (origin ? [origin] : ORIGINS).flatMap((from) =>
     (status ? [status] : CELL_STATUSES).map((state) => [
-      ...fixed.map(([, value]) => encode(value)),
+      ...fixed.map(([, key]) => key as string),
       ...[from, state, before.createdAt, before.id],
     ]),
   );

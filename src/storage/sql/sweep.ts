@@ -1,7 +1,8 @@
 import { IN_CHAIN } from "./cells.ts";
 import { eraseValues } from "./conversations.ts";
-import type { Database, Sql } from "./database.ts";
+import { type Database, isShared, type Sql } from "./database.ts";
 import { CELL_PARTS, releaseDead } from "./owners.ts";
+import { ofOwn, type Scope } from "./scopes.ts";
 import type { Writer } from "./writer.ts";
 
 /** So that no commit holds the lock, or this thread, for long. */
@@ -9,42 +10,68 @@ const BATCH = 200;
 
 // Each takes the time as its only parameter. A chain is stale once all of its cells are collected and untouched.
 const STALE_CHAINS = `
-  select first.id from cells first, (select cast(? as bigint) as time) stale
+  select first.id, first.conversation from cells first, (select cast(? as bigint) as time) stale
   where first.created_at < stale.time and first.chain = first.id and first.process is null and first.touched_at < stale.time
     and not exists (
       select 1 from cells later where later.chain = first.id and later.chain <> later.id
-        and (later.process is not null or later.touched_at >= stale.time))
-  limit ${BATCH}`;
-const STALE_CALLS = `select id from direct_calls where at < ? limit ${BATCH}`;
-const STALE_CONVERSATIONS = `select id from retired where at < ? limit ${BATCH}`;
-const STALE_STOPS = `select at as id from stops where at < ? limit ${BATCH}`;
-const STALE_APPROVALS = `select id from approvals where expires_at < ? limit ${BATCH}`;
+        and (later.process is not null or later.touched_at >= stale.time))`;
+const STALE_CALLS = "select id, conversation from direct_calls where at < ?";
+const STALE_CONVERSATIONS = `
+  select id, id as conversation, (select 1 from conversations kin
+    where kin.parent = retired.id or (kin.id = retired.id and kin.parent is not null) limit 1) as kin
+  from retired where at < ?`;
+const STALE_STOPS = "select conversation as id, conversation from stops where at < ?";
+const STALE_APPROVALS = "select id, conversation, cell from approvals where expires_at < ?";
+
+interface Row {
+  id: string;
+  conversation: string;
+  cell?: string | null;
+  kin?: number | null;
+}
 
 export async function sweep(database: Database, writer: Writer, before: number): Promise<void> {
   await writer.flush();
   await releaseDead(database, writer);
-  const removeAll = async (stale: string, remove: (sql: Sql, id: string) => Promise<unknown>): Promise<void> => {
-    // Looking first takes no lock, and mostly there is nothing.
-    while ((await database.read((sql) => sql.all(stale, before))).length > 0) {
-      await writer.add(false, async (sql) => {
-        for (const { id } of await sql.all<{ id: string }>(stale, before)) await remove(sql, id);
-      });
+  /** What is busy is left to whoever has it, which may be another sweep, or to the next time. */
+  const removeAll = async (
+    stale: string,
+    remove: (sql: Sql, id: string) => unknown,
+    scopeOf: (row: Row) => Scope = () => ofOwn("sweep"),
+  ): Promise<void> => {
+    for (let goesOn = true; goesOn; ) {
+      const rows = await database.read((sql) => sql.all<Row>(`${stale} limit ${BATCH}`, before));
+      const removals = rows.map((row) =>
+        writer.within({ ...scopeOf(row), yields: true }, false, async (sql) => {
+          await remove(sql, row.id);
+          return true;
+        }),
+      );
+      goesOn = (await Promise.all(removals)).includes(true) && rows.length === BATCH;
     }
   };
-  await removeAll(STALE_CHAINS, async (sql, id) => {
+  const ofWhole = ({ conversation, kin }: Row): Scope => ({ whole: conversation, lineage: Boolean(kin) });
+  const ofPart = ({ conversation, cell, id }: Row): Scope => ({ whole: conversation, parts: [cell ?? id] });
+  const removeChain = async (sql: Sql, id: string): Promise<void> => {
+    // It may have been resumed since it was found.
+    if ((await sql.all(`${STALE_CHAINS} and first.id = ?`, before, id)).length === 0) return;
     for (const table of CELL_PARTS) {
-      await sql.run(`delete from ${table} where cell in (select id from cells where ${IN_CHAIN})`, id, id);
+      sql.send(`delete from ${table} where cell in (select id from cells where ${IN_CHAIN})`, id, id);
     }
-    await sql.run(`delete from cells where ${IN_CHAIN}`, id, id);
-  });
-  await removeAll(STALE_CONVERSATIONS, async (sql, id) => {
-    await eraseValues(sql, id);
+    sql.send(`delete from cells where ${IN_CHAIN}`, id, id);
+  };
+  const removeConversation = (sql: Sql, id: string): void => {
+    eraseValues(sql, id);
     for (const table of ["members", "activated", "standing_answers"]) {
-      await sql.run(`delete from ${table} where conversation = ?`, id);
+      sql.send(`delete from ${table} where conversation = ?`, id);
     }
-    for (const table of ["conversations", "retired"]) await sql.run(`delete from ${table} where id = ?`, id);
-  });
-  await removeAll(STALE_STOPS, (sql, at) => sql.run("delete from stops where at = ?", at));
-  await removeAll(STALE_CALLS, (sql, id) => sql.run("delete from direct_calls where id = ?", id));
-  await removeAll(STALE_APPROVALS, (sql, id) => sql.run("delete from approvals where id = ?", id));
+    for (const table of ["conversations", "retired"]) sql.send(`delete from ${table} where id = ?`, id);
+  };
+  const deleting = (rows: string) => (sql: Sql, id: string) => sql.send(`delete from ${rows} < ?`, id, before);
+  await removeAll(STALE_CHAINS, removeChain, ofPart);
+  await removeAll(STALE_CONVERSATIONS, removeConversation, ofWhole);
+  await removeAll(STALE_STOPS, deleting("stops where conversation = ? and at"), ofWhole);
+  await removeAll(STALE_CALLS, deleting("direct_calls where id = ? and at"), ofPart);
+  await removeAll(STALE_APPROVALS, deleting("approvals where id = ? and expires_at"), ofPart);
+  if (isShared(database)) await database.sweep();
 }

@@ -1,5 +1,6 @@
 import type { LearnedType, TypeStorage } from "../storage.ts";
-import { type Database, decode, encode } from "./database.ts";
+import { type Database, decode, encode, nameKey } from "./database.ts";
+import { ofOwn } from "./scopes.ts";
 import type { Writer } from "./writer.ts";
 
 export class SqlTypes implements TypeStorage {
@@ -13,17 +14,17 @@ export class SqlTypes implements TypeStorage {
       sql.all<{ json: string }>(
         "select json from result_types where member = ? and tool = ?",
         encode(user),
-        encode(tool),
+        nameKey(this.database, tool),
       ),
     );
     return row && decode(row.json);
   }
 
   async put(user: string | undefined, tool: string, type: LearnedType): Promise<void> {
-    await this.writer.add(false, (sql) =>
-      sql.run(
+    await this.writer.within(ofOwn("type", user, tool), false, async (sql) =>
+      sql.send(
         "insert into result_types values (?, ?, ?) on conflict (member, tool) do update set json = excluded.json",
-        ...[encode(user), encode(tool), encode(type)],
+        ...[encode(user), nameKey(this.database, tool), encode(type)],
       ),
     );
   }

@@ -14,6 +14,7 @@ export class SqliteDatabase implements Database {
   readonly #sql: Sql = {
     all: async (text, ...parameters) => this.#prepare(text).all(parameters) as never[],
     run: async (text, ...parameters) => this.#prepare(text).run(parameters).changes,
+    send: (text, ...parameters) => void this.#prepare(text).run(parameters),
     isAlive: async (process) => this.#presence.isAlive(process),
   };
   #last: Promise<unknown> = Promise.resolve();
