@@ -1,9 +1,8 @@
 // What a storage must do when several connections share it. Each stands for a process.
-import { describe, expect, test } from "vitest";
-import { cellRecord, connect, databaseFile, OWNER, pendingApproval } from "../../test/fixtures/storage.ts";
-import { sqlite } from "./sqlite/index.ts";
+import { expect, test } from "vitest";
+import { cellRecord, connect, OWNER, pendingApproval } from "../fixtures/storage.ts";
 
-describe.each([["SQLite", () => sqlite(databaseFile())]])("%s", (_, provide) => {
+export function sharingContract(provide) {
   async function three() {
     const provider = await provide();
     return Promise.all([1, 2, 3].map(() => connect(provider)));
@@ -94,4 +93,4 @@ describe.each([["SQLite", () => sqlite(databaseFile())]])("%s", (_, provide) => 
     await owner.close();
     expect(await other.approvals.pending()).toMatchObject([{ id: "durable" }]);
   });
-});
+}
