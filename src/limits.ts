@@ -49,6 +49,8 @@ export const LIMITS = {
 
   // A cluster
   handOverMs: 20_000,
+  workerExitMs: 28_000,
+  readinessMs: 1000,
   takeovers: 8,
   followedCells: 10_000,
 

@@ -5,6 +5,7 @@ export const HELP = `Usage:
                                         List the agent's conversations
   toolcell mcp [options]                Give an MCP client all of your servers as one, on stdio
   toolcell serve [options]              Serve the dashboard, its API, and that gateway at /mcp
+  toolcell worker [options]             Run the cells of a cluster, whose front ends are toolcell serve
   toolcell tokens [--add USER [--role admin|member] | --revoke ID]
                                         List, make or end the bearer tokens of serve
   toolcell run [FILE|-] [options]       Run a script that calls the tools of your MCP servers
@@ -37,6 +38,12 @@ Options of mcp and serve:
   --public-url U Where people reach serve through a proxy, such as https://toolcell.example.com
   --log L        What serve logs: debug, info, warn, error or silent (default: info; warn on a terminal)
 
+Options of worker:
+  --config F, --log L
+                 As for serve
+  --port N       Answer /healthz, /healthz?ready and /metrics there, with no token (default: no port)
+  --host H       The address of that port (default: 127.0.0.1)
+
 Options of run:
   --config F     A YAML profile or another client's MCP file (default: config.yaml in the profile)
   --dialect D    codemode (default) or exec
@@ -45,7 +52,7 @@ Options of run:
   --json         Print one JSON object: status, content, cellId and calls
 
 Options of approvals and replay:
-  --database F   A file that toolcell/sqlite wrote (default: toolcell.db in the profile)
+  --database F   A file that toolcell/sqlite wrote (default: the profile's database)
   --json         Print one JSON object
 
 The profile is the folder $TOOLCELL_HOME, or ~/.toolcell. With --profile NAME, any command uses profiles/NAME in it.

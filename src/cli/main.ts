@@ -53,6 +53,11 @@ async function main([command, ...args]: string[]): Promise<number> {
       });
       return values.help ? show(HELP) : (await import("./serve/command.ts")).serve(positionals, values);
     }
+    case "worker": {
+      const text = { type: "string" } as const;
+      const { values, positionals } = parse(args, { ...WITH_CONFIG, port: text, host: text, log: text });
+      return values.help ? show(HELP) : (await import("./worker/command.ts")).worker(positionals, values);
+    }
     case "tokens": {
       const text = { type: "string" } as const;
       const { values, positionals } = parse(args, { ...COMMON, add: text, role: text, revoke: text });

@@ -2,6 +2,7 @@ import { resolve } from "node:path";
 import type { Source, ToolGroup } from "../catalog/source.ts";
 import { API_PREFIX } from "./config/apis.ts";
 import type { Config } from "./config/load.ts";
+import { warn } from "./output.ts";
 import { profileFlag, profileFolder } from "./profile.ts";
 
 /** The configured servers and APIs. `observe` hears of each change as it happens, so nothing has to wait for a slow one. */
@@ -26,4 +27,16 @@ export function failureOf({ name, namespace, state }: ToolGroup): string | undef
   if (state.kind !== "failed") return undefined;
   const kind = namespace.startsWith(API_PREFIX) ? "API" : "MCP server";
   return `The ${kind} "${name}" failed: ${state.reason.replaceAll("\n", "\n    ")}`;
+}
+
+/** An observer for a process that lasts. */
+export function warnOfFailures(): (group: ToolGroup) => void {
+  const failures = new Map<string, string | undefined>();
+  return (group) => {
+    if (group.state.kind === "connecting") return;
+    const failure = failureOf(group);
+    // A server that is tried again and again fails in the same words.
+    if (failure && failure !== failures.get(group.namespace)) warn(failure);
+    failures.set(group.namespace, failure);
+  };
 }

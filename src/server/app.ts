@@ -9,6 +9,7 @@ import { Door, type DoorLimits, type Env } from "./door.ts";
 import { Metrics } from "./metrics.ts";
 import { observeRequests } from "./observe.ts";
 import { createPages } from "./pages.ts";
+import { checkServices, health, readiness } from "./readiness.ts";
 import { refuse } from "./refusal.ts";
 import type { Site } from "./site.ts";
 import type { Tokens } from "./tokens.ts";
@@ -47,7 +48,8 @@ export function createApp(options: AppOptions): Hono<Env> {
     return isStopping() ? refuse(context, 503, "The server is stopping.", { Connection: "close" }) : next();
   });
 
-  app.get("/healthz", (context) => context.json({ status: "ok" }));
+  const isReady = site ? readiness(() => checkServices(site.services), site.log) : async () => true;
+  app.get("/healthz", (context) => health(context, async () => (await isReady()) && !isStopping()));
   if (site) app.route("/", createPages(site, door));
 
   app.use(door.admit);

@@ -17,7 +17,7 @@ export class Metrics {
   );
   #hasDefaults = false;
 
-  constructor({ monitors, running, storage, pool, scopes }: Services) {
+  constructor({ monitors, running, storage, pool, scopes }: Services, role: "server" | "worker" = "server") {
     const registers = [this.#registry];
     const cells = this.#durations("cell", "Cells that have ended.", "origin", "dialect", "outcome");
     const calls = this.#durations("call", "Tool calls that have ended, from when they were sent.", "kind", "outcome");
@@ -51,6 +51,8 @@ export class Metrics {
 
     this.#gauge("open_cells", "Cells that are running or waiting.", () => running.size);
     this.#gauge("threads", "Worker threads.", () => pool.threads);
+    // A worker's connection waits for a database that is down.
+    if (role === "server") {
     this.#gauge("waiting_approvals", "Calls that wait for a person, in any process.", () =>
       // The other metrics matter most when the database has failed.
       storage.approvals.heads().then(
@@ -58,6 +60,7 @@ export class Metrics {
         () => Number.NaN,
       ),
     );
+    }
     new Gauge({
       name: "toolcell_server_up",
       help: "1 if a server of the config is ready, and else 0.",

@@ -33,6 +33,8 @@ export interface Profile {
   readonly providerOptions: Record<string, ProviderOptions>;
   /** A mistake that a person has made in the file. The config from before it is in use. */
   readonly problem: string | undefined;
+  /** Why nothing can be saved, if that is so. */
+  readonly locked: string | undefined;
   roleOf(user: string): Role;
   /** The first user, and those with a token or an entry, by name. */
   users(): Viewer[];

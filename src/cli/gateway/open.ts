@@ -1,4 +1,3 @@
-import type { ToolGroup } from "../../catalog/source.ts";
 import { Gateway } from "../../gateway/gateway.ts";
 import type { RuntimeOptions } from "../../runtime/types.ts";
 import { type Config, loadConfig, withoutOwnUrl } from "../config/load.ts";
@@ -6,7 +5,7 @@ import { idleRules } from "../config/rules.ts";
 import { warn } from "../output.ts";
 import { projectOf } from "../projects.ts";
 import { dialectOf, runtimeOptionsOf } from "../runtime.ts";
-import { failureOf } from "../servers.ts";
+import { warnOfFailures } from "../servers.ts";
 
 export interface GatewayFlags {
   config?: string;
@@ -29,16 +28,8 @@ export async function openGateway(flags: GatewayFlags, opening: Opening): Promis
   const dialect = dialectOf(flags.dialect ?? "exec");
   const loaded = await loadConfig(flags.config);
   const config = port ? withoutOwnUrl(loaded, port) : loaded;
-  const failures = new Map<string, string | undefined>();
-  const observe = (group: ToolGroup): void => {
-    if (group.state.kind === "connecting") return;
-    const failure = failureOf(group);
-    // A server that is tried again and again fails in the same words.
-    if (failure && failure !== failures.get(group.namespace)) warn(failure);
-    failures.set(group.namespace, failure);
-  };
   const loss = hasDashboard ? "Conversations, runs and approvals are kept only until this server stops" : undefined;
-  const options = await runtimeOptionsOf(config, observe, loss);
+  const options = await runtimeOptionsOf(config, warnOfFailures(), loss);
   const needsTools = !hasDashboard || flags.config !== undefined || config.notes.length > 0;
   const gateway = await Gateway.open({
     runtime: extend({ ...options, durable: mayBeDurable && options.durable }, config),

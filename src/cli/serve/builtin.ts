@@ -19,7 +19,7 @@ export function adminTools(profile: Profile, places: { folder: string; home: str
     return {
       ...tool,
       ruleFor: (args, context) => toolFor(context).ruleFor(args, context),
-      execute: (args, context) => toolFor(context).execute(args, context),
+      execute: (args, context) => profile.refresh().then(() => toolFor(context).execute(args, context)),
       executeDirect: (args, context) => toolFor(context).executeDirect(args, context),
     };
   });

@@ -1,5 +1,4 @@
 import { once } from "node:events";
-import { messageOf } from "../../errors.ts";
 import { LIMITS } from "../../limits.ts";
 import { type RunningServer, startServer } from "../../server/server.ts";
 import type { Site } from "../../server/site.ts";
@@ -10,7 +9,7 @@ import { addToken } from "../gateway/tokens.ts";
 import { print, warn } from "../output.ts";
 import { profileFlag } from "../profile.ts";
 import { cancelOnSignals } from "../signals.ts";
-
+import { addressOf, cannotListen } from "./address.ts";
 import { openLog } from "./log.ts";
 import { openSite } from "./site.ts";
 
@@ -21,10 +20,7 @@ export async function serve(
   flags: GatewayFlags & { port?: string; host?: string; "public-url"?: string; log?: string },
 ): Promise<number> {
   if (extra !== undefined) throw new UsageError(`serve takes no "${extra}". Name a config file with --config.`);
-  const { host = "127.0.0.1" } = flags;
-  // To Node, no host means every address.
-  if (host === "") throw new UsageError("--host needs an address or a name.");
-  const port = portOf(flags.port ?? DEFAULT_PORT);
+  const { host, port } = addressOf(flags.port ?? DEFAULT_PORT, flags.host);
   const publicUrl = publicUrlOf(flags["public-url"]);
   const { log, close: closeLog } = openLog(flags.log);
   const { signal, release } = cancelOnSignals();
@@ -35,10 +31,7 @@ export async function serve(
   const { tokens } = site;
   let server: RunningServer | undefined;
   try {
-    server = await startServer({ gateway, tokens, site, host, port, publicUrl }).catch((error) => {
-      const cause = error.code === "EADDRINUSE" ? "it is in use. Choose another with --port" : messageOf(error);
-      throw new UsageError(`Cannot listen on port ${port} of ${host}: ${cause}.`);
-    });
+    server = await startServer({ gateway, tokens, site, host, port, publicUrl }).catch((error) => cannotListen({ host, port }, error));
     if (publicUrl?.protocol !== "https:" && !/^(?:127\.[\d.]+|::1|localhost)$/.test(host)) {
       warn(
         "Other machines can reach this server, and it has no TLS. Put a proxy with TLS in front of it, and name that with --public-url.",
@@ -74,9 +67,4 @@ function publicUrlOf(text: string | undefined): URL | undefined {
   const url = URL.canParse(text) ? new URL(text) : undefined;
   if (url && /^https?:$/.test(url.protocol) && url.href === `${url.origin}/`) return url;
   throw new UsageError("--public-url must be an address with no path, such as https://toolcell.example.com.");
-}
-
-function portOf(text: string): number {
-  if (/^\d{1,5}$/.test(text) && Number(text) <= 65_535) return Number(text);
-  throw new UsageError(`--port must be a number from 0 to 65535, not "${text}".`);
 }

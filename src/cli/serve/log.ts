@@ -5,7 +5,7 @@ import { divertWarnings } from "../output.ts";
 /** How long the last lines wait for a slow reader. */
 const DRAIN_MS = 1000;
 
-/** The log of `serve`, on stderr. A person at a terminal gets only what is wrong, and warnings as plain sentences. */
+/** The log of `serve` and `worker`, on stderr. A person at a terminal gets only what is wrong, and warnings as plain sentences. */
 export function openLog(flag: string | undefined): { log: Log; close(): void } {
   const { stderr, env } = process;
   const given = flag ?? (env.TOOLCELL_LOG || (stderr.isTTY ? "warn" : "info"));
@@ -15,11 +15,18 @@ export function openLog(flag: string | undefined): { log: Log; close(): void } {
     throw new UsageError(`${where} must be one of ${LOG_LEVELS.join(", ")}, not "${given}".`);
   }
   const log = createLog(level, stderr);
-  if (!stderr.isTTY) divertWarnings((line) => log.warn(line.replace(/^toolcell: /, "")));
+  const printers = process.listeners("warning");
+  if (!stderr.isTTY) {
+    divertWarnings((line) => log.warn(line.replace(/^toolcell: /, "")));
+    // The runtime warns through Node, which would write plain lines among these.
+    process.removeAllListeners("warning").on("warning", ({ message }) => log.warn(message));
+  }
   return {
     log,
     close() {
       divertWarnings(undefined);
+      process.removeAllListeners("warning");
+      for (const printer of printers) process.on("warning", printer);
       // Lines that nobody takes would keep the process for ever.
       if (stderr.writableLength > 0) setTimeout(() => process.exit(), DRAIN_MS).unref();
     },

@@ -1,5 +1,7 @@
 // The config of a running server. Readings and saves take turns, and a config that cannot be read replaces nothing.
 import { statSync } from "node:fs";
+import { resolve } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import { type Selection, select } from "../../catalog/selection.ts";
 import { messageOf } from "../../errors.ts";
 import type { ProviderOptions, Providers } from "../../providers/types.ts";
@@ -11,8 +13,13 @@ import { FieldError } from "../config/field.ts";
 import type { Config } from "../config/load.ts";
 import { type ConfigFiles, type Layer, layerOf, layersOf, load, saveConfig, valueAt } from "../config/save.ts";
 import type { ToolRules } from "../config/tools.ts";
+import { withHome } from "../config/variables.ts";
 import { UsageError } from "../errors.ts";
+import { profileFile } from "../profile.ts";
 import { providersOf } from "../runtime.ts";
+
+const IN_A_CLUSTER =
+  "In a cluster each front end and worker has its own copy of the config, so it cannot be changed from here. Edit config.yaml on all of them.";
 
 interface Reading {
   config: Config;
@@ -23,6 +30,7 @@ interface Reading {
 
 export class LiveProfile implements Profile {
   readonly providers: Providers;
+  readonly locked: string | undefined;
   problem: string | undefined;
   /** Called after each change. A save waits for it. */
   onChange: (before: Config) => Promise<void> | void = () => {};
@@ -43,6 +51,7 @@ export class LiveProfile implements Profile {
   ) {
     this.#stamp = stamp;
     this.#now = reading;
+    this.locked = reading.config.cluster.temporal && IN_A_CLUSTER;
     const catalog = (): Providers => this.#now.catalog;
     this.providers = {
       models: (type) => catalog().models(type),
@@ -100,7 +109,13 @@ export class LiveProfile implements Profile {
     return this.#inTurn(async () => {
       await this.#reread();
       if (this.problem) throw new ApiError(409, `Nothing was saved, since the config has a mistake. ${this.problem}`);
-      await saveConfig(this.files, typeof changes === "function" ? changes() : changes).catch((error) => {
+      const wanted = typeof changes === "function" ? changes() : changes;
+      if (this.locked) {
+        // A user with no entry can so be removed.
+        if (wanted.every(([path, value]) => isDeepStrictEqual(this.written(path).value, value))) return;
+        throw new ApiError(409, this.locked);
+      }
+      await saveConfig(this.files, wanted).catch((error) => {
         if (!(error instanceof UsageError)) throw error;
         if (!(error instanceof FieldError)) throw new ApiError(409, error.message);
         const field = error.path.filter((step) => typeof step === "string").join(".");
@@ -129,6 +144,12 @@ export class LiveProfile implements Profile {
     this.#queue = done.catch(() => {});
     return done;
   }
+}
+
+/** `named` is the value of `--config`. */
+export function filesOf(named: string | undefined): ConfigFiles {
+  const profile = resolve(profileFile("config.yaml"));
+  return { named: named === undefined ? undefined : resolve(withHome(named)), profile };
 }
 
 export function roleIn({ users }: Config, user: string): Role {

@@ -3,25 +3,24 @@ import { realpathSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { resolve } from "node:path";
 import { agentOn } from "../../agent/agent.ts";
-import { askUserQuestion } from "../../agent/questions.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
-import { modelsOf } from "../../providers/models/models.ts";
 import type { Services } from "../../runtime/context.ts";
-import { checkRuntimeOptions } from "../../runtime/options.ts";
 import type { RuntimeOptions } from "../../runtime/types.ts";
 import { Hub } from "../../server/hub.ts";
 import { type Log, logRuntime } from "../../server/log.ts";
 import type { Site } from "../../server/site.ts";
 import { FIRST_USER } from "../../server/users.ts";
-import { type Config, withoutOwnUrl } from "../config/load.ts";
-import { withHome } from "../config/variables.ts";
+import type { RunKey } from "../../storage/runs.ts";
+import { openTemporal } from "../cluster.ts";
+import type { Config } from "../config/load.ts";
 import { type GatewayFlags, openGateway } from "../gateway/open.ts";
 import { profileTokens } from "../gateway/tokens.ts";
-import { profileFile, profileFlag, profileFolder } from "../profile.ts";
-import { projectOf } from "../projects.ts";
-import { homeOfUser, sourceOfUser } from "../user-servers.ts";
-import { adminTools } from "./builtin.ts";
-import { LiveProfile, roleIn } from "./profile.ts";
+import { profileFlag, profileFolder } from "../profile.ts";
+import { homeOfUser } from "../user-servers.ts";
+import { Grants } from "./grants.ts";
+import { filesOf, LiveProfile } from "./profile.ts";
+
+const ENDED_AT_ONCE = 50;
 
 export async function openSite(
   flags: GatewayFlags,
@@ -29,28 +28,15 @@ export async function openSite(
 ): Promise<{ gateway: Gateway; site: Site }> {
   const home = resolve(profileFolder());
   const tokens = profileTokens();
-  const named = flags.config === undefined ? undefined : resolve(withHome(flags.config));
-  const profile = await LiveProfile.open({ named, profile: resolve(profileFile("config.yaml")) }, tokens);
+  const profile = await LiveProfile.open(filesOf(flags.config), tokens);
+  const grants: Grants = new Grants(profile, { folder, port, questionsOf: (id) => opened.questionsOf(id) });
+  const { projects } = grants;
+  const { temporal } = profile.config.cluster;
+  const front = temporal && { cluster: await openTemporal(temporal()), durable: true };
   let skipped!: Site["skipped"];
-  let projects!: { admin: string; member: string };
   const extend = (options: RuntimeOptions, config: Config): RuntimeOptions => {
     skipped = config.skipped;
-    // An administrator's is that of the terminal's agent in this folder. The gateway's has none of the agent's tools.
-    projects = { admin: `${projectOf(config)}#${folder}`, member: `${projectOf(config)}#members` };
-    const ask = askUserQuestion((id) => opened.questionsOf(id));
-    const tools = new Map([
-      [projects.admin, [...adminTools(profile, { folder, home }), ask]],
-      [projects.member, [ask]],
-    ]);
-    const forProject: RuntimeOptions["forProject"] = async (project) => {
-      const scope = await options.forProject?.(project);
-      return tools.has(project) ? { ...scope, tools: tools.get(project) } : scope;
-    };
-    const forUser: RuntimeOptions["forUser"] = async (user) => {
-      const { servers } = withoutOwnUrl({ ...config, servers: profile.config.users.get(user)?.servers ?? [] }, port);
-      return servers.length > 0 ? { sources: [await sourceOfUser(home, user, servers)] } : undefined;
-    };
-    return { ...options, forProject, forUser, models: modelsOf(profile.providers) };
+    return { ...grants.addTo(options), ...front };
   };
   const howToAnswer = (): string =>
     `open Approvals in the dashboard, or run \`toolcell approvals${profileFlag()}\` on the machine that runs \`toolcell serve\``;
@@ -84,16 +70,13 @@ export async function openSite(
       if (!spared.includes(membership?.project)) await session.stop();
     });
     // Work has ended here even if the storage cannot record that.
-    await Promise.allSettled([opened.stopMember(user), ...stops]);
+    await Promise.allSettled([opened.stopMember(user), ...stops, endOnWorkers(shared, user, spared)]);
   };
   profile.onChange = async (before) => {
-    const { codemode, exec } = profile.config.settings;
-    Object.assign(shared.settings, checkRuntimeOptions({ codemode, exec }));
+    const following = grants.follow(before, shared, (user) => endWork(user, [projects.gateway, projects.member]));
     gateway.announce();
     hub.publish("settings", {}, () => true);
-    const admins = [FIRST_USER, ...before.users.keys()].filter((user) => roleIn(before, user) === "admin");
-    const demoted = admins.filter((user) => profile.roleOf(user) !== "admin");
-    await Promise.all(demoted.map((user) => endWork(user, [gateway.project, projects.member])));
+    await following;
   };
   const dismiss = async (user: string): Promise<void> => {
     tokens.revokeAll(user);
@@ -117,4 +100,15 @@ export async function openSite(
       [projectOfUser(user), projects.member, gateway.project].includes(project),
   };
   return { gateway, site };
+}
+
+/** Also the cells that other front ends have started, and those that sleep. */
+async function endOnWorkers({ cluster, storage }: Services, user: string, spared: readonly unknown[]): Promise<void> {
+  if (!cluster) return;
+  let before: RunKey | undefined;
+  do {
+    const { rows, next } = await storage.runs.list({ user, status: "open", before, limit: ENDED_AT_ONCE });
+    await Promise.all(rows.map(({ id, project }) => spared.includes(project) || cluster.terminate(id)));
+    before = next;
+  } while (before);
 }

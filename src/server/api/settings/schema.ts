@@ -47,6 +47,7 @@ export const Settings = z
     warnings: z.array(z.string()).describe("Of rules in `deferred` that match no tool."),
     modelProblem: z.string().optional().describe("Why `model` cannot be used."),
     problem: z.string().optional().describe("A mistake in the config file. Its last good state is in use."),
+    locked: z.string().optional().describe("Why no change to the config can be saved, as in a cluster."),
   })
   .meta({ id: "Settings" });
 export type Settings = z.infer<typeof Settings>;

@@ -51,6 +51,7 @@ export function valueRoutes({ profile, services, projectOf }: Site): Router {
       warnings: unmatchedRules(select({ deferred }), catalog),
       modelProblem: problemOf(profile.model),
       problem: profile.problem,
+      locked: profile.locked,
     };
   };
   return createRouter()

@@ -1,0 +1,73 @@
+// What a user's scripts have in `toolcell serve`, and so on its workers: tools by role, their own servers, and models.
+import { resolve } from "node:path";
+import { askUserQuestion, type Questions } from "../../agent/questions.ts";
+import type { SourceTool } from "../../catalog/tool.ts";
+import { modelsOf } from "../../providers/models/models.ts";
+import type { Services } from "../../runtime/context.ts";
+import { checkRuntimeOptions } from "../../runtime/options.ts";
+import type { RuntimeOptions } from "../../runtime/types.ts";
+import { FIRST_USER } from "../../server/users.ts";
+import { type Config, withoutOwnUrl } from "../config/load.ts";
+import { profileFolder } from "../profile.ts";
+import { projectOf } from "../projects.ts";
+import { sourceOfUser } from "../user-servers.ts";
+import { adminTools } from "./builtin.ts";
+import { type LiveProfile, roleIn } from "./profile.ts";
+
+interface Setting {
+  /** Where the built-in tools work. */
+  folder: string;
+  /** Of the server, which is not to be one of a user's own. */
+  port?: number;
+  questionsOf(conversationId: string): Questions | undefined;
+}
+
+export class Grants {
+  /** An administrator's is that of the terminal's agent in this folder. The gateway's has none of the agent's tools. */
+  readonly projects: { gateway: string; admin: string; member: string };
+  readonly #home = resolve(profileFolder());
+  readonly #tools: Map<string, SourceTool[]>;
+
+  constructor(
+    private readonly profile: LiveProfile,
+    private readonly setting: Setting,
+  ) {
+    const { folder, questionsOf } = setting;
+    const gateway = projectOf(profile.config);
+    const ask = askUserQuestion(questionsOf);
+    this.projects = { gateway, admin: `${gateway}#${folder}`, member: `${gateway}#members` };
+    this.#tools = new Map([
+      [this.projects.admin, [...adminTools(profile, { folder, home: this.#home }), ask]],
+      [this.projects.member, [ask]],
+    ]);
+  }
+
+  addTo(options: RuntimeOptions): RuntimeOptions {
+    const { profile } = this;
+    const { port } = this.setting;
+    return {
+      ...options,
+      models: modelsOf(profile.providers),
+      forProject: async (project) => {
+        const scope = await options.forProject?.(project);
+        return this.#tools.has(project) ? { ...scope, tools: this.#tools.get(project) } : scope;
+      },
+      forUser: async (user) => {
+        const own = { ...profile.config, servers: profile.config.users.get(user)?.servers ?? [] };
+        const { servers } = port ? withoutOwnUrl(own, port) : own;
+        return servers.length > 0 ? { sources: [await sourceOfUser(this.#home, user, servers)] } : undefined;
+      },
+    };
+  }
+
+  /** Puts a change of the config into effect. `demote` ends what that user runs as an administrator. */
+  async follow(before: Config, { settings, scopes }: Services, demote: (user: string) => Promise<unknown>) {
+    const { config } = this.profile;
+    const { codemode, exec } = config.settings;
+    Object.assign(settings, checkRuntimeOptions({ codemode, exec }));
+    const users = [...new Set([FIRST_USER, ...before.users.keys()])];
+    const demoted = users.filter((user) => roleIn(before, user) === "admin" && roleIn(config, user) !== "admin");
+    const removed = [...before.users.keys()].filter((user) => !config.users.has(user));
+    await Promise.all([...demoted.map(demote), ...removed.map((user) => scopes.forget(user))]);
+  }
+}

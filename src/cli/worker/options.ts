@@ -1,0 +1,40 @@
+// A worker's runtime is that of `toolcell serve`. A cell names its project, and runs only under that project's rules.
+import type { RuntimeOptions } from "../../runtime/types.ts";
+import { runtimeOptionsOf } from "../runtime.ts";
+import type { Grants } from "../serve/grants.ts";
+import type { LiveProfile } from "../serve/profile.ts";
+import { warnOfFailures } from "../servers.ts";
+
+export async function workerOptionsOf({ config }: LiveProfile, grants: Grants): Promise<RuntimeOptions> {
+  const plain = await runtimeOptionsOf(config, warnOfFailures());
+  const options = grants.addTo(plain);
+  const { gateway, admin, member } = grants.projects;
+  const mismatch = (project: string | undefined): Error =>
+    new Error(
+      `It is of ${project === undefined ? "no project" : `the project "${project}"`}, and this worker has "${gateway}". Start workers and front ends with the same --config, or with none.`,
+    );
+  return {
+    ...options,
+    // Servers are told that they can ask. The worker passes each question on to a front end.
+    elicit: () => ({ action: "decline" }),
+    async forProject(project) {
+      if ([gateway, admin, member].includes(project)) return options.forProject?.(project);
+      if (!project.startsWith(`${gateway}#`)) throw mismatch(project);
+      // An administrator's, of a front end in another folder. Its model has been told of that folder's files.
+      const refuse = (): never => {
+        const [there, here] = [project, admin].map((name) => name.slice(gateway.length + 1));
+        throw new Error(`The front end works in ${there}, and this worker in ${here}. Start both in the same folder.`);
+      };
+      const scope = await options.forProject?.(admin);
+      return { ...scope, tools: scope?.tools?.map((tool) => ({ ...tool, ruleFor: refuse, execute: refuse })) };
+    },
+    // The rules of a file that is not the profile are those of its project, so a cell with no project would lack them.
+    ...(plain.forProject && {
+      hooks: {
+        before({ project }) {
+          if (project === undefined) throw mismatch(project);
+        },
+      },
+    }),
+  };
+}

@@ -1,0 +1,24 @@
+// A worker's port, for probes and a scraper. It asks for no token, since those are in a database that may be down.
+import { once } from "node:events";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
+import { getRequestListener } from "@hono/node-server";
+import { Hono } from "hono";
+import type { Metrics } from "../../server/metrics.ts";
+import { health, type Readiness } from "../../server/readiness.ts";
+import { type Address, cannotListen } from "../serve/address.ts";
+
+export interface Gauges {
+  isReady: Readiness;
+  /** Absent while the worker starts. */
+  metrics?: Metrics;
+}
+
+export async function openPort(address: Address, gauges: Gauges): Promise<{ port: number; close(): void }> {
+  const app = new Hono()
+    .get("/healthz", (context) => health(context, gauges.isReady))
+    .get("/metrics", (context) => gauges.metrics?.response() ?? context.body(null, 503));
+  const server = createServer(getRequestListener(app.fetch));
+  await once(server.listen(address.port, address.host), "listening").catch((error) => cannotListen(address, error));
+  return { port: (server.address() as AddressInfo).port, close: () => server.close().closeAllConnections() };
+}

@@ -1,0 +1,34 @@
+// Whether a process can take work. Anyone may ask, so the answer is only a status, and the cause goes to the log.
+import type { Context } from "hono";
+import { messageOf } from "../errors.ts";
+import { LIMITS } from "../limits.ts";
+import type { Services } from "../runtime/context.ts";
+import type { Log } from "./log.ts";
+
+export type Readiness = () => Promise<boolean>;
+
+/** All who ask share one check, and its answer holds for a while. `check` rejects with what is wrong. */
+export function readiness(check: () => Promise<unknown>, log: Log): Readiness {
+  let answer: Promise<boolean> | undefined;
+  let wasReady = true;
+  const look = async (): Promise<boolean> => {
+    const cause = await check().then(() => undefined, messageOf);
+    const isReady = cause === undefined;
+    if (isReady && !wasReady) log.info("ready");
+    if (!isReady && wasReady) log.warn({ cause }, "not ready");
+    wasReady = isReady;
+    setTimeout(() => (answer = undefined), LIMITS.readinessMs).unref();
+    return isReady;
+  };
+  return () => (answer ??= look());
+}
+
+export function checkServices({ cluster, storage }: Services): Promise<unknown> {
+  return cluster?.check() ?? storage.cells.head("");
+}
+
+/** `/healthz` says that the process lives, and `/healthz?ready` that it can take work. */
+export async function health(context: Context, isReady: Readiness): Promise<Response> {
+  const isFine = context.req.query("ready") === undefined || (await isReady());
+  return isFine ? context.json({ status: "ok" }) : context.json({ status: "unavailable" }, 503);
+}
