@@ -53,13 +53,13 @@ export class Metrics {
     this.#gauge("threads", "Worker threads.", () => pool.threads);
     // A worker's connection waits for a database that is down.
     if (role === "server") {
-    this.#gauge("waiting_approvals", "Calls that wait for a person, in any process.", () =>
-      // The other metrics matter most when the database has failed.
-      storage.approvals.heads().then(
-        ({ length }) => length,
-        () => Number.NaN,
-      ),
-    );
+      this.#gauge("waiting_approvals", "Calls that wait for a person, in any process.", () =>
+        // The other metrics matter most when the database has failed.
+        storage.approvals.heads().then(
+          ({ length }) => length,
+          () => Number.NaN,
+        ),
+      );
     }
     new Gauge({
       name: "toolcell_server_up",

@@ -31,7 +31,9 @@ export async function serve(
   const { tokens } = site;
   let server: RunningServer | undefined;
   try {
-    server = await startServer({ gateway, tokens, site, host, port, publicUrl }).catch((error) => cannotListen({ host, port }, error));
+    server = await startServer({ gateway, tokens, site, host, port, publicUrl }).catch((error) =>
+      cannotListen({ host, port }, error),
+    );
     if (publicUrl?.protocol !== "https:" && !/^(?:127\.[\d.]+|::1|localhost)$/.test(host)) {
       warn(
         "Other machines can reach this server, and it has no TLS. Put a proxy with TLS in front of it, and name that with --public-url.",

@@ -54,7 +54,8 @@ async function work(file: string | undefined, log: Log, gauges: Gauges, signal: 
   signal.addEventListener("abort", quit);
   const profile = await LiveProfile.open(filesOf(file), { list: async () => [] });
   const { temporal } = profile.config.cluster;
-  if (!temporal) throw new UsageError(`A worker needs the keys "postgres" and "temporal" in ${profileFile("config.yaml")}.`);
+  if (!temporal)
+    throw new UsageError(`A worker needs the keys "postgres" and "temporal" in ${profileFile("config.yaml")}.`);
   const grants = new Grants(profile, { folder: realpathSync("."), questionsOf: () => undefined });
   const cluster = await openTemporal(temporal());
   const options = { ...(await workerOptionsOf(profile, grants)), cluster, durable: true };
