@@ -1,6 +1,7 @@
 import { validateHostHeader, validateOriginHeader } from "@modelcontextprotocol/server";
 import { type Context, Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
+import { ToolcellError } from "../errors.ts";
 import type { HttpGateway } from "../gateway/http.ts";
 import { LIMITS } from "../limits.ts";
 import type { StreamOptions } from "./api/events.ts";
@@ -16,7 +17,7 @@ import type { Tokens } from "./tokens.ts";
 
 export interface AppOptions extends StreamOptions {
   mcp: HttpGateway;
-  tokens: Pick<Tokens, "verify">;
+  tokens: Pick<Tokens, "verify" | "isRevoked">;
   /** Without it, there is only the gateway. */
   site?: Site | undefined;
   /** The names under which the server is reached. Any other is a web page's attempt to pass for it. */
@@ -33,13 +34,16 @@ export function createApp(options: AppOptions): Hono<Env> {
   const door = new Door(options);
   const metrics = site && new Metrics(site.services);
 
-  if (site && metrics) {
-    app.use(observeRequests(site.log, metrics));
-    app.onError((error, context) => {
-      site.log.error({ err: error }, "unexpected error");
+  if (site && metrics) app.use(observeRequests(site.log, metrics));
+  app.onError((error, context) => {
+    if (!(error instanceof ToolcellError)) {
+      site?.log.error({ err: error }, "unexpected error");
       return refuse(context, 500, "Something went wrong in the server. Its log has the cause.");
-    });
-  }
+    }
+    // The sender may be a stranger, and the cause has the database's address.
+    site?.log.warn({ err: error }, "the database cannot be used");
+    return refuse(context, 503, "The server cannot use its database now. Try again shortly.", { "Retry-After": "1" });
+  });
 
   app.use(async (context, next) => {
     const host = validateHostHeader(context.req.header("host"), hostnames);

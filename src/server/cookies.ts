@@ -16,15 +16,15 @@ export class Cookies {
   }
 
   /** It takes the place of the sign-in that the browser had. */
-  signIn(context: Context, user: string, tokenId?: string): void {
-    const secret = this.signIns.add(user, tokenId);
-    this.#end(context);
+  async signIn(context: Context, user: string, tokenId?: string): Promise<void> {
+    const secret = await this.signIns.add(user, tokenId);
+    await this.#end(context);
     const { name, options } = this.#cookie(context);
     setCookie(context, name, secret, { ...options, maxAge: LIMITS.signInMs / 1000 });
   }
 
-  signOut(context: Context): void {
-    this.#end(context);
+  async signOut(context: Context): Promise<void> {
+    await this.#end(context);
     const { name, options } = this.#cookie(context);
     deleteCookie(context, name, options);
   }
@@ -39,9 +39,9 @@ export class Cookies {
     return `A sign-in holds only for the pages of ${own}. If a proxy gives them another address, name it with --public-url.`;
   }
 
-  #end(context: Context): void {
+  async #end(context: Context): Promise<void> {
     const secret = this.read(context);
-    if (secret !== undefined) this.signIns.end(secret);
+    if (secret !== undefined) await this.signIns.end(secret);
   }
 
   #url({ req }: Context): URL {

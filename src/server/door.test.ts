@@ -25,7 +25,7 @@ function send(route, headers = {}, { to = url, ...init } = {}) {
 const statusOf = async (...args) => (await send(...args)).status;
 const cookieOf = (response) => ({ Cookie: response.headers.get("set-cookie").split(";")[0] });
 const signIn = async ({ headers }) => cookieOf(await send("POST /api/session", headers));
-const revoke = ({ token }) => tokens.revoke(tokens.verify(token).id);
+const revoke = async ({ token }) => tokens.revoke((await tokens.verify(token)).id);
 
 function later(ms) {
   const clock = vi.spyOn(Date, "now").mockReturnValue(Date.now() + ms);
@@ -54,7 +54,7 @@ test("every route of the app is in the description, but for the few beside the A
 test("every route refuses a stranger, a revoked token and its cookie", async () => {
   const gone = as("owner");
   const cookie = { ...(await signIn(gone)), Origin: url };
-  revoke(gone);
+  await revoke(gone);
   const others = [...BESIDE_THE_API, "POST /mcp", "GET /nothing", "POST /", "GET /index.html", "PUT /api/nothing"];
   for (const headers of [{}, gone.headers, cookie]) {
     for (const route of [...DESCRIBED, ...others]) {
@@ -83,7 +83,7 @@ test("every route refuses a cookie that another site sends, and another port is 
 });
 
 test("the link signs in for a while, and leaves no code in the address", async () => {
-  const link = `GET /sign-in?code=${tokens.signIns.invite("owner")}`;
+  const link = `GET /sign-in?code=${await tokens.signIns.invite("owner")}`;
   const response = await send(link);
   expect([response.status, response.headers.get("location")]).toEqual([303, "/"]);
   expect(response.headers.get("set-cookie")).toMatch(
@@ -95,7 +95,7 @@ test("the link signs in for a while, and leaves no code in the address", async (
 });
 
 test("a link and its sign-in hold only while their user is an administrator", async () => {
-  const link = `GET /sign-in?code=${tokens.signIns.invite("owner")}`;
+  const link = `GET /sign-in?code=${await tokens.signIns.invite("owner")}`;
   const cookie = cookieOf(await send(link));
   const role = vi.spyOn(site.profile, "roleOf").mockReturnValue("member");
   onTestFinished(() => role.mockRestore());
@@ -111,7 +111,7 @@ test("a sign-in is kept hashed for the next process, and expires", async () => {
       .map((name) => name + readFileSync(join(folder, name), "utf8"))
       .join(),
   ).not.toContain(secret);
-  expect(new Tokens(join(home, "tokens")).signIns.find(secret).user).toBe("ada");
+  expect((await new Tokens(join(home, "tokens")).signIns.find(secret)).user).toBe("ada");
   later(LIMITS.signInMs);
   expect(await statusOf("GET /api/session", cookie)).toBe(401);
   await signIn(owner);

@@ -22,8 +22,15 @@ export type Env = {
   };
 };
 
+interface Credential {
+  user: string;
+  tokenId?: string;
+  /** Whether it still does. */
+  holds(): boolean;
+}
+
 interface DoorOptions {
-  tokens: Pick<Tokens, "verify">;
+  tokens: Pick<Tokens, "verify" | "isRevoked">;
   site?: Site | undefined;
   publicUrl?: URL | undefined;
   limits: DoorLimits;
@@ -50,19 +57,18 @@ export class Door {
     const isGateway = context.req.path === "/mcp";
     const token = /^Bearer +(\S+)$/i.exec(context.req.header("authorization") ?? "")?.[1];
     const secret = token === undefined && !isGateway ? this.cookies?.read(context) : undefined;
-    const identify = () => (token === undefined ? this.#byCookie(secret) : this.#byToken(token));
     await this.options.site?.profile.refresh();
-    const known = identify();
+    const known = await (token === undefined ? this.#byCookie(secret) : this.#byToken(token));
     if (!known) return this.slowDown(context, token) ?? unauthorized(context, token, secret);
     const objection = secret !== undefined && this.cookies?.objection(context);
     if (objection) return refuse(context, 403, objection);
 
     const rate = this.#rates[isGateway ? "gateway" : "api"];
-    const seconds = rate.take(known.viewer.user);
+    const seconds = rate.take(known.user);
     if (seconds) return tooMany(context, `A user can make ${rate.perMinute} requests a minute.`, seconds);
-    context.set("viewer", known.viewer);
+    context.set("viewer", this.#viewer(known.user));
     context.set("tokenId", known.tokenId);
-    context.set("recheck", () => identify()?.viewer);
+    context.set("recheck", () => (known.holds() ? this.#viewer(known.user) : undefined));
     return next();
   };
 
@@ -75,19 +81,23 @@ export class Door {
     return undefined;
   }
 
-  #byToken(token: string): { viewer: Viewer; tokenId?: string } | undefined {
-    const record = this.options.tokens.verify(token);
-    return record && { viewer: this.#viewer(record.user), tokenId: record.id };
+  async #byToken(token: string): Promise<Credential | undefined> {
+    const { tokens } = this.options;
+    const record = await tokens.verify(token);
+    return record && { user: record.user, tokenId: record.id, holds: () => !tokens.isRevoked(record.id) };
   }
 
-  #byCookie(secret: string | undefined): { viewer: Viewer; tokenId?: string } | undefined {
+  async #byCookie(secret: string | undefined): Promise<Credential | undefined> {
     const tokens = this.options.site?.tokens;
-    const signIn = secret === undefined ? undefined : tokens?.signIns.find(secret);
+    if (!tokens || secret === undefined) return undefined;
+    const signIn = await tokens.signIns.find(secret);
     if (!signIn) return undefined;
-    const viewer = this.#viewer(signIn.user);
+    const { user, tokenId } = signIn;
     // A link is for an administrator, so its sign-in ends when the user is one no more.
-    const holds = signIn.tokenId === undefined ? viewer.role === "admin" : tokens?.has(signIn.tokenId);
-    return holds ? { viewer } : undefined;
+    const isAdmin = (): boolean => this.#viewer(user).role === "admin";
+    if (!(tokenId === undefined ? isAdmin() : await tokens.has(tokenId))) return undefined;
+    const isBacked = (): boolean => (tokenId === undefined ? isAdmin() : !tokens.isRevoked(tokenId));
+    return { user, holds: () => !tokens.signIns.hasEnded(secret, signIn) && isBacked() };
   }
 
   #viewer(user: string): Viewer {

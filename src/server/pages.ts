@@ -26,12 +26,12 @@ export function createPages({ tokens, profile }: Site, door: Door): Hono<Env> {
 
   pages.get("/", (context) => page(context, 200));
 
-  pages.get("/sign-in", (context) => {
+  pages.get("/sign-in", async (context) => {
     const code = context.req.query("code");
-    const user = code && tokens.signIns.invited(code);
+    const user = code && (await tokens.signIns.invited(code));
     // At this path, the page says that the link is no good.
     if (!user || profile.roleOf(user) !== "admin") return door.slowDown(context, code) ?? page(context, 401);
-    door.cookies?.signIn(context, user);
+    await door.cookies?.signIn(context, user);
     return context.redirect("/", 303);
   });
 

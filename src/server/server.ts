@@ -28,7 +28,7 @@ const HEADERS = Object.entries({
 
 export interface ServerOptions {
   gateway: Gateway;
-  tokens: Pick<Tokens, "verify">;
+  tokens: Pick<Tokens, "verify" | "isRevoked">;
   site?: Site;
   host: string;
   /** 0 picks a free one. */

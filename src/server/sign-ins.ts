@@ -1,7 +1,6 @@
 import { createHash, randomBytes } from "node:crypto";
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
 import { LIMITS } from "../limits.ts";
+import type { Records } from "../storage/records.ts";
 
 export interface SignIn {
   user: string;
@@ -11,74 +10,62 @@ export interface SignIn {
   expiresAt: number;
 }
 
-/** What browsers' cookies stand for, as one file each that is named by the hash of the cookie. */
+/** What browsers' cookies and the codes of links stand for. Each record is named by the hash of its secret. */
 export class SignIns {
-  /** By their codes' hashes. They end with the process. */
-  readonly #links = new Map<string, SignIn>();
-
-  constructor(private readonly folder: string) {}
+  constructor(
+    private readonly records: Records<SignIn>,
+    private readonly links: Omit<Records<SignIn>, "isGone">,
+  ) {}
 
   /** Returns the cookie's value, which is not kept. */
-  add(user: string, tokenId?: string): string {
-    mkdirSync(this.folder, { recursive: true, mode: 0o700 });
-    const own = this.#sweep().filter(([, signIn]) => signIn.user === user);
-    for (const [name] of own.slice(LIMITS.userSignIns - 1)) this.#remove(name);
+  async add(user: string, tokenId?: string): Promise<string> {
+    const all = (await this.records.list()).sort(([, a], [, b]) => b.expiresAt - a.expiresAt);
+    const surplus = all.filter(([, signIn]) => signIn.user === user).slice(LIMITS.userSignIns - 1);
+    const expired = all.filter(([, signIn]) => !live(signIn));
+    await Promise.all([...surplus, ...expired].map(([name]) => this.records.remove(name)));
     const secret = newSecret();
-    const signIn: SignIn = { user, tokenId, expiresAt: Date.now() + LIMITS.signInMs };
-    writeFileSync(join(this.folder, hashOf(secret)), `${JSON.stringify(signIn)}\n`, { mode: 0o600, flag: "wx" });
+    await this.records.put(hashOf(secret), { user, tokenId, expiresAt: Date.now() + LIMITS.signInMs });
     return secret;
   }
 
-  find(secret: string): SignIn | undefined {
-    return this.#read(hashOf(secret));
+  async find(secret: string): Promise<SignIn | undefined> {
+    return live(await this.records.get(hashOf(secret)));
   }
 
-  end(secret: string): void {
-    this.#remove(hashOf(secret));
+  /** For a response that lasts. */
+  hasEnded(secret: string, signIn: SignIn): boolean {
+    return !live(signIn) || this.records.isGone(hashOf(secret));
   }
 
-  endAll(user: string): void {
-    for (const [hash, link] of this.#links) if (link.user === user) this.#links.delete(hash);
-    for (const [name, signIn] of existsSync(this.folder) ? this.#sweep() : [])
-      if (signIn.user === user) this.#remove(name);
+  async end(secret: string): Promise<void> {
+    await this.records.remove(hashOf(secret));
+  }
+
+  async endAll(user: string): Promise<void> {
+    for (const records of [this.links, this.records]) {
+      for (const [name] of await records.list(user)) await records.remove(name);
+    }
   }
 
   /** Returns the code of a link that signs that user in. */
-  invite(user: string): string {
+  async invite(user: string): Promise<string> {
     const code = newSecret();
-    this.#links.set(hashOf(code), { user, expiresAt: Date.now() + LIMITS.signInLinkMs });
+    await this.links.put(hashOf(code), { user, expiresAt: Date.now() + LIMITS.signInLinkMs });
     return code;
   }
 
-  invited(code: string): string | undefined {
-    const link = this.#links.get(hashOf(code));
-    return link && link.expiresAt > Date.now() ? link.user : undefined;
+  async invited(code: string): Promise<string | undefined> {
+    return live(await this.links.get(hashOf(code)))?.user;
   }
 
-  /** Removes the expired, and returns the rest, newest first. */
-  #sweep(): [name: string, SignIn][] {
-    const live: [string, SignIn][] = [];
-    for (const name of readdirSync(this.folder)) {
-      const signIn = this.#read(name);
-      if (signIn) live.push([name, signIn]);
-      else this.#remove(name);
-    }
-    return live.sort(([, a], [, b]) => b.expiresAt - a.expiresAt);
+  async copyTo(other: SignIns): Promise<void> {
+    const all = (await this.records.list()).filter(([, signIn]) => live(signIn));
+    await Promise.all(all.map(([name, signIn]) => other.records.put(name, signIn)));
   }
+}
 
-  /** A file that is missing or damaged admits nobody. */
-  #read(name: string): SignIn | undefined {
-    try {
-      const signIn: SignIn = JSON.parse(readFileSync(join(this.folder, name), "utf8"));
-      return typeof signIn.user === "string" && signIn.expiresAt > Date.now() ? signIn : undefined;
-    } catch {
-      return undefined;
-    }
-  }
-
-  #remove(name: string): void {
-    rmSync(join(this.folder, name), { force: true });
-  }
+function live(signIn: SignIn | undefined): SignIn | undefined {
+  return signIn && signIn.expiresAt > Date.now() ? signIn : undefined;
 }
 
 function newSecret(): string {

@@ -37,7 +37,7 @@ export interface Profile {
   readonly locked: string | undefined;
   roleOf(user: string): Role;
   /** The first user, and those with a token or an entry, by name. */
-  users(): Viewer[];
+  users(): Promise<Viewer[]>;
   /** The file that a change of that place goes to, and its value there, with no variable expanded. */
   written(path: readonly string[]): { file: string; value: unknown };
   /** Takes in what others have changed in the files. */
@@ -46,7 +46,7 @@ export interface Profile {
    * Resolves once the changes are in the file and in effect. A function is called when no other save can come between
    * it and its changes. Throws an ApiError, which names a refused value by its dotted path in the file.
    */
-  save(changes: readonly Change[] | (() => readonly Change[])): Promise<void>;
+  save(changes: readonly Change[] | (() => readonly Change[] | Promise<readonly Change[]>)): Promise<void>;
 }
 
 export interface Site {

@@ -1,10 +1,11 @@
 import { createHash, randomBytes, timingSafeEqual } from "node:crypto";
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import type { RecordStorage, Records } from "../storage/records.ts";
+import { FolderRecords, memoryRecords } from "./local-records.ts";
 import { SignIns } from "./sign-ins.ts";
 
-const ID = /^[0-9a-f]{12}$/;
 const TOKEN = /^tc_([0-9a-f]{12})_[\w-]{43}$/;
+const SHA256 = /^[0-9a-f]{64}$/;
 
 export interface TokenRecord {
   /** Part of the token, and no secret. */
@@ -14,67 +15,92 @@ export interface TokenRecord {
   createdAt: number;
 }
 
-/**
- * Bearer tokens, as one file each in a folder, so that processes can add and revoke them with no lock, and a running
- * server sees that at once. A token has 256 random bits, so its SHA-256 needs neither salt nor stretching.
- */
+type Stored = Omit<TokenRecord, "id"> & { sha256: string };
+
+export function newToken(): string {
+  return `tc_${randomBytes(6).toString("hex")}_${randomBytes(32).toString("base64url")}`;
+}
+
+/** Bearer tokens. A token has 256 random bits, so its SHA-256 needs neither salt nor stretching. */
 export class Tokens {
   readonly signIns: SignIns;
+  readonly #records: Records<Stored>;
 
-  constructor(private readonly folder: string) {
-    this.signIns = new SignIns(join(folder, "sign-ins"));
+  /** `place` is a folder, or the database that front ends share. */
+  constructor(place: string | RecordStorage) {
+    const isFolder = typeof place === "string";
+    this.#records = isFolder ? new FolderRecords(place) : place.of("token");
+    this.signIns = isFolder
+      ? new SignIns(new FolderRecords(join(place, "sign-ins")), memoryRecords())
+      : new SignIns(place.of("sign-in"), place.of("link"));
   }
 
   /** The token itself is not kept, and cannot be had again. */
-  add(user: string): string {
-    const id = randomBytes(6).toString("hex");
-    const token = `tc_${id}_${randomBytes(32).toString("base64url")}`;
-    const stored = { user, createdAt: Date.now(), sha256: hashOf(token).toString("hex") };
-    mkdirSync(this.folder, { recursive: true, mode: 0o700 });
-    writeFileSync(join(this.folder, id), `${JSON.stringify(stored)}\n`, { mode: 0o600, flag: "wx" });
+  async add(user: string, token = newToken()): Promise<string> {
+    await this.#put(user, token);
     return token;
   }
 
-  verify(token: string): TokenRecord | undefined {
-    const id = TOKEN.exec(token)?.[1];
-    const stored = id === undefined ? undefined : this.#read(id);
-    return stored && timingSafeEqual(stored.hash, hashOf(token)) ? stored.record : undefined;
+  /** Nothing, if there is a token already. Of front ends that start together, one gets it. */
+  async addFirst(user: string): Promise<string | undefined> {
+    const token = newToken();
+    return (await this.#put(user, token, "first")) ? token : undefined;
   }
 
-  has(id: string): boolean {
-    return ID.test(id) && this.#read(id) !== undefined;
+  async verify(token: string): Promise<TokenRecord | undefined> {
+    const id = TOKEN.exec(token)?.[1];
+    const stored = id && (await this.#records.get(id));
+    if (!stored || !isWhole(stored) || !timingSafeEqual(Buffer.from(stored.sha256, "hex"), hashOf(token))) return;
+    return { id, user: stored.user, createdAt: stored.createdAt };
+  }
+
+  async has(id: string): Promise<boolean> {
+    const stored = await this.#records.get(id);
+    return stored !== undefined && isWhole(stored);
+  }
+
+  /** For a response that lasts. */
+  isRevoked(id: string): boolean {
+    return this.#records.isGone(id);
   }
 
   /** Oldest first. */
-  list(): TokenRecord[] {
-    const ids = existsSync(this.folder) ? readdirSync(this.folder).filter((name) => ID.test(name)) : [];
-    return ids.flatMap((id) => this.#read(id)?.record ?? []).sort((a, b) => a.createdAt - b.createdAt);
+  async list(): Promise<TokenRecord[]> {
+    const whole = (await this.#records.list()).filter(([, stored]) => isWhole(stored));
+    return whole
+      .map(([id, { user, createdAt }]) => ({ id, user, createdAt }))
+      .sort((a, b) => a.createdAt - b.createdAt);
   }
 
   /** False if there is no such token. */
-  revoke(id: string): boolean {
-    const exists = ID.test(id) && existsSync(join(this.folder, id));
-    if (exists) rmSync(join(this.folder, id));
-    return exists;
+  revoke(id: string): Promise<boolean> {
+    return this.#records.remove(id);
   }
 
   /** With the user's sign-ins and links. */
-  revokeAll(user: string): void {
-    for (const token of this.list()) if (token.user === user) this.revoke(token.id);
-    this.signIns.endAll(user);
+  async revokeAll(user: string): Promise<void> {
+    for (const [id] of await this.#records.list(user)) await this.revoke(id);
+    await this.signIns.endAll(user);
   }
 
-  /** A file that is missing or damaged admits nobody. */
-  #read(id: string): { record: TokenRecord; hash: Buffer } | undefined {
-    try {
-      const { user, createdAt, sha256 } = JSON.parse(readFileSync(join(this.folder, id), "utf8"));
-      const hash = Buffer.from(sha256, "hex");
-      const isWhole = typeof user === "string" && Number.isFinite(createdAt) && hash.length === 32;
-      return isWhole ? { record: { id, user, createdAt }, hash } : undefined;
-    } catch {
-      return undefined;
-    }
+  /** With the sign-ins. Returns the number of tokens. */
+  async copyTo(other: Tokens): Promise<number> {
+    const all = await this.#records.list();
+    await Promise.all([
+      ...all.map(([id, stored]) => other.#records.put(id, stored)),
+      this.signIns.copyTo(other.signIns),
+    ]);
+    return all.length;
   }
+
+  #put(user: string, token: string, only?: "first"): Promise<boolean> {
+    const stored = { user, createdAt: Date.now(), sha256: hashOf(token).toString("hex") };
+    return this.#records.put(TOKEN.exec(token)?.[1] as string, stored, only);
+  }
+}
+
+function isWhole({ createdAt, sha256 }: Stored): boolean {
+  return Number.isFinite(createdAt) && typeof sha256 === "string" && SHA256.test(sha256);
 }
 
 function hashOf(token: string): Buffer {

@@ -9,6 +9,7 @@ import type { OutputTail } from "../cells/outbox.ts";
 import type { Snapshot, Writes } from "../cells/store.ts";
 import type { DialectName } from "../dialects/dialect.ts";
 import type { Channel, Feed, PlacementStorage } from "./placements.ts";
+import type { RecordStorage } from "./records.ts";
 import type { RunStorage } from "./runs.ts";
 import type { ChatHead, ListPlace, StoredEntry } from "./transcript.ts";
 
@@ -29,7 +30,11 @@ export interface Storage {
   readonly types: TypeStorage;
   readonly chats: ChatStorage;
   /** Only of a database that several machines can share. */
-  readonly shared?: { readonly channel: Channel; readonly placements: PlacementStorage };
+  readonly shared?: {
+    readonly channel: Channel;
+    readonly placements: PlacementStorage;
+    readonly records: RecordStorage;
+  };
   /** Tries once to make the changes that wait. Never rejects. */
   flush(): Promise<void>;
   /** Removes the chains of cells, direct calls, queued approvals and retired conversations that nothing has needed since that time. */

@@ -25,7 +25,7 @@ test.skipIf(NO_BROWSER)(
     await page.getByRole("alert").getByText("unknown or revoked").waitFor();
     expect(await seriousFaults(page)).toEqual([]);
 
-    await page.goto(`${url}/sign-in?code=${site.tokens.signIns.invite("owner")}`);
+    await page.goto(`${url}/sign-in?code=${await site.tokens.signIns.invite("owner")}`);
     await heading(page, "Playground");
     expect(page.url()).toBe(`${url}/#/playground`);
     await page.getByRole("link", { name: "Approvals" }).press("Enter");
@@ -58,7 +58,7 @@ test.skipIf(NO_BROWSER)("when a sign-in ends, a token brings the page back with 
   const page = await visit(served, ada, "/runs");
   const search = page.getByRole("searchbox");
   await search.fill("half a thought");
-  site.tokens.revoke(site.tokens.verify(ada.token).id);
+  await site.tokens.revoke((await site.tokens.verify(ada.token)).id);
   await page.getByText("Your sign-in has ended").waitFor();
   await paste(page, `Authorization: Bearer ${as("ada").token}`);
   await page.getByRole("dialog").waitFor({ state: "detached" });

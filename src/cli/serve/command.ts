@@ -5,7 +5,7 @@ import type { Site } from "../../server/site.ts";
 import { FIRST_USER } from "../../server/users.ts";
 import { UsageError } from "../errors.ts";
 import type { GatewayFlags } from "../gateway/open.ts";
-import { addToken } from "../gateway/tokens.ts";
+import { notKept } from "../gateway/tokens.ts";
 import { print, warn } from "../output.ts";
 import { profileFlag } from "../profile.ts";
 import { cancelOnSignals } from "../signals.ts";
@@ -39,12 +39,12 @@ export async function serve(
         "Other machines can reach this server, and it has no TLS. Put a proxy with TLS in front of it, and name that with --public-url.",
       );
     }
-    const first = tokens.list().length === 0 && addToken(tokens, FIRST_USER);
+    const first = await tokens.addFirst(FIRST_USER).catch(notKept);
     const advice = first
       ? `Send this header, whose token is for the user "${FIRST_USER}" and is not shown again:\n  Authorization: Bearer ${first}`
       : "Each request needs a bearer token.";
     print(
-      `The MCP gateway is at ${server.url}/mcp\n${advice}\nFor another token: toolcell tokens --add USER${profileFlag()}\n\n${invitation(site, publicUrl?.origin ?? server.url)}\n`,
+      `The MCP gateway is at ${server.url}/mcp\n${advice}\nFor another token: toolcell tokens --add USER${profileFlag()}\n\n${await invitation(site, publicUrl?.origin ?? server.url)}\n`,
     );
     if (!signal.aborted) await once(signal, "abort");
     // A signal is how a server is meant to end.
@@ -56,11 +56,11 @@ export async function serve(
   }
 }
 
-function invitation({ tokens, profile }: Site, url: string): string {
-  const names = [FIRST_USER, ...profile.users().map(({ user }) => user)];
+async function invitation({ tokens, profile }: Site, url: string): Promise<string> {
+  const names = [FIRST_USER, ...(await profile.users()).map(({ user }) => user)];
   const admin = names.find((name) => profile.roleOf(name) === "admin");
   if (admin === undefined) return `The dashboard is at ${url}. No user is an administrator, so sign in with a token.`;
-  const link = `${url}/sign-in?code=${tokens.signIns.invite(admin)}`;
+  const link = `${url}/sign-in?code=${await tokens.signIns.invite(admin)}`;
   return `The dashboard is at ${url}. For ${LIMITS.signInLinkMs / 60_000} minutes, this link signs in as "${admin}":\n  ${link}`;
 }
 

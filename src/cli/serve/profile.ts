@@ -38,14 +38,14 @@ export class LiveProfile implements Profile {
   #stamp: string;
   #queue: Promise<unknown> = Promise.resolve();
 
-  static async open(files: ConfigFiles, tokens: Tokens): Promise<LiveProfile> {
+  static async open(files: ConfigFiles, tokens: Pick<Tokens, "list">): Promise<LiveProfile> {
     const stamp = stampOf(files);
     return new LiveProfile(files, tokens, stamp, await read(files));
   }
 
   private constructor(
     private readonly files: ConfigFiles,
-    private readonly tokens: Tokens,
+    private readonly tokens: Pick<Tokens, "list">,
     stamp: string,
     reading: Reading,
   ) {
@@ -91,8 +91,12 @@ export class LiveProfile implements Profile {
     return roleIn(this.config, user);
   }
 
-  users(): Viewer[] {
-    const names = new Set([FIRST_USER, ...this.config.users.keys(), ...this.tokens.list().map(({ user }) => user)]);
+  async users(): Promise<Viewer[]> {
+    const names = new Set([
+      FIRST_USER,
+      ...this.config.users.keys(),
+      ...(await this.tokens.list()).map(({ user }) => user),
+    ]);
     return [...names].sort().map((user) => ({ user, role: this.roleOf(user) }));
   }
 
@@ -105,11 +109,11 @@ export class LiveProfile implements Profile {
     if (stampOf(this.files) !== this.#stamp) await this.#inTurn(() => this.#reread());
   }
 
-  save(changes: readonly Change[] | (() => readonly Change[])): Promise<void> {
+  save(changes: readonly Change[] | (() => readonly Change[] | Promise<readonly Change[]>)): Promise<void> {
     return this.#inTurn(async () => {
       await this.#reread();
       if (this.problem) throw new ApiError(409, `Nothing was saved, since the config has a mistake. ${this.problem}`);
-      const wanted = typeof changes === "function" ? changes() : changes;
+      const wanted = typeof changes === "function" ? await changes() : changes;
       if (this.locked) {
         // A user with no entry can so be removed.
         if (wanted.every(([path, value]) => isDeepStrictEqual(this.written(path).value, value))) return;

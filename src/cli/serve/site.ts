@@ -27,8 +27,7 @@ export async function openSite(
   { port, log, folder = realpathSync(".") }: { port: number; log: Log; folder?: string },
 ): Promise<{ gateway: Gateway; site: Site }> {
   const home = resolve(profileFolder());
-  const tokens = profileTokens();
-  const profile = await LiveProfile.open(filesOf(flags.config), tokens);
+  const profile: LiveProfile = await LiveProfile.open(filesOf(flags.config), { list: () => tokens.list() });
   const grants: Grants = new Grants(profile, { folder, port, questionsOf: (id) => opened.questionsOf(id) });
   const { projects } = grants;
   const { temporal } = profile.config.cluster;
@@ -42,6 +41,7 @@ export async function openSite(
     `open Approvals in the dashboard, or run \`toolcell approvals${profileFlag()}\` on the machine that runs \`toolcell serve\``;
   const gateway = await openGateway(flags, { howToAnswer, mayBeDurable: true, port, hasDashboard: true, extend });
   const { runtime, services: shared } = gateway.host;
+  const tokens = profileTokens(shared.storage);
   const services: Services = {
     ...shared,
     elicit: (request) => opened.questionsOf(request.conversationId)?.elicit(request) ?? { action: "decline" },
@@ -79,7 +79,7 @@ export async function openSite(
     await following;
   };
   const dismiss = async (user: string): Promise<void> => {
-    tokens.revokeAll(user);
+    await tokens.revokeAll(user);
     hub.publish("settings", {}, () => true);
     await Promise.all([endWork(user), gateway.dismiss(user)]);
     await shared.scopes.forget(user);

@@ -39,7 +39,7 @@ test("a stream gets nothing more once its token is revoked, and a quiet one ends
   const response = await fetch(`${url}/api/session`, { method: "POST", headers: other.headers });
   const cookie = { Cookie: response.headers.get("set-cookie").split(";")[0], Origin: url };
   const [byToken, byCookie] = [await listen(url, gone.headers), await listen(url, cookie)];
-  tokens.revoke(tokens.verify(gone.token).id);
+  await tokens.revoke((await tokens.verify(gone.token)).id);
   hub.publish("secret", {}, everyone);
   await Promise.all([byToken.ended, byCookie.hears("secret")]);
   expect(byToken.types()).not.toContain("secret");

@@ -34,17 +34,17 @@ const signOut = createRoute({
 export function sessionRoutes(cookies: Cookies): Router {
   return createRouter()
     .openapi(show, (context) => context.json(context.var.viewer, 200))
-    .openapi(signIn, (context) => {
+    .openapi(signIn, async (context) => {
       const { viewer, tokenId } = context.var;
       // A cookie that could make another would never expire.
       if (tokenId === undefined) throw new ApiError(403, 'Signing in takes the header "Authorization: Bearer TOKEN".');
       const objection = context.req.header("origin") && cookies.objection(context);
       if (objection) throw new ApiError(403, objection);
-      cookies.signIn(context, viewer.user, tokenId);
+      await cookies.signIn(context, viewer.user, tokenId);
       return context.json(viewer, 200);
     })
-    .openapi(signOut, (context) => {
-      cookies.signOut(context);
+    .openapi(signOut, async (context) => {
+      await cookies.signOut(context);
       return context.body(null, 204);
     });
 }

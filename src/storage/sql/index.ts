@@ -5,6 +5,7 @@ import { SqlChats } from "./chats.ts";
 import { SqlConversations } from "./conversations.ts";
 import { type Database, isShared } from "./database.ts";
 import { SqlPlacements } from "./placements.ts";
+import { sqlRecords } from "./records.ts";
 import { SqlRuns } from "./runs.ts";
 import { sweep } from "./sweep.ts";
 import { SqlTypes } from "./types.ts";
@@ -17,7 +18,7 @@ export function sqlStorage(database: Database): Storage {
   const cells = new SqlCells(database, writer, conversations);
   return {
     ...(isShared(database) && {
-      shared: { channel: database.channel, placements: new SqlPlacements(database, writer, cells) },
+      shared: { channel: database.channel, placements: new SqlPlacements(database, writer, cells), records: sqlRecords(database, writer, database.channel) },
     }),
     conversations,
     cells,

@@ -116,5 +116,12 @@ export const MIGRATIONS: readonly string[] = [
   -- Only of a placed cell, whose results are recorded by front ends.
   alter table cells add column result_chars bigint;
   create index approvals_of_cell on approvals (cell) where cell is not null;
+
+  -- What front ends have in common: tokens, sign-ins, sessions, and calls between two requests.
+  create table records (
+    kind text not null, name text not null, member text not null, expires_at bigint, json text not null,
+    primary key (kind, name));
+  create index records_by_member on records (kind, member);
+  create index records_expiring on records (expires_at) where expires_at is not null;
   `,
 ];

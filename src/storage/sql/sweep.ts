@@ -22,6 +22,7 @@ const STALE_CONVERSATIONS = `
   from retired where at < ?`;
 const STALE_STOPS = "select conversation as id, conversation from stops where at < ?";
 const STALE_APPROVALS = "select id, conversation, cell from approvals where expires_at < ?";
+const STALE_RECORDS = "select name as id from records where expires_at < ?";
 
 interface Row {
   id: string;
@@ -73,5 +74,6 @@ export async function sweep(database: Database, writer: Writer, before: number):
   await removeAll(STALE_STOPS, deleting("stops where conversation = ? and at"), ofWhole);
   await removeAll(STALE_CALLS, deleting("direct_calls where id = ? and at"), ofPart);
   await removeAll(STALE_APPROVALS, deleting("approvals where id = ? and expires_at"), ofPart);
+  await removeAll(STALE_RECORDS, deleting("records where name = ? and expires_at"));
   if (isShared(database)) await database.sweep();
 }

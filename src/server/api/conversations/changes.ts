@@ -19,11 +19,11 @@ export function modelsOf({ profile: { providers, model } }: Site): Models {
 }
 
 /** All is checked before anything changes. `head` is absent for a new conversation. */
-export function checked(site: Site, viewer: Viewer, changes: Changes, head?: ChatHead): Changes {
+export async function checked(site: Site, viewer: Viewer, changes: Changes, head?: ChatHead): Promise<Changes> {
   const { title, model, members } = changes;
   const starter = head ? head.user : viewer.user;
   // One who is no user any more can stay, so that the others can still be changed.
-  const known = new Set([...site.profile.users().map(({ user }) => user), ...(head?.members ?? [])]);
+  const known = new Set([...(await site.profile.users()).map(({ user }) => user), ...(head?.members ?? [])]);
   const stranger = members?.find((user) => user !== starter && !known.has(user));
   if (stranger !== undefined) throw badField("members", `There is no user ${shown(stranger)}.`);
   return {

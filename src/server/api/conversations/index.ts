@@ -41,7 +41,7 @@ export function conversationRoutes(site: Site): Router {
   router.openapi(routes.create, async (context) => {
     const { viewer } = context.var;
     const { message, ...wanted } = context.req.valid("json");
-    const { model = site.profile.model, ...changes } = checked(site, viewer, wanted);
+    const { model = site.profile.model, ...changes } = await checked(site, viewer, wanted);
     const chat = await site.agent.create({ selection: site.profile.selection, model, user: viewer.user });
     // Setting the members stores it.
     await rooms.change(chat, () => apply(chat, { ...changes, members: changes.members ?? [] }));
@@ -66,7 +66,7 @@ export function conversationRoutes(site: Site): Router {
   router.openapi(routes.change, async (context) => {
     const { viewer } = context.var;
     const chat = await rooms.manage(viewer, context.req.valid("param").id);
-    const changes = checked(site, viewer, context.req.valid("json"), chat.head);
+    const changes = await checked(site, viewer, context.req.valid("json"), chat.head);
     await rooms.change(chat, () => apply(chat, changes));
     return context.json(rooms.describe(viewer, chat.head), 200);
   });

@@ -36,26 +36,27 @@ const revoke = createRoute({
 export function tokenRoutes({ tokens, profile, hub }: Site): Router {
   const tell = (user: string): void => hub.publish("settings", {}, (viewer) => maySee(viewer, user));
   return createRouter()
-    .openapi(list, (context) =>
-      context.json({ tokens: tokens.list().filter(({ user }) => maySee(context.var.viewer, user)) }, 200),
+    .openapi(list, async (context) =>
+      context.json({ tokens: (await tokens.list()).filter(({ user }) => maySee(context.var.viewer, user)) }, 200),
     )
-    .openapi(add, (context) => {
+    .openapi(add, async (context) => {
       const { viewer } = context.var;
       const { user = viewer.user } = context.req.valid("json");
       if (!maySee(viewer, user)) throw new ApiError(403, "Only an administrator can make a token for another user.");
-      if (!profile.users().some((known) => known.user === user)) throw badField("user", "There is no such user.");
-      if (tokens.list().filter((token) => token.user === user).length >= LIMITS.userTokens) {
+      if (!(await profile.users()).some((known) => known.user === user))
+        throw badField("user", "There is no such user.");
+      if ((await tokens.list()).filter((token) => token.user === user).length >= LIMITS.userTokens) {
         throw new ApiError(409, `A user can have ${LIMITS.userTokens} tokens. Revoke one first.`);
       }
-      const token = tokens.add(user);
+      const token = await tokens.add(user);
       tell(user);
-      return context.json({ ...(tokens.verify(token) as TokenRecord), token }, 200);
+      return context.json({ ...((await tokens.verify(token)) as TokenRecord), token }, 200);
     })
-    .openapi(revoke, (context) => {
-      const token = tokens.list().find(({ id }) => id === context.req.valid("param").id);
+    .openapi(revoke, async (context) => {
+      const token = (await tokens.list()).find(({ id }) => id === context.req.valid("param").id);
       // What was given may be a whole token, so it is not repeated.
       if (!token || !maySee(context.var.viewer, token.user)) throw new ApiError(404, "There is no token with that id.");
-      tokens.revoke(token.id);
+      await tokens.revoke(token.id);
       tell(token.user);
       return context.body(null, 204);
     });

@@ -31,11 +31,11 @@ test("a member lists the users and has their own tokens, and nothing more", asyn
   }
   expect(await statusOf(bob, "POST /tokens", { user: "owner" })).toBe(403);
   const { token, ...made } = (await bob.api("POST /tokens", {})).body;
-  expect(site.tokens.verify(token)).toEqual(made);
+  expect(await site.tokens.verify(token)).toEqual(made);
   expect((await bob.api("GET /tokens")).body.tokens).toEqual([expect.objectContaining({ user: "bob" }), made]);
   expect(await statusOf(cy, `DELETE /tokens/${made.id}`)).toBe(404);
   expect(await statusOf(owner, `DELETE /tokens/${made.id}`)).toBe(204);
-  expect(site.tokens.verify(token)).toBeUndefined();
+  expect(await site.tokens.verify(token)).toBeUndefined();
 });
 
 test("a name is refused if it is taken or has a space, and any other is kept as it is", async () => {
@@ -44,7 +44,7 @@ test("a name is refused if it is taken or has a space, and any other is kept as 
   }
   for (const name of ["__proto__", "null", "a/b%#:*", "007"]) {
     await owner.api("POST /users", { name, role: "admin" });
-    expect(site.profile.users()).toContainEqual({ user: name, role: "admin" });
+    expect(await site.profile.users()).toContainEqual({ user: name, role: "admin" });
     expect(await statusOf(owner, `DELETE /users/${encodeURIComponent(name)}`)).toBe(204);
   }
   expect(await statusOf(owner, "POST /tokens", { user: "nobody" })).toBe(400);
@@ -92,7 +92,7 @@ test("a demotion ends the user's turn and scripts with the built-in tools, and l
 test("a user's own server is theirs alone, and goes with their tokens and sign-ins when they are removed", async () => {
   const { env, running } = processWatch();
   await site.profile.save([[["users", "fay", "mcpServers", "mine"], { ...fixture(), env, exposure: "direct" }]]);
-  const [fay, signIn] = [as("fay"), site.tokens.signIns.add("fay")];
+  const [fay, signIn] = [as("fay"), await site.tokens.signIns.add("fay")];
   const seenBy = async (user) => {
     const chat = await site.agent.create({ selection: select(), model: "ollama/any", user: "owner" });
     const script = await (await conversationOf(user.user)).call("exec", "text(ALL_TOOLS)");
@@ -107,7 +107,7 @@ test("a user's own server is theirs alone, and goes with their tokens and sign-i
   expect([homes().length, existsSync(join(home, "cache", "mcp"))]).toEqual([1, false]);
 
   await owner.api("DELETE /users/fay");
-  expect([await statusOf(fay, "GET /session"), site.tokens.signIns.find(signIn)]).toEqual([401, undefined]);
+  expect([await statusOf(fay, "GET /session"), await site.tokens.signIns.find(signIn)]).toEqual([401, undefined]);
   expect([running(), homes()]).toEqual([[], []]);
   expect(await seenBy(as("fay"))).toEqual([false, false, false]);
 });

@@ -45,8 +45,8 @@ const remove = createRoute({
 
 export function userRoutes(site: Site): Router {
   const { profile } = site;
-  const check = (name: string, staysAdmin: boolean): void => {
-    const users = profile.users();
+  const check = async (name: string, staysAdmin: boolean): Promise<void> => {
+    const users = await profile.users();
     if (!users.some(({ user }) => user === name)) throw new ApiError(404, `There is no user ${shown(name)}.`);
     const admins = users.filter(({ role }) => role === "admin");
     if (!staysAdmin && admins.length === 1 && admins[0]?.user === name) {
@@ -54,13 +54,13 @@ export function userRoutes(site: Site): Router {
     }
   };
   return createRouter()
-    .openapi(list, (context) =>
-      context.json({ users: profile.users().map(({ user, role }) => ({ name: user, role })) }, 200),
+    .openapi(list, async (context) =>
+      context.json({ users: (await profile.users()).map(({ user, role }) => ({ name: user, role })) }, 200),
     )
     .openapi(add, async (context) => {
       const { name, role } = context.req.valid("json");
-      await profile.save(() => {
-        if (profile.users().some(({ user }) => user === name)) {
+      await profile.save(async () => {
+        if ((await profile.users()).some(({ user }) => user === name)) {
           throw badField("name", "There is a user with this name already.");
         }
         return [[["users", name, "role"], role]];
@@ -69,16 +69,16 @@ export function userRoutes(site: Site): Router {
     })
     .openapi(change, async (context) => {
       const [{ name }, { role }] = [context.req.valid("param"), context.req.valid("json")];
-      await profile.save(() => {
-        check(name, role === "admin");
+      await profile.save(async () => {
+        await check(name, role === "admin");
         return [[["users", name, "role"], role]];
       });
       return context.json({ name, role }, 200);
     })
     .openapi(remove, async (context) => {
       const { name } = context.req.valid("param");
-      await profile.save(() => {
-        check(name, false);
+      await profile.save(async () => {
+        await check(name, false);
         if (name === FIRST_USER) {
           throw new ApiError(409, `"${FIRST_USER}" is built in. Make it a member and revoke its tokens instead.`);
         }

@@ -1,0 +1,73 @@
+import { join } from "node:path";
+import { afterAll, describe, expect, onTestFinished, test } from "vitest";
+import { NO_POSTGRES, newDatabase, query, startPostgres } from "../../test/fixtures/postgres.ts";
+import { scratch } from "../../test/fixtures/servers.ts";
+import { serveSite } from "../../test/fixtures/site.ts";
+import { postgres } from "../storage/postgres/index.ts";
+import { Tokens } from "./tokens.ts";
+
+const PUBLIC = "http://toolcell.example.com";
+const front = (ending, url) => serveSite(ending, { postgres: { url } }, { publicUrl: new URL(PUBLIC) });
+const statusOf = async ({ url }, headers) => (await fetch(`${url}/api/session`, { headers })).status;
+const cookieOf = (response) => ({ Cookie: response.headers.get("set-cookie").split(";")[0], Origin: PUBLIC });
+
+async function tokensIn(url) {
+  const storage = await (await postgres(url)).connect();
+  onTestFinished(() => storage.close());
+  return new Tokens(storage.shared.records);
+}
+
+describe.skipIf(NO_POSTGRES)("front ends on one database", async () => {
+  const url = NO_POSTGRES ? "" : await newDatabase();
+  const [a, b] = NO_POSTGRES ? [] : [await front(afterAll, url), await front(afterAll, url)];
+
+  test("a token and its cookie hold on both until one revokes it, which ends the other's streams", async () => {
+    const { id, token } = (await a.owner.api("POST /tokens", {})).body;
+    const bearer = { Authorization: `Bearer ${token}` };
+    const cookie = cookieOf(await fetch(`${a.url}/api/session`, { method: "POST", headers: bearer }));
+    const streams = await Promise.all([bearer, cookie].map((headers) => fetch(`${b.url}/api/events`, { headers })));
+    expect(streams.map(({ status }) => status)).toEqual([200, 200]);
+    const stored = JSON.stringify(await query(url, "select * from records"));
+    for (const secret of [token, cookie.Cookie]) expect(stored).not.toContain(secret.slice(-43));
+    await a.owner.api(`DELETE /tokens/${id}`);
+    expect([await statusOf(b, bearer), await statusOf(b, cookie)]).toEqual([401, 401]);
+    for (const stream of streams) expect(await stream.text()).toContain("resync");
+  });
+
+  test("one's link signs in on the other, and signing out holds on both", async () => {
+    const link = `${b.url}/sign-in?code=${await a.site.tokens.signIns.invite("owner")}`;
+    const headers = cookieOf(await fetch(link, { redirect: "manual" }));
+    expect(await statusOf(a, headers)).toBe(200);
+    await fetch(`${a.url}/api/session`, { method: "DELETE", headers });
+    expect(await statusOf(b, headers)).toBe(401);
+  });
+
+  test("those that start together make one first token", async () => {
+    const empty = await newDatabase();
+    const all = await Promise.all([1, 2, 3].map(() => tokensIn(empty)));
+    expect((await Promise.all(all.map((tokens) => tokens.addFirst("owner")))).filter(Boolean)).toHaveLength(1);
+  });
+
+  test("a profile's tokens and sign-ins hold after a copy", async () => {
+    const own = new Tokens(join(scratch(), "tokens"));
+    const token = await own.add("cy");
+    const secret = await own.signIns.add("cy", (await own.verify(token)).id);
+    expect(await own.copyTo(a.site.tokens)).toBe(1);
+    for (const headers of [{ Authorization: `Bearer ${token}` }, { Cookie: `toolcell=${secret}` }]) {
+      expect(await statusOf(b, headers)).toBe(200);
+    }
+  });
+
+  test("while the database is down a request is told so, and not that its token is wrong", async () => {
+    const server = await startPostgres();
+    onTestFinished(() => server.close());
+    const own = await front(onTestFinished, server.url);
+    await server.stop();
+    for (const path of ["/api/session", "/mcp", "/sign-in?code=x"]) {
+      const response = await fetch(own.url + path, { headers: own.owner.headers });
+      expect([response.status, await response.text()]).toEqual([503, expect.stringContaining("its database")]);
+    }
+    await server.start();
+    await expect.poll(() => statusOf(own, own.owner.headers)).toBe(200);
+  });
+});

@@ -1,0 +1,28 @@
+// What the front ends of a cluster have in common beside cells: tokens, sign-ins, sessions, and calls between requests.
+
+export interface Filed {
+  user: string | undefined;
+  /** In milliseconds since 1970. Some time after it, a sweep removes the record. */
+  expiresAt?: number;
+}
+
+/** Small records of one kind, by name. A change is on disk when it resolves. */
+export interface Records<T extends Filed> {
+  get(name: string): Promise<T | undefined>;
+  /** All, or those of one user. */
+  list(user?: string): Promise<[name: string, T][]>;
+  /** False, with nothing stored, if the record is to be the `first` of its kind or to be `replacing` one, and is not. */
+  put(name: string, record: T, only?: "first" | "replacing"): Promise<boolean>;
+  /** True for only one of those who remove it at once. */
+  remove(name: string): Promise<boolean>;
+  /** Of a record that was there, for a response that lasts. It cannot wait, so it may learn of a removal a moment late. */
+  isGone(name: string): boolean;
+}
+
+export interface RecordStorage {
+  /** Names this connection, in the records of what lives in its process. */
+  readonly process: string;
+  /** False only if that connection is certainly gone. */
+  isAlive(process: string): Promise<boolean>;
+  of<T extends Filed>(kind: string): Records<T> & { expired(): Promise<[name: string, T][]> };
+}

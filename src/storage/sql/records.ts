@@ -1,0 +1,75 @@
+import { LRUCache } from "lru-cache";
+import type { Channel } from "../placements.ts";
+import type { Filed, RecordStorage } from "../records.ts";
+import { type Database, encode, type Parameter } from "./database.ts";
+import type { Writer } from "./writer.ts";
+
+const REMOVED = "record_removed";
+/** How late a removal is noticed if its hint is lost. */
+const RECHECK_MS = 1000;
+
+export function sqlRecords(database: Database, writer: Writer, channel: Channel): RecordStorage {
+  /** Only the records that `isGone` is asked about. */
+  const watched = new LRUCache<string, { isGone: boolean; checkedAt: number }>({ max: 10_000 });
+  const noteRemoval = (key: string | undefined): void => {
+    const known = watched.peek(key ?? "");
+    if (known) known.isGone = true;
+  };
+  channel.subscribe(REMOVED, noteRemoval);
+
+  function of<T extends Filed>(kind: string) {
+    const select = async (condition: string, ...parameters: Parameter[]): Promise<[string, T][]> => {
+      const rows = await database.read((sql) =>
+        sql.all<{ name: string; json: string }>(
+          `select name, json from records where kind = ? ${condition}`,
+          ...[encode(kind), ...parameters],
+        ),
+      );
+      return rows.map(({ name, json }) => [JSON.parse(name), JSON.parse(json)]);
+    };
+    const get = async (name: string): Promise<T | undefined> => (await select("and name = ?", encode(name)))[0]?.[1];
+    return {
+      get,
+      list: (user?: string) => (user === undefined ? select("") : select("and member = ?", encode(user))),
+      expired: () => select("and expires_at <= ?", Date.now()),
+      put: (name: string, record: T, only?: "first" | "replacing") =>
+        writer.add(true, async (sql) => {
+          const row = [encode(record.user), record.expiresAt ?? null, encode(record), encode(kind), encode(name)];
+          if (only === "first") {
+            const others = await sql.all("select 1 from records where kind = ? limit 1", encode(kind));
+            if (others.length > 0) return false;
+          }
+          const change =
+            only === "replacing"
+              ? "update records set member = ?, expires_at = ?, json = ? where kind = ? and name = ?"
+              : `insert into records (member, expires_at, json, kind, name) values (?, ?, ?, ?, ?)
+                 on conflict (kind, name) do update set expires_at = excluded.expires_at, json = excluded.json`;
+          return (await sql.run(change, ...row)) > 0;
+        }),
+      async remove(name: string): Promise<boolean> {
+        const count = await writer.add(true, (sql) =>
+          sql.run("delete from records where kind = ? and name = ?", encode(kind), encode(name)),
+        );
+        if (count === 0) return false;
+        noteRemoval(encode([kind, name]));
+        channel.publish(REMOVED, encode([kind, name]));
+        return true;
+      },
+      isGone(name: string): boolean {
+        const key = encode([kind, name]);
+        const known = watched.get(key) ?? { isGone: false, checkedAt: -Infinity };
+        watched.set(key, known);
+        if (performance.now() - known.checkedAt >= RECHECK_MS) {
+          known.checkedAt = performance.now();
+          // While the database is down, nobody can remove it.
+          get(name).then(
+            (record) => record ?? noteRemoval(key),
+            () => {},
+          );
+        }
+        return known.isGone;
+      },
+    };
+  }
+  return { process: database.process, isAlive: (process) => database.read((sql) => sql.isAlive(process)), of };
+}
