@@ -48,7 +48,8 @@ export class Attendant {
     this.#attempts.set(controller, attended);
     this.#count(cell.flow, 1);
     try {
-      return await attended;
+      const answer = await attended;
+      return answer.kind === "ended" ? { kind: "ended" } : { kind: "asleep", sleepMs: answer.sleepMs };
     } catch {
       if (this.#isDraining) return { kind: "asleep", sleepMs: 0 };
       throw retry("AttemptFailed", attempt);

@@ -7,6 +7,7 @@ import {
   NativeConnection,
   Runtime,
   Worker,
+  type WorkerOptions,
   type WorkflowBundle,
 } from "@temporalio/worker";
 import type { Attend, Consumer, Queue, QueuedCell } from "../queue.ts";
@@ -16,6 +17,20 @@ import type { Settings } from "./options.ts";
 
 const debug = debuglog("temporal");
 const logger = new DefaultLogger("INFO", ({ level, message, meta }) => debug("%s %s %o", level, message, meta));
+
+/** Temporal gives tasks to the open polls of a frozen worker too, and each costs its cell a lease. So they are few until work queues up. */
+const POLLS = { type: "autoscaling", minimum: 1, initial: 1, maximum: 10 } as const;
+
+const TUNING: Partial<WorkerOptions> = {
+  workflowTaskPollerBehavior: POLLS,
+  activityTaskPollerBehavior: POLLS,
+  // A cached workflow is tied to its worker, and would wait for one that has died. A short history is quickly replayed.
+  maxCachedWorkflows: 0,
+  // They share one thread, and the time for each runs while it waits there.
+  maxConcurrentWorkflowTaskExecutions: 10,
+  // The activity sets its own pace, from the lease that its workflow was started with.
+  maxHeartbeatThrottleInterval: 100,
+};
 
 let bundle: Promise<WorkflowBundle> | undefined;
 
@@ -34,10 +49,12 @@ function installRuntime(): void {
   }
 }
 
-async function reached(queue: Queue): Promise<void> {
-  for (;;) {
+/** Resolves to whether it had to wait. */
+async function waitFor(queue: Queue): Promise<boolean> {
+  for (let hasWaited = false; ; hasWaited = true) {
     try {
-      return await queue.check();
+      await queue.check();
+      return hasWaited;
     } catch (error) {
       if (error instanceof Refusal) throw error;
       await sleep(250);
@@ -45,39 +62,48 @@ async function reached(queue: Queue): Promise<void> {
   }
 }
 
-export async function consume(settings: Settings, attend: Attend): Promise<Consumer> {
-  const { namespace, taskQueue, slots } = settings;
-  const queue = openQueue(settings);
-  const attendant = new Attendant(attend, queue, slots);
-  let connection: NativeConnection | undefined;
-  const disconnect = () => Promise.all([queue.close(), connection?.close()]);
-  let worker: Worker;
+async function connect(settings: Settings, options: Omit<WorkerOptions, "taskQueue">) {
+  const { namespace, taskQueue } = settings;
+  installRuntime();
+  const connection = await NativeConnection.connect(settings.connection);
   try {
-    const code = await workflowBundle();
-    await reached(queue);
-    installRuntime();
-    connection = await NativeConnection.connect(settings.connection);
-    worker = await Worker.create({
-      connection,
-      namespace,
-      taskQueue,
-      workflowBundle: code,
-      activities: { attend: (cell: QueuedCell) => attendant.attend(cell) },
-      maxConcurrentActivityTaskExecutions: slots,
-      // A cached workflow is tied to its worker, and would wait for one that has died. A short history is quickly replayed.
-      maxCachedWorkflows: 0,
-      maxConcurrentWorkflowTaskExecutions: 10,
-      // The activity sets its own pace, from the lease that its workflow was started with.
-      maxHeartbeatThrottleInterval: 100,
-    });
+    return { connection, worker: await Worker.create({ ...options, connection, namespace, taskQueue }) };
   } catch (error) {
-    await disconnect();
-    throw error instanceof Refusal ? error : explained(error, settings);
+    await connection.close();
+    throw error;
   }
+}
+
+export async function consume(settings: Settings, attend: Attend): Promise<Consumer> {
+  const code = await workflowBundle();
+  const queue = openQueue(settings);
+  const attendant = new Attendant(attend, queue, settings.slots);
+  const options = {
+    ...TUNING,
+    workflowBundle: code,
+    activities: { attend: (cell: QueuedCell) => attendant.attend(cell) },
+    maxConcurrentActivityTaskExecutions: settings.slots,
+  };
+  const connected = (): ReturnType<typeof connect> =>
+    connect(settings, options).catch(async (error) => {
+      // Temporal may have gone since it was checked.
+      if (await waitFor(queue)) return connected();
+      throw explained(error, settings);
+    });
+  const { connection, worker } = await waitFor(queue)
+    .then(connected)
+    .catch(async (error) => {
+      await queue.close();
+      throw error;
+    });
+
   const ended = worker
     .run()
     .catch((error) => Promise.reject(explained(error, settings)))
-    .finally(() => attendant.drain().then(disconnect));
+    .finally(async () => {
+      await attendant.drain();
+      await Promise.all([queue.close(), connection.close()]);
+    });
   const settled = ended.catch(() => {});
   return {
     ended,

@@ -1,0 +1,51 @@
+import { describe, expect, onTestFinished, test } from "vitest";
+import { ASLEEP, newCell, operator, queueOn, until } from "../../../test/fixtures/queue.ts";
+import { NO_TEMPORAL, newQueue, startTemporal } from "../../../test/fixtures/temporal.ts";
+
+async function expectRefusals(queue, message) {
+  const results = await Promise.allSettled([queue.start(newCell()), queue.wake(newCell()), queue.check()]);
+  const reason = { code: "cluster_unavailable", message: expect.stringMatching(message) };
+  for (const result of results) expect(result).toMatchObject({ reason });
+}
+
+describe.skipIf(NO_TEMPORAL)("trouble with Temporal", () => {
+  test("while it is down new work is refused, and when it returns accepted work goes on", async () => {
+    let t = performance.now(); const lap = (n) => { console.log(n, (performance.now() - t).toFixed(0)); t = performance.now(); }; //SCRATCH
+    const server = await startTemporal();
+    onTestFinished(server.close);
+    const options = server.newQueue({ leaseMs: 2000 });
+    const { queue, worker } = await queueOn(options);
+    await server.stop();
+    const starting = worker();
+    lap("-"); //SCRATCH
+    await expectRefusals(queue, `^Temporal at ${server.address} is unavailable: connect ECONNREFUSED [\\d.:]+\\.$`);
+    lap("refused"); //SCRATCH
+    await server.start();
+    const { attempt, close, ended } = await starting;
+    const cell = newCell();
+    await queue.start(cell);
+    (await attempt(0)).answer(ASLEEP);
+    await until(() => operator(options).timer(cell.id));
+
+    process.kill(server.pid(), "SIGSTOP");
+    await expectRefusals(queue, /is unavailable: no answer within 2.5 s\.$/);
+    lap("-"); //SCRATCH
+    await server.restart();
+    lap("restart"); //SCRATCH
+    await until(() => queue.wake(cell).then(() => true, () => false));
+    lap("recovered"); //SCRATCH
+    const { signal } = await attempt(1);
+    lap("worker recovered"); //SCRATCH
+
+    await server.stop();
+    await Promise.all([close(), ended]);
+    lap("closed"); //SCRATCH
+    expect(signal.aborted).toBe(true);
+  });
+
+  test("a namespace that does not exist is an error, also for a worker", async () => {
+    const { queue, worker } = await queueOn(newQueue({ namespace: "nowhere" }));
+    await expectRefusals(queue, /^Temporal at \S+ has no namespace "nowhere"/);
+    await expect(worker()).rejects.toThrow('has no namespace "nowhere"');
+  });
+});
