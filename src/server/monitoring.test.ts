@@ -75,9 +75,11 @@ test("a change of settings is logged with who made it and the names of its field
   expect((await ada.api("POST /providers", added)).status).toBe(403);
   await owner.api("POST /providers", added);
   await owner.api("DELETE /providers/work");
+  await owner.api("PUT /tool-defaults", { codemode: "auto" });
   expect(linesOf("settings changed")).toMatchObject([
     { user: "owner", method: "POST", of: "work", fields: expect.arrayContaining(["apiKey"]) },
     { user: "owner", method: "DELETE", route: "/api/providers/:name", of: "work" },
+    { user: "owner", route: "/api/tool-defaults", fields: ["codemode"] },
   ]);
   expect(JSON.stringify(logged)).not.toContain("SECRET");
 });

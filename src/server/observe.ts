@@ -6,7 +6,7 @@ import type { Metrics } from "./metrics.ts";
 
 /** What machines ask for all day, and the page's own files. */
 const ROUTINE = /^\/(?:healthz|metrics|assets\/.*)$/;
-const SETTINGS = /^\/api\/(?:settings|providers|users|tokens)\b/;
+const SETTINGS = /^\/api\/(?:settings|providers|users|tokens|tool-defaults)\b/;
 
 /** Counts and logs each request by its route's pattern. Its path, query, headers and body can hold secrets. */
 export function observeRequests(log: Log, metrics: Metrics): MiddlewareHandler<Env> {

@@ -40,12 +40,54 @@ test.each([
 
 test("comments stay when a key goes, a list changes or a map is added", () => {
   const edited = edit(TYPED, { model: undefined, "tools.deferred": ["grep", "write", "*"], "users.ada.role": "admin" });
-  expect(edited.match(/#.*/g)).toEqual(TYPED.match(/#.*/g).filter((comment) => comment !== "# the usual one"));
+  expect(edited.match(/#.*/g)).toEqual(TYPED.match(/#.*/g));
   expect(edited).toContain("users:\n    ada:\n        role: admin\n");
   expect(read(edited).tools.deferred).toEqual(["grep", "write", "*"]);
   expect(edit("# Only a comment.\n", { "exec.yield_time_ms": 20_000 })).toMatch(
     /^# Only a comment\.\n+exec:\n {2}yield_time_ms: 20000\n$/,
   );
+});
+
+const NOTED = `users:
+  # 1
+  ada: # 2
+    role: admin # 3
+    # 4
+# 5
+headers:
+  A: b # 6
+  # 7
+  C: d # 8
+models:
+  # 9
+  m: # 10
+    context_window: 5 # 11
+  n: {} # 12
+list:
+  - id: m # 13
+  # - 14
+  - n # 15
+flow: { a: [x, y], b: z } # 16
+`;
+
+test("no comment is lost, whichever value is removed or replaced", () => {
+  const commentsOf = (text) => text.match(/#.*/g).sort();
+  const pathsIn = (map) =>
+    Object.entries(map).flatMap(([key, inner]) => [
+      key,
+      ...(inner.constructor === Object ? pathsIn(inner).map((path) => `${key}.${path}`) : []),
+    ]);
+  for (const path of pathsIn(read(NOTED))) {
+    for (const value of [undefined, "text", ["n"], { A: "e", m: { name: "M" } }]) {
+      expect(commentsOf(edit(NOTED, { [path]: value })), path).toEqual(commentsOf(NOTED));
+    }
+  }
+});
+
+test("the keys that stay in a new map keep their comments beside them", () => {
+  const edited = edit(NOTED, { headers: { A: "b", C: "e" }, models: { o: {}, m: { context_window: 5 } } });
+  expect(edited).toContain("  A: b # 6\n  # 7\n  C: e # 8\n");
+  expect([edited.includes("context_window: 5 # 11"), Object.keys(read(edited).models)]).toEqual([true, ["o", "m"]]);
 });
 
 const SHARED = `a: &base

@@ -1,7 +1,20 @@
 // Changes values in the text of a YAML file. Invariant: every other value reads as before, also one that an anchor
-// shares with a changed one, and every line that need not change stays as it was typed.
+// shares with a changed one, and every comment stays. So does the spacing of a line that need not change, though a
+// value of several lines can be folded anew.
 import { isDeepStrictEqual } from "node:util";
-import { type Document, isAlias, isMap, isNode, isScalar, isSeq, type Node, parseDocument, YAMLMap } from "yaml";
+import {
+  type Document,
+  isAlias,
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  type Node,
+  type Pair,
+  parseDocument,
+  visit,
+  YAMLMap,
+} from "yaml";
 import { isObject } from "../../catalog/schema/json-schema.ts";
 import type { Change } from "../../server/site.ts";
 import { READING } from "./yaml.ts";
@@ -76,8 +89,29 @@ function put(document: Document, path: readonly string[], value: unknown): void 
     map = inner;
   }
   const key = path.at(-1) as string;
-  if (value === undefined) remove(map, key);
-  else map.set(key, nodeFor(document, value, map.get(key, true)));
+  const index = map.items.findIndex((pair) => keyOf(pair) === key);
+  const [own, next] = index < 0 ? [] : [map.items[index]?.key, map.items[index + 1]?.key];
+  const comments = commentsIn(map);
+  if (value !== undefined) map.set(key, nodeFor(document, value, map.get(key, true)));
+  else if (map.delete(key) && isNode(own) && isNode(next)) next.spaceBefore ||= own.spaceBefore;
+  // A comment in or above a value that goes may be about more than that value, as the one at the top of the file is.
+  for (const kept of commentsIn(map)) if (comments.includes(kept)) comments.splice(comments.indexOf(kept), 1);
+  if (isNode(next)) next.commentBefore = joined(...comments, next.commentBefore);
+  else map.comment = joined(...comments, map.comment);
+}
+
+function keyOf({ key }: Pair): unknown {
+  return isScalar(key) ? key.value : key;
+}
+
+function commentsIn(outer: Node): string[] {
+  const comments: string[] = [];
+  visit(outer, {
+    Node(_, { commentBefore, comment }) {
+      for (const text of [commentBefore, comment]) if (text) comments.push(text);
+    },
+  });
+  return comments;
 }
 
 /** A map whose keys can be set in place. An alias goes on giving the others. */
@@ -92,19 +126,7 @@ function ownMap(document: Document, node: unknown): YAMLMap {
   return map;
 }
 
-/** The comment above a key may be about more than that key, as the one at the top of the file is. */
-function remove(map: YAMLMap, key: string): void {
-  const index = map.items.findIndex((pair) => (isScalar(pair.key) ? pair.key.value : pair.key) === key);
-  if (index < 0) return;
-  const [gone, next] = [map.items.splice(index, 1)[0]?.key, map.items[index]?.key];
-  if (!isNode(gone)) return;
-  if (isNode(next)) {
-    next.commentBefore = joined(gone.commentBefore, next.commentBefore);
-    next.spaceBefore ||= gone.spaceBefore;
-  } else map.comment = joined(gone.commentBefore, map.comment);
-}
-
-/** With the comments, the anchor and the style of the old one, and those of a list's items that stay. */
+/** With the comments, the anchor and the style of the old one, and those of its items and keys that stay. */
 function nodeFor(document: Document, value: unknown, old: unknown): Node {
   if (isScalar(old) && typeof old.value === "string" && typeof value === "string") return Object.assign(old, { value });
   const node = document.createNode(value);
@@ -122,6 +144,16 @@ function nodeFor(document: Document, value: unknown, old: unknown): Node {
     const kept = isSeq(old) ? old.items.filter(isNode) : [];
     const same = (item: unknown): unknown => kept.find((one) => isDeepStrictEqual(one.toJS(document), item));
     node.items = node.items.map((item, index) => same((value as unknown[])[index]) ?? item);
+  }
+  if (isMap(node) && isMap(old)) {
+    node.flow = old.flow && old.items.length > 0;
+    node.items = node.items.map((pair) => {
+      const kept = old.items.find((one) => keyOf(one) === keyOf(pair));
+      const inner = (pair.value as Node).toJS(document);
+      if (!kept) return pair;
+      const isSame = isNode(kept.value) && isDeepStrictEqual(kept.value.toJS(document), inner);
+      return isSame ? kept : Object.assign(kept, { value: nodeFor(document, inner, kept.value) });
+    });
   }
   const { comment, commentBefore, spaceBefore } = old;
   return Object.assign(node, { comment, commentBefore, spaceBefore, anchor: isAlias(old) ? undefined : old.anchor });

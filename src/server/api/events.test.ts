@@ -1,12 +1,14 @@
 import { once } from "node:events";
+import { writeFileSync } from "node:fs";
 import { get } from "node:http";
-import { afterAll, expect, onTestFinished, test, vi } from "vitest";
+import { join } from "node:path";
+import { afterAll, expect, onTestFinished, test } from "vitest";
 import { listen } from "../../../test/fixtures/events.ts";
 import { PATIENCE } from "../../../test/fixtures/servers.ts";
 import { serveSite } from "../../../test/fixtures/site.ts";
 import { LIMITS } from "../../limits.ts";
 
-const { site, url, owner, as } = await serveSite(afterAll, {}, { limits: { ...LIMITS, userStreams: 3 } });
+const { site, url, home, owner, as } = await serveSite(afterAll, {}, { limits: { ...LIMITS, userStreams: 3 } });
 const { hub, tokens } = site;
 const everyone = () => true;
 const numbers = (events) => events.filter(({ type }) => type === "n").map(({ data }) => data.n);
@@ -47,10 +49,12 @@ test("a stream gets nothing more once its token is revoked, and a quiet one ends
   await byCookie.ended;
 });
 
-test("a stream follows a change of its user's role", async () => {
+test("a stream follows a change of its user's role, also one in the file that no request has seen", async () => {
   const stream = await listen(url, owner.headers);
-  const role = vi.spyOn(site.profile, "roleOf").mockReturnValue("member");
-  onTestFinished(() => role.mockRestore());
+  const file = join(home, "config.yaml");
+  writeFileSync(file, "users: { owner: { role: member } }");
+  onTestFinished(() => writeFileSync(file, ""));
+  await stream.hears("settings");
   hub.publish("secret", {}, ({ role }) => role === "admin");
   hub.publish("open", {}, everyone);
   await stream.hears("open");

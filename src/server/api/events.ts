@@ -30,7 +30,13 @@ const stream = createRoute({
   },
 });
 
-export function eventRoutes({ hub }: Site, options: StreamOptions): Router {
+export function eventRoutes({ hub, profile, log }: Site, options: StreamOptions): Router {
+  // A role can be changed in the file, and an open stream makes no request that would notice.
+  hub.whileHeard(() => {
+    const look = (): Promise<void> => profile.refresh().catch((err) => log.error({ err }, "unexpected error"));
+    const timer = setInterval(look, CHECK_MS).unref();
+    return () => clearInterval(timer);
+  });
   const open = new Map<string, number>();
   const { userStreams } = options.limits;
   return createRouter().openapi(stream, (context) => {

@@ -9,7 +9,7 @@ import { conversationRoutes } from "./conversations/index.ts";
 import { addDescription } from "./description.ts";
 import { eventRoutes, type StreamOptions } from "./events.ts";
 import { playgroundRoutes } from "./playground/routes.ts";
-import { ApiError, createRouter, problem, type Router } from "./router.ts";
+import { ApiError, createRouter, problem, type Router, viewerNow } from "./router.ts";
 import { runRoutes } from "./runs/index.ts";
 import { sessionRoutes } from "./session.ts";
 import { settingsRoutes } from "./settings/index.ts";
@@ -21,13 +21,19 @@ const STATUSES: Partial<Record<ErrorCode, ApiError["status"]>> = {
   unknown_conversation: 404,
   busy: 409,
 };
+const NOT_JSON = 'Send the body as JSON, with the header "Content-Type: application/json".';
 
 /** The routes under /api. The app around it has established the viewer. */
 export function createApi(site: Site, cookies: Cookies, streams: StreamOptions): Router {
   const api = createRouter();
-  api.use(async ({ req }, next) => {
-    const tooDeep = req.raw.body && depthProblem(await req.text());
-    if (tooDeep) throw new ApiError(400, tooDeep);
+  api.use(async (context, next) => {
+    if (context.req.raw.body) {
+      const tooDeep = depthProblem(await context.req.text());
+      if (tooDeep) throw new ApiError(400, tooDeep);
+      // A body takes as long as its sender likes.
+      await site.profile.refresh();
+      context.set("viewer", viewerNow(context));
+    }
     await next();
   });
   api.route("/", sessionRoutes(cookies));
@@ -49,7 +55,8 @@ export function createApi(site: Site, cookies: Cookies, streams: StreamOptions):
 function asApiError(error: Error, log: Log): ApiError {
   if (error instanceof ApiError) return error;
   if (error instanceof ToolcellError) return new ApiError(STATUSES[error.code] ?? 503, error.message);
-  if (error instanceof HTTPException) return new ApiError(error.status, error.message);
+  if (error instanceof HTTPException)
+    return new ApiError(error.status, error.status === 415 ? NOT_JSON : error.message);
   log.error({ err: error }, "unexpected error");
   return new ApiError(500, "Something went wrong in the server. Its log has the cause.");
 }

@@ -3,7 +3,12 @@ import { OpenAPIHono, z } from "@hono/zod-openapi";
 import type { Context } from "hono";
 import { createMiddleware } from "hono/factory";
 import type { ContentfulStatusCode } from "hono/utils/http-status";
+import { clip } from "../../catalog/schema/json-schema.ts";
 import type { Env } from "../door.ts";
+import type { Viewer } from "../site.ts";
+
+const NAMED_FAULTS = 20;
+const PATH_CHARS = 200;
 
 export type { Env };
 export type Router = OpenAPIHono<Env>;
@@ -43,14 +48,31 @@ export function createRouter(): Router {
   return new OpenAPIHono<Env>({
     defaultHook(result) {
       if (result.success) return;
-      const pairs = result.error.issues.map(({ path, message }) => [path.join("."), message] as const);
-      const message = pairs
-        .map(([path, text]) => (path ? `${path}: ${text}` : text))
-        .slice(0, 5)
-        .join("; ");
-      throw new ApiError(400, message, Object.fromEntries(pairs));
+      throw refusalOf(result.error.issues);
     },
   });
+}
+
+/** A body can have as many faults as it has values, so only the first are named. */
+function refusalOf(issues: readonly z.core.$ZodIssue[]): ApiError {
+  const faults = issues
+    .flatMap((issue) =>
+      issue.code === "unrecognized_keys"
+        ? issue.keys.map((key) => ({ path: [...issue.path, key], message: "There is no such field." }))
+        : { path: issue.path, message: issue.message },
+    )
+    .slice(0, NAMED_FAULTS)
+    .map(({ path, message }) => [clip(path.join("."), PATH_CHARS), message] as const);
+  const sentences = faults.map(([path, text]) => `${path || "The body"}: ${text}`);
+  const message = sentences.reduce((all, next) => `${all.replace(/\.$/, "")}; ${next}`);
+  return new ApiError(400, message, Object.fromEntries(faults.filter(([path]) => path !== "")));
+}
+
+/** For a request that has waited, during which its token can be revoked or its user's role changed. */
+export function viewerNow(context: Context<Env>): Viewer {
+  const viewer = context.var.recheck();
+  if (!viewer) throw new ApiError(401, "The token or sign-in has ended during the request.");
+  return viewer;
 }
 
 /** For a route's `middleware`. It runs before the request is read. */

@@ -243,7 +243,7 @@ test.each([
 test("an administrator follows the terminal's conversation, and can send once its turn has ended", async () => {
   const midway = gate();
   await script({ text: "From afar.", pause: midway.opened });
-  const { events } = await listen(url, owner.headers);
+  const { events, leave } = await listen(url, owner.headers);
   const runtime = { storage: await sqlite(`${home}/toolcell.db`) };
   const { agent } = await openAgent({
     runtime,
@@ -264,6 +264,13 @@ test("an administrator follows the terminal's conversation, and can send once it
     midway.open();
     await ended;
     expect(kindsOf(await chat.turn("Me too"))).toEqual(["user", "assistant", "user", "assistant"]);
+
+    leave();
+    await expect.poll(() => site.hub.isHeard, PATIENCE).toBe(false);
+    const unheard = await agent.create({ selection: select() });
+    await unheard.send("While nobody listens");
+    const resumed = await listen(url, owner.headers, `?after=${events.at(-1).id}`);
+    await expect.poll(() => resumed.events.map(({ data }) => data.conversationId), PATIENCE).toContain(unheard.head.id);
   } finally {
     midway.open();
     await agent.close();

@@ -1,14 +1,13 @@
 import type { Chat } from "../../../agent/types.ts";
 import { LIMITS } from "../../../limits.ts";
 import type { Site, Viewer } from "../../site.ts";
+import { mediaOf } from "../media.ts";
 import { ApiError, createRouter, type Router } from "../router.ts";
 import { apply, checked, modelsOf } from "./changes.ts";
 import { entryOf, pageOf, type Shown } from "./entries.ts";
 import { Rooms } from "./rooms.ts";
 import * as routes from "./routes.ts";
 
-/** A tool names the type of its own media, and no other may be served as a part of this site. */
-const PLAYABLE = /^(?:image\/(?:png|jpeg|gif|webp)|audio\/[\w.-]+)$/;
 const CLOSED = "There is no such question for you. It may have been answered, or its turn may have ended.";
 
 export function conversationRoutes(site: Site): Router {
@@ -160,10 +159,7 @@ export function conversationRoutes(site: Site): Router {
   router.openapi(routes.media, async (context) => {
     const { id, position, index } = context.req.valid("param");
     const entry = entryAt(await rooms.open(context.var.viewer, id), position);
-    const block = entry.kind === "result" ? entry.content[index] : undefined;
-    if (!block || block.type === "text") throw new ApiError(404, "That entry has no such image or clip.");
-    const type = PLAYABLE.test(block.mimeType) ? block.mimeType : "application/octet-stream";
-    return context.body(Buffer.from(block.data, "base64"), 200, { "Content-Type": type });
+    return mediaOf(context, entry.kind === "result" ? entry.content[index] : undefined);
   });
 
   return router;

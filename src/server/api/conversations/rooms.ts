@@ -14,6 +14,9 @@ const POLLED_CHATS = 20;
 export class Rooms {
   readonly #rooms = new WeakMap<Chat, Room>();
   readonly #busy = new Set<string>();
+  readonly #startedAt = Date.now();
+  /** It outlasts a poll, so that a stream that is resumed hears of what has changed while nobody listened. */
+  #seen = new Map<string, number>();
 
   constructor(private readonly site: Site) {
     site.agent.watch((event, chat) => this.of(chat).hear(event));
@@ -108,15 +111,13 @@ export class Rooms {
   /** For what other processes do. */
   #poll(): () => void {
     const { chats } = this.site.services.storage;
-    const startedAt = Date.now();
-    let seen = new Map<string, number>();
     const look = async (): Promise<void> => {
       const heads = (await Promise.all([false, true].map((deleted) => chats.list(deleted, POLLED_CHATS)))).flat();
       for (const head of heads) {
-        const isNews = head.updatedAt >= startedAt && head.updatedAt !== seen.get(head.id);
+        const isNews = head.updatedAt >= this.#startedAt && head.updatedAt !== this.#seen.get(head.id);
         if (isNews && !this.#busy.has(head.id)) this.#tell(head.id, head);
       }
-      seen = new Map(heads.map(({ id, updatedAt }) => [id, updatedAt]));
+      this.#seen = new Map(heads.map(({ id, updatedAt }) => [id, updatedAt]));
     };
     // What a failed look misses, the next one finds.
     const timer = setInterval(() => look().catch(() => {}), POLL_MS).unref();

@@ -1,4 +1,5 @@
 import { createRoute, z } from "@hono/zod-openapi";
+import { MEDIA } from "../media.ts";
 import { answers, body, DONE } from "../router.ts";
 import {
   Answers,
@@ -113,10 +114,7 @@ export const media = createRoute({
   tags,
   summary: "Get an image or a clip of a result",
   request: { params: ofEntry.extend({ index: position }) },
-  responses: {
-    200: { description: "Its bytes.", content: { "*/*": { schema: z.string().meta({ format: "binary" }) } } },
-    default: DONE.default,
-  },
+  responses: MEDIA,
 });
 
 export const send = createRoute({

@@ -1,8 +1,10 @@
 import { z } from "@hono/zod-openapi";
 import { LIMITS } from "../../../limits.ts";
+import { Block, Call, Status, typed } from "../shapes.ts";
+
+export type { Call };
 
 const User = z.string().optional().describe("Absent for the terminal.");
-const Status = z.enum(["completed", "failed", "running", "awaiting_approval", "terminated"]);
 
 export const Conversation = z
   .object({
@@ -40,23 +42,6 @@ const Part = z
   .meta({ id: "ReplyPart" });
 export type Part = z.infer<typeof Part>;
 
-const Call = z
-  .object({
-    id: z.string(),
-    tool: z.string(),
-    args: z.unknown().describe("A string is JSON that was cut short."),
-    status: z.string(),
-    durationMs: z.number(),
-    error: z.string().optional(),
-    reused: z.boolean().optional(),
-  })
-  .meta({ id: "ConversationCall" });
-export type Call = z.infer<typeof Call>;
-
-const Block = z.union([
-  z.object({ type: z.literal("text"), text: z.string() }),
-  z.object({ type: z.enum(["image", "audio"]), mimeType: z.string(), url: z.string() }),
-]);
 const Note = z.object({ cellId: z.string(), text: z.string() });
 export type Note = z.infer<typeof Note>;
 
@@ -175,8 +160,8 @@ export const Message = z
 
 export const Changes = z
   .strictObject({
-    title: z.string().trim().min(1, "It is empty.").max(LIMITS.titleChars),
-    model: z.string().min(1).max(LIMITS.titleChars).describe("A switch stops every turn and cell."),
+    title: typed(LIMITS.titleChars),
+    model: typed(LIMITS.titleChars).describe("A switch stops every turn and cell."),
     members: z.array(z.string().max(LIMITS.titleChars)).max(LIMITS.roomMembers),
     codemode: z.boolean().describe("It needs an idle conversation."),
   })

@@ -1,13 +1,15 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { createRoute, z } from "@hono/zod-openapi";
+import type { Context } from "hono";
 import type { Site } from "../../site.ts";
-import { ApiError, answers, body, createRouter, FAILS, type Router } from "../router.ts";
+import { MEDIA, mediaOf } from "../media.ts";
+import { answers, body, createRouter, type Env, type Router, viewerNow } from "../router.ts";
 import { toolboxOf } from "../tools/toolbox.ts";
 import { examplesFor } from "./examples.ts";
 import { namesIn } from "./names.ts";
 import { Examples, Names, PlaygroundRun, Submission, Waiting } from "./schema.ts";
 import type { Trial } from "./trial.ts";
-import { Trials } from "./trials.ts";
+import { shownTo, Trials } from "./trials.ts";
 
 const tags = ["Playground"];
 const params = z.object({ id: z.string() });
@@ -47,10 +49,7 @@ const media = createRoute({
   tags,
   summary: "Get an image or a clip that a script has shown",
   request: { params: params.extend({ index: z.coerce.number().int().min(0) }) },
-  responses: {
-    200: { description: "Its bytes.", content: { "image/*": { schema: {} }, "audio/*": { schema: {} } } },
-    ...FAILS,
-  },
+  responses: MEDIA,
 });
 
 const examples = createRoute({
@@ -71,15 +70,21 @@ const names = createRoute({
 
 export function playgroundRoutes(site: Site): Router {
   const trials = new Trials(site);
+  const viewAfter = async (context: Context<Env>, trial: Trial, waitMs: number): Promise<PlaygroundRun> => {
+    const over = new AbortController();
+    await Promise.race([trial.ended, sleep(waitMs, undefined, { signal: over.signal })]);
+    over.abort();
+    return shownTo(viewerNow(context), trial).view();
+  };
   return createRouter()
     .openapi(start, async (context) => {
       const submission = context.req.valid("json");
       const trial = await trials.start(context.get("viewer").user, submission);
-      return context.json(await viewAfter(trial, submission.waitMs), 200);
+      return context.json(await viewAfter(context, trial, submission.waitMs), 200);
     })
     .openapi(show, async (context) => {
       const trial = trials.find(context.get("viewer"), context.req.valid("param").id);
-      return context.json(await viewAfter(trial, context.req.valid("query").waitMs), 200);
+      return context.json(await viewAfter(context, trial, context.req.valid("query").waitMs), 200);
     })
     .openapi(stop, async (context) => {
       const trial = trials.find(context.get("viewer"), context.req.valid("param").id);
@@ -88,9 +93,7 @@ export function playgroundRoutes(site: Site): Router {
     })
     .openapi(media, (context) => {
       const { id, index } = context.req.valid("param");
-      const block = trials.find(context.get("viewer"), id).block(index);
-      if (!block || block.type === "text") throw new ApiError(404, "The run has no such image or clip.");
-      return context.body(Buffer.from(block.data, "base64"), 200, { "Content-Type": block.mimeType });
+      return mediaOf(context, trials.find(context.get("viewer"), id).block(index));
     })
     .openapi(examples, async (context) =>
       context.json({ examples: examplesFor(await toolboxOf(site, context.get("viewer"))) }, 200),
@@ -98,11 +101,4 @@ export function playgroundRoutes(site: Site): Router {
     .openapi(names, async (context) =>
       context.json(namesIn((await toolboxOf(site, context.get("viewer"))).catalog), 200),
     );
-}
-
-async function viewAfter(trial: Trial, waitMs: number): Promise<PlaygroundRun> {
-  const over = new AbortController();
-  await Promise.race([trial.ended, sleep(waitMs, undefined, { signal: over.signal })]);
-  over.abort();
-  return trial.view();
 }

@@ -1,4 +1,5 @@
 import { z } from "@hono/zod-openapi";
+import { Block, Call, Status } from "../shapes.ts";
 
 const Dialect = z.enum(["codemode", "exec"]);
 const Inputs = z.record(z.string(), z.unknown(), "must be an object");
@@ -17,30 +18,11 @@ export const Waiting = z.object({
   waitMs: z.coerce.number().int().min(0).max(LONGEST_WAIT_MS).default(0).describe(WAIT),
 });
 
-const Block = z.discriminatedUnion("type", [
-  z.object({ type: z.literal("text"), text: z.string() }),
-  z.object({
-    type: z.enum(["image", "audio"]),
-    mimeType: z.string(),
-    url: z.string().describe("From the server's root."),
-  }),
-]);
-
-const Call = z.object({
-  id: z.string(),
-  tool: z.string(),
-  args: z.unknown().describe("A string is JSON that was cut short."),
-  status: z.string(),
-  durationMs: z.number(),
-  error: z.string().optional(),
-  reused: z.boolean().optional(),
-});
-
 export const PlaygroundRun = z
   .object({
     id: z.string().describe("The cell's id, which `/runs/{id}` takes too."),
     dialect: Dialect,
-    status: z.enum(["running", "awaiting_approval", "completed", "failed", "terminated"]),
+    status: Status,
     durationMs: z.number(),
     content: z.array(Block).describe("What a model would read: in `exec`, each result that had output, and the last."),
     droppedResults: z.int().describe("How many early results `content` no longer has."),

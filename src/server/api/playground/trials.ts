@@ -50,8 +50,11 @@ export class Trials {
   }
 
   find(viewer: Viewer, id: string): Trial {
-    const trial = this.#open.get(id) ?? this.#ended.get(id);
-    if (trial && maySee(viewer, trial.user)) return trial;
-    throw new ApiError(404, "The playground has no such run. Older ones are under /api/runs.");
+    return shownTo(viewer, this.#open.get(id) ?? this.#ended.get(id));
   }
+}
+
+export function shownTo(viewer: Viewer, trial: Trial | undefined): Trial {
+  if (trial && maySee(viewer, trial.user)) return trial;
+  throw new ApiError(404, "The playground has no such run. Older ones are under /api/runs.");
 }

@@ -40,7 +40,7 @@ const resume = createRoute({
   path: "/runs/{id}/resume",
   summary: "Run a corrected script as its resume",
   description: "Calls that have finished before get their recorded results, and are not sent again.",
-  request: { params, body: body(z.object({ code: z.string() })) },
+  request: { params, body: body(z.strictObject({ code: z.string() })) },
   responses: answers(Run, "The new run, as it starts."),
 });
 

@@ -3,7 +3,8 @@ import { createRoute, z } from "@hono/zod-openapi";
 import type { ResultEntry } from "../../../cells/journal.ts";
 import type { Rejection } from "../../../sandbox/protocol.ts";
 import type { Site, Viewer } from "../../site.ts";
-import { ApiError, answers, createRouter, DONE, type Router } from "../router.ts";
+import { MEDIA, mediaOf } from "../media.ts";
+import { ApiError, answers, createRouter, type Router } from "../router.ts";
 import type { Opened, RunReader } from "./reader.ts";
 import { type RunCall, RunCallDetails, RunCalls, RunResults } from "./schema.ts";
 import { waterfall } from "./waterfall.ts";
@@ -56,10 +57,7 @@ const media = createRoute({
   path: "/runs/{id}/results/{number}/blocks/{block}",
   summary: "An image or a clip of a result",
   request: { params: Id.extend({ number: Ordinal, block: Ordinal }) },
-  responses: {
-    200: { description: "Its bytes.", content: { "*/*": { schema: z.string().meta({ format: "binary" }) } } },
-    default: DONE.default,
-  },
+  responses: MEDIA,
 });
 
 export function partRoutes({ services }: Site, reader: RunReader): Router {
@@ -101,7 +99,7 @@ export function partRoutes({ services }: Site, reader: RunReader): Router {
         const number = offset + index + 1;
         const blocks = content.map((block, place) => {
           if (block.type === "text") return block;
-          const url = block.data && `/runs/${id}/results/${number}/blocks/${place + 1}`;
+          const url = block.data && `/api/runs/${id}/results/${number}/blocks/${place + 1}`;
           return { type: block.type, mimeType: block.mimeType, url };
         });
         return { number, at, status, content: blocks };
@@ -111,9 +109,7 @@ export function partRoutes({ services }: Site, reader: RunReader): Router {
     .openapi(media, async (context) => {
       const { id, number, block } = context.req.valid("param");
       const found = resultsOf(await open(context.get("viewer"), id))[number - 1]?.content[block - 1];
-      if (found?.type === "text" || !found?.data) throw new ApiError(404, "The run has no such image or clip.");
-      // The type comes from the bytes themselves, and is never one that a browser runs.
-      return context.body(Buffer.from(found.data, "base64"), 200, { "Content-Type": found.mimeType });
+      return mediaOf(context, found);
     });
 }
 

@@ -49,7 +49,7 @@ test("a run shows its script with the failing line, its inputs, each call, and e
   const [result] = (await get(ada, `/${cellId}/results`)).results;
   expect(outputOf(result)).toBe(outputOf({ content }));
   expect(outputOf(result)).toContain("halfway");
-  const image = await fetch(`${url}/api${result.content.find((block) => block.url).url}`, { headers: ada.headers });
+  const image = await fetch(`${url}${result.content.find((block) => block.url).url}`, { headers: ada.headers });
   expect([image.headers.get("content-type"), Buffer.from(await image.arrayBuffer()).toString("base64")]).toEqual([
     "image/png",
     png(),

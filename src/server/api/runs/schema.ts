@@ -1,5 +1,6 @@
 import { z } from "@hono/zod-openapi";
 import { ORIGINS } from "../../../storage/storage.ts";
+import { MediaBlock, TextBlock } from "../shapes.ts";
 
 const Time = z.number().describe("In milliseconds since 1970.");
 const Origin = z.enum(ORIGINS).describe("`dashboard` is a resume that a person has started.");
@@ -106,14 +107,8 @@ export const RunCallDetails = RunCall.extend({
 }).meta({ id: "RunCallDetails" });
 export type RunCallDetails = z.infer<typeof RunCallDetails>;
 
-const Block = z.union([
-  z.object({ type: z.literal("text"), text: z.string() }),
-  z.object({
-    type: z.enum(["image", "audio"]),
-    mimeType: z.string(),
-    url: z.string().optional().describe("Under /api. Absent if the run had more media than is kept."),
-  }),
-]);
+const url = z.string().optional().describe("From the server's root. Absent if the run had more media than is kept.");
+const Block = z.discriminatedUnion("type", [TextBlock, MediaBlock.extend({ url })]);
 
 export const RunResults = z
   .object({

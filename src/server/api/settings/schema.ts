@@ -1,6 +1,7 @@
 import { z } from "@hono/zod-openapi";
 import { CHAT_APIS, CLASSIFIER_APIS, IMAGE_APIS } from "../../../providers/types.ts";
 import { ROLES, USER_NAME, USER_NAME_RULE } from "../../users.ts";
+import { typed } from "../shapes.ts";
 
 const Role = z.enum(ROLES);
 export const User = z.object({ name: z.string(), role: Role }).meta({ id: "User" });
@@ -29,7 +30,7 @@ function whole(min: number, max: number, unit: string, per = 1): z.ZodInt {
 }
 
 const settings = {
-  model: z.string().trim().min(1).max(300).nullable().describe("For new conversations, as `provider/id`."),
+  model: typed(300).nullable().describe("For new conversations, as `provider/id`."),
   yieldTimeMs: whole(10_000, 600_000, "seconds", 1000).describe("The default window of `exec`."),
   maxOutputTokens: whole(1000, 50_000, "tokens").describe("The default budget of `exec` and `wait`."),
   mode: z.enum(["on", "only"]).describe("Whether tools that scripts can call are also declared directly."),
@@ -80,12 +81,10 @@ export type Providers = z.infer<typeof Providers>;
 
 /** The config's reader would put a variable's value there, and a request would then carry it to any address. */
 function literal(max: number): z.ZodString {
-  return z
-    .string()
-    .trim()
-    .min(1, "This cannot be empty.")
-    .max(max)
-    .refine((text) => !text.includes("${"), "A variable can be named only in the config file. Give the value itself.");
+  return typed(max).refine(
+    (text) => !text.includes("${"),
+    "A variable can be named only in the config file. Give the value itself.",
+  );
 }
 
 export const ProviderChange = z
@@ -96,7 +95,7 @@ export const ProviderChange = z
       .regex(/^[ -~]*$/, "A key has only plain letters, digits and signs, on one line.")
       .nullable(),
     headers: z.record(z.string().max(200), literal(16_000)).nullable().describe("They replace all that it has."),
-    models: z.array(z.string().trim().min(1).max(300)).max(1000).describe("One that stays keeps its other settings."),
+    models: z.array(typed(300)).max(1000).describe("One that stays keeps its other settings."),
     enabled: z.boolean(),
     codeMode: z.boolean().describe("Whether its models get the `exec` dialect."),
   })

@@ -55,7 +55,7 @@ export function Results({ run }: { run: RunDetails }): ReactNode {
 
 function blockOf(block: RunResults["results"][number]["content"][number]): Block {
   if (block.type === "text") return block;
-  if (block.url) return { ...block, url: `api${block.url}` };
+  if (block.url) return { ...block, url: `.${block.url}` };
   return { type: "text", text: `[${block.mimeType}, not kept: the run had too much media]` };
 }
 

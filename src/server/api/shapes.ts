@@ -1,0 +1,31 @@
+// The parts of requests and answers that several folders of routes have.
+import { z } from "@hono/zod-openapi";
+
+export const Status = z.enum(["completed", "failed", "running", "awaiting_approval", "terminated"]);
+
+export const Call = z
+  .object({
+    id: z.string(),
+    tool: z.string(),
+    args: z.unknown().describe("A string is JSON that was cut short."),
+    status: z.string(),
+    durationMs: z.number(),
+    error: z.string().optional(),
+    reused: z.boolean().optional(),
+  })
+  .meta({ id: "CallRow" });
+export type Call = z.infer<typeof Call>;
+
+export const TextBlock = z.object({ type: z.literal("text"), text: z.string() });
+export const MediaBlock = z.object({
+  type: z.enum(["image", "audio"]),
+  mimeType: z.string(),
+  url: z.string().describe("From the server's root."),
+});
+export const Block = z.discriminatedUnion("type", [TextBlock, MediaBlock]);
+
+/** What a person types into one field of a form. */
+export function typed(most: number): z.ZodString {
+  const tooLong = `This can have at most ${most.toLocaleString("en")} characters.`;
+  return z.string().trim().min(1, "This cannot be empty.").max(most, tooLong);
+}
