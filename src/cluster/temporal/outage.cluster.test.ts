@@ -10,7 +10,11 @@ async function expectRefusals(queue, message) {
 
 describe.skipIf(NO_TEMPORAL)("trouble with Temporal", () => {
   test("while it is down new work is refused, and when it returns accepted work goes on", async () => {
-    let t = performance.now(); const lap = (n) => { console.log(n, (performance.now() - t).toFixed(0)); t = performance.now(); }; //SCRATCH
+    let t = performance.now();
+    const lap = (n) => {
+      console.log(n, (performance.now() - t).toFixed(0));
+      t = performance.now();
+    }; //SCRATCH
     const server = await startTemporal();
     onTestFinished(server.close);
     const options = server.newQueue({ leaseMs: 2000 });
@@ -32,7 +36,12 @@ describe.skipIf(NO_TEMPORAL)("trouble with Temporal", () => {
     lap("-"); //SCRATCH
     await server.restart();
     lap("restart"); //SCRATCH
-    await until(() => queue.wake(cell).then(() => true, () => false));
+    await until(() =>
+      queue.wake(cell).then(
+        () => true,
+        () => false,
+      ),
+    );
     lap("recovered"); //SCRATCH
     const { signal } = await attempt(1);
     lap("worker recovered"); //SCRATCH

@@ -76,7 +76,11 @@ describe.skipIf(NO_TEMPORAL)("Temporal behind TLS", () => {
   });
 
   test.each([
-    ["a wrong key", () => ({ apiKey: "a-wrong-key" }), /refuses access .*: bad header Bearer \[key\]\. Check the API key/],
+    [
+      "a wrong key",
+      () => ({ apiKey: "a-wrong-key" }),
+      /refuses access .*: bad header Bearer \[key\]\. Check the API key/,
+    ],
     ["no key", () => ({ apiKey: undefined }), /refuses access/],
     ["an unknown authority", () => ({ tls: { ...right.tls, ca: undefined } }), /over TLS: .*certificate/],
     ["another name", () => ({ tls: { ...right.tls, serverName: "other.test" } }), /over TLS: .*altnames/],

@@ -97,7 +97,10 @@ describe.skipIf(NO_TEMPORAL)("a cell's workflow, on Temporal", () => {
     const recorded = JSON.parse(readFileSync(new URL("histories.json", import.meta.url), "utf8"));
     const histories = Object.entries(recorded).map(([workflowId, history]) => ({ workflowId, history }));
     const errors = {};
-    for await (const { workflowId, error } of Worker.runReplayHistories({ workflowBundle: await workflowBundle() }, histories)) {
+    for await (const { workflowId, error } of Worker.runReplayHistories(
+      { workflowBundle: await workflowBundle() },
+      histories,
+    )) {
       errors[workflowId] = error;
     }
     expect(errors).toStrictEqual({ rounds: undefined, signals: undefined, end: undefined });

@@ -18,7 +18,11 @@ export function sqlStorage(database: Database): Storage {
   const cells = new SqlCells(database, writer, conversations);
   return {
     ...(isShared(database) && {
-      shared: { channel: database.channel, placements: new SqlPlacements(database, writer, cells), records: sqlRecords(database, writer, database.channel) },
+      shared: {
+        channel: database.channel,
+        placements: new SqlPlacements(database, writer, cells),
+        records: sqlRecords(database, writer, database.channel),
+      },
     }),
     conversations,
     cells,
