@@ -1,11 +1,15 @@
 // The drivers are loaded only for a profile that names their service.
 import type { QueueProvider } from "../cluster/queue.ts";
+import type { PostgresOptions } from "../storage/postgres/options.ts";
 import type { StorageProvider } from "../storage/storage.ts";
 import type { PostgresSettings, TemporalSettings } from "./config/cluster.ts";
 
-export async function openPostgres({ place: _, tls, ...options }: PostgresSettings): Promise<StorageProvider> {
-  const ssl = tls && { ca: tls.ca, cert: tls.cert, key: tls.key, servername: tls.serverName };
-  return (await import("../storage/postgres/index.ts")).postgres({ ...options, ssl });
+export async function openPostgres(settings: PostgresSettings): Promise<StorageProvider> {
+  return (await import("../storage/postgres/index.ts")).postgres(postgresOptionsOf(settings));
+}
+
+export function postgresOptionsOf({ place: _, tls, ...options }: PostgresSettings): PostgresOptions {
+  return { ...options, ssl: tls && { ca: tls.ca, cert: tls.cert, key: tls.key, servername: tls.serverName } };
 }
 
 export async function openTemporal(settings: TemporalSettings): Promise<QueueProvider> {

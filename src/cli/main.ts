@@ -85,6 +85,10 @@ async function main([command, ...args]: string[]): Promise<number> {
       const { values, positionals } = parse(args, options);
       return values.help ? show(HELP) : (await import("./save.ts")).save(positionals, values);
     }
+    case "copy": {
+      const { values, positionals } = parse(args, { ...COMMON, database: { type: "string" } });
+      return values.help ? show(HELP) : (await import("./copy/command.ts")).copy(positionals, values);
+    }
     case "conversations": {
       const { values, positionals } = parse(args, {
         ...COMMON,

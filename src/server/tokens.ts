@@ -1,6 +1,6 @@
 import { createHash, randomBytes, timingSafeEqual } from "node:crypto";
 import { join } from "node:path";
-import type { RecordStorage, Records } from "../storage/records.ts";
+import type { Filed, Records } from "../storage/records.ts";
 import { FolderRecords, memoryRecords } from "./local-records.ts";
 import { SignIns } from "./sign-ins.ts";
 
@@ -15,6 +15,10 @@ export interface TokenRecord {
   createdAt: number;
 }
 
+export interface RecordPlace {
+  of<T extends Filed>(kind: string): Records<T>;
+}
+
 type Stored = Omit<TokenRecord, "id"> & { sha256: string };
 
 export function newToken(): string {
@@ -27,7 +31,7 @@ export class Tokens {
   readonly #records: Records<Stored>;
 
   /** `place` is a folder, or the database that front ends share. */
-  constructor(place: string | RecordStorage) {
+  constructor(place: string | RecordPlace) {
     const isFolder = typeof place === "string";
     this.#records = isFolder ? new FolderRecords(place) : place.of("token");
     this.signIns = isFolder

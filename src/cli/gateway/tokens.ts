@@ -1,5 +1,5 @@
 import { messageOf, ToolcellError } from "../../errors.ts";
-import { Tokens } from "../../server/tokens.ts";
+import { type RecordPlace, Tokens } from "../../server/tokens.ts";
 import { ROLES, USER_NAME, USER_NAME_RULE } from "../../server/users.ts";
 import type { Storage } from "../../storage/storage.ts";
 import { loadCluster } from "../config/load.ts";
@@ -52,8 +52,8 @@ export function profileTokens(storage?: Storage): Tokens {
 }
 
 /** Takes the profile's tokens and sign-ins along into a shared database. Returns the number of tokens. */
-export function copyTokens(to: Storage): Promise<number> {
-  return profileTokens().copyTo(profileTokens(to));
+export function copyTokens(to: RecordPlace): Promise<number> {
+  return profileTokens().copyTo(new Tokens(to));
 }
 
 export function notKept(error: unknown): never {

@@ -1,6 +1,6 @@
-import { ToolcellError } from "../../errors.ts";
 import { sqlStorage } from "../sql/index.ts";
 import type { StorageProvider } from "../storage.ts";
+import { checkDriver } from "./driver.ts";
 import { type PostgresOptions, settingsOf } from "./options.ts";
 
 export type { PostgresOptions };
@@ -14,10 +14,7 @@ export type { PostgresOptions };
  */
 export async function postgres(options: string | PostgresOptions): Promise<StorageProvider> {
   const settings = settingsOf(options);
-  await import("pg").catch((error) => {
-    if (error?.code !== "ERR_MODULE_NOT_FOUND") throw error;
-    throw new ToolcellError("storage_failed", 'PostgreSQL needs the package "pg". Install it with: npm install pg');
-  });
+  await checkDriver();
   const [{ PostgresDatabase }, { migrate, withLink }] = await Promise.all([
     import("./database.ts"),
     import("./schema.ts"),

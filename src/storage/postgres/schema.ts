@@ -17,6 +17,8 @@ const OWN: Record<number, string> = {
   create table receipts (
     process text, lane integer, serial integer not null, at timestamptz not null,
     primary key (process, lane)) with (fillfactor = 20);
+  -- The SQLite file that was copied here.
+  create table imports (digest text not null, at bigint not null);
   -- On one machine few cells are open, and SQLite does without these.
   create index cells_of_owner on cells (conversation, member, process);
   create index cells_collected on cells (created_at) where process is null and chain = id;

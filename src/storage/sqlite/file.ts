@@ -82,7 +82,7 @@ function useLog(connection: Sqlite.Database): void {
   }
 }
 
-function formatOf(connection: Sqlite.Database, file: string, newest = MIGRATIONS.length): number {
+export function formatOf(connection: Sqlite.Database, file: string, newest = MIGRATIONS.length): number {
   const format = connection.pragma("user_version", { simple: true }) as number;
   const application = connection.pragma("application_id", { simple: true });
   if (application === APPLICATION_ID && format > newest) {
@@ -103,10 +103,14 @@ function explaining<T>(file: string, work: () => T): T {
   try {
     return work();
   } catch (error) {
-    if (error instanceof ToolcellError) throw error;
-    if (/^SQLITE_(CORRUPT|NOTADB)/.test(codeOf(error))) throw damaged(file, messageOf(error));
-    throw new ToolcellError("storage_failed", `Cannot open the database ${file}: ${messageOf(error)}`);
+    throw explained(file, error);
   }
+}
+
+export function explained(file: string, error: unknown): ToolcellError {
+  if (error instanceof ToolcellError) return error;
+  if (/^SQLITE_(CORRUPT|NOTADB)/.test(codeOf(error))) return damaged(file, messageOf(error));
+  return new ToolcellError("storage_failed", `Cannot open the database ${file}: ${messageOf(error)}`);
 }
 
 export function codeOf(error: unknown): string {

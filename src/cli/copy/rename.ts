@@ -1,0 +1,47 @@
+// What has another name in PostgreSQL: the profile's projects, the conversation of `toolcell run`, and long keys.
+import { standingOf } from "../../runtime/approvals/standing.ts";
+import { encode, shortened } from "../../storage/sql/database.ts";
+import type { Row } from "../../storage/sql/rows.ts";
+import type { DirectCall, StandingAnswer } from "../../storage/storage.ts";
+
+const NAMES = ["conversation", "project"];
+const OWN_NAMES: Record<string, string[]> = { conversations: ["id", "parent"], retired: ["id"] };
+const KEYS = ["call_id", "tool"];
+
+interface Named {
+  project?: string | undefined;
+  conversationId?: string | undefined;
+}
+
+/** Changes the row. */
+export function rename(table: string, row: Row, nameOf: (name: string) => string): Row {
+  const change = <T>(column: string, changed: (value: T) => unknown): void => {
+    const value = typeof row[column] === "string" ? JSON.parse(row[column]) : null;
+    if (value !== null) row[column] = encode(changed(value));
+  };
+  const named = <T extends Named>(value: T): T => {
+    const { project, conversationId } = value;
+    return { ...value, project: project && nameOf(project), conversationId: conversationId && nameOf(conversationId) };
+  };
+  for (const column of [...NAMES, ...(OWN_NAMES[table] ?? [])]) change(column, nameOf);
+  for (const column of KEYS) change(column, (key: string) => JSON.parse(shortened(key)));
+  if (table === "members") change<Named>("membership", named);
+  if (table === "approvals") change<Named>("json", named);
+  if (table === "direct_calls") {
+    change("json", (call: DirectCall) => ({
+      ...call,
+      owner: { ...call.owner, conversation: nameOf(call.owner.conversation) },
+    }));
+  }
+  if (table === "standing_answers") {
+    // Its id is made of the names, so that a later answer replaces it.
+    change("json", (stored: StandingAnswer) => {
+      const answer = named(stored);
+      const { conversationId } = answer;
+      const scope = conversationId === undefined ? "always" : "conversation";
+      row.id = standingOf({ ...answer, conversationId: conversationId ?? "" }, { ...answer, scope })?.id ?? answer.id;
+      return { ...answer, id: row.id };
+    });
+  }
+  return row;
+}
