@@ -13,6 +13,7 @@ const ALL = [
   "storage",
   "gateway",
   "crash",
+  "failures",
   "tasks",
   "start",
   "dashboard",
