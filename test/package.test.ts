@@ -181,7 +181,7 @@ test("with no config, key or binding, serve has the dashboard, and its link sign
     expect((await fetch(`${link.origin}/${path}`, { headers: { Cookie } })).status, path).toBe(200);
   }
   child.kill("SIGTERM");
-  const stderr = expect.stringMatching(/^toolcell: Conversations, .* until this server stops.*"npm rebuild.*\n$/);
+  const stderr = expect.stringMatching(/"level":"warn".*"msg":"Conversations, .* until this server stops.*npm rebuild/);
   expect(await ended).toMatchObject({ code: 0, stderr });
   const licences = readFileSync(join(app, "node_modules/toolcell/dist/web/licenses.md"), "utf8");
   expect(licences).toMatch(/## @codemirror\/view .*## react .*Permission is hereby granted/s);

@@ -13,7 +13,7 @@ test("SIGTERM ends the turns, the cells of every origin, their processes and the
     policy: [{ tool: "bash", action: "allow" }],
   };
   const { start, inProcess, model } = await agentSpace(turns, { config, variables: watch.env });
-  const { child, seen, shows, ended } = start(["serve", "--port", "0"]);
+  const { child, seen, shows, ended } = start(["serve", "--port", "0", "--log", "warn"]);
   await shows("/sign-in?code=");
   const [, url, token] = /^The MCP gateway is at (\S+)\/mcp\n.*Bearer (\S+)/s.exec(seen.stdout);
   const headers = { Authorization: `Bearer ${token}`, "Content-Type": "application/json" };
@@ -31,8 +31,10 @@ test("SIGTERM ends the turns, the cells of every origin, their processes and the
   await expect.poll(() => model.requests.length, PATIENCE).toBe(2);
 
   child.kill("SIGTERM");
-  const [exit, { status }] = await Promise.all([ended, played, stream.ended]);
-  expect([exit.code, exit.stderr, status]).toEqual([0, "", "terminated"]);
+  const [exit, { content }] = await Promise.all([ended, played, stream.ended]);
+  expect([exit.code, exit.stderr]).toEqual([0, ""]);
+  expect(content[1].text).toMatch(/the script was stopped.*outcome unknown: bash/s);
   expect([watch.running(), model.requests.length]).toEqual([[], 2]);
-  expect((await inProcess(["replay"])).stdout.match(/terminated/g)).toHaveLength(3);
+  const { stdout } = await inProcess(["replay"]);
+  expect(stdout.match(/failed|terminated|running/g).sort()).toEqual(["failed", "failed", "terminated"]);
 });

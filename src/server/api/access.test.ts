@@ -48,7 +48,7 @@ test("no route shows or changes what is another member's, or does what is an adm
     playground: played.id,
     approvals: asked.id,
     "standing-answers": (await ada.api("GET /standing-answers")).body.answers[0].id,
-    tokens: site.tokens.verify(ada.token).id,
+    tokens: (await site.tokens.verify(ada.token)).id,
   };
   const place = ({ content }) => content.findIndex(({ type }) => type === "image");
   const bodies = { ...BODIES, "POST /approvals/answers": { ids: [asked.id], approved: true } };
@@ -93,7 +93,7 @@ test("a request that waits for a script gets nothing once its token is revoked",
   const played = api("POST /playground/runs", { code: "await tools.mcp__kit__hang({})" });
   const runs = async () => (await owner.api("GET /runs?user=dee")).body.runs;
   await expect.poll(runs, PATIENCE).toHaveLength(1);
-  site.tokens.revoke(site.tokens.verify(token).id);
+  await site.tokens.revoke((await site.tokens.verify(token)).id);
   await owner.api(`POST /runs/${(await runs())[0].id}/terminate`);
   expect((await played).status).toBe(401);
 });
