@@ -55,10 +55,7 @@ export class Metrics {
     if (role === "server") {
       this.#gauge("waiting_approvals", "Calls that wait for a person, in any process.", () =>
         // The other metrics matter most when the database has failed.
-        storage.approvals.heads().then(
-          ({ length }) => length,
-          () => Number.NaN,
-        ),
+        storage.approvals.count().catch(() => Number.NaN),
       );
     }
     new Gauge({

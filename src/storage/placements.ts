@@ -15,7 +15,7 @@ export interface Channel {
   subscribe(topic: string, listener: (message: string | undefined) => void): () => void;
 }
 
-/** What the storage itself publishes. Each message is a cell's id. */
+/** What the storage itself publishes. Each message is a cell's id, but for those of `asked`. */
 export const TOPICS = {
   /** It has a new page, has been read, or has ended. */
   changed: "cell_changed",
@@ -23,6 +23,10 @@ export const TOPICS = {
   taken: "cell_taken",
   /** One of its approvals has been answered. */
   answered: "cell_answered",
+  /** A result of it is on record. */
+  recorded: "cell_recorded",
+  /** A user's approvals or standing answers have changed. The message is the user, as JSON. */
+  asked: "user_asked",
 } as const;
 
 export interface Page {

@@ -57,8 +57,11 @@ export interface RunStorage {
   find(id: string): Promise<RunRow | undefined>;
   /** Oldest first. */
   chain(id: string): Promise<CellHead[]>;
-  /** Enough to tell what changes: up to `limit` cells that started since that time, and as many that are not collected. */
-  pulse(since: number, limit: number): Promise<RunPulse[]>;
+  /**
+   * Enough to tell what changes: up to `limit` cells that started since that time, and about as many that are not
+   * collected. Of the others that a cluster holds, only those that are `named`.
+   */
+  pulse(since: number, limit: number, named?: readonly string[]): Promise<RunPulse[]>;
   /** Fails the open cells of dead processes. Returns the ids of those that are durable, which wait to be adopted. */
   settle(): Promise<string[]>;
   /** Asks the process of an open cell to terminate it. That sees it at its next save, or in `stopping`. */

@@ -11,6 +11,7 @@ import type { DialectName } from "../dialects/dialect.ts";
 import type { Channel, Feed, PlacementStorage } from "./placements.ts";
 import type { RecordStorage } from "./records.ts";
 import type { RunStorage } from "./runs.ts";
+import type { SeatStorage } from "./seats.ts";
 import type { ChatHead, ListPlace, StoredEntry } from "./transcript.ts";
 
 /** Where a runtime keeps its state. One can serve several runtimes, each on a connection of its own. */
@@ -34,6 +35,7 @@ export interface Storage {
     readonly channel: Channel;
     readonly placements: PlacementStorage;
     readonly records: RecordStorage;
+    readonly seats: SeatStorage;
   };
   /** Tries once to make the changes that wait. Never rejects. */
   flush(): Promise<void>;
@@ -202,6 +204,14 @@ export interface PendingApproval {
 
 export type ApprovalHead = Pick<PendingApproval, "id" | "cellId" | "conversationId" | "user" | "expiresAt">;
 
+/** Each field that is given narrows the choice. */
+export interface ApprovalFilter {
+  ids?: readonly string[] | undefined;
+  cellIds?: readonly string[] | undefined;
+  conversationId?: string | undefined;
+  user?: string | undefined;
+}
+
 /** An answer that holds for every further call of one tool by one user in one project. */
 export interface StandingAnswer {
   id: string;
@@ -223,7 +233,8 @@ export interface ApprovalStorage {
   /** Those that can still be answered, oldest first. With `ids`, only those. */
   pending(ids?: readonly string[]): Promise<PendingApproval[]>;
   /** The same, without reading their arguments. The first to expire comes first. */
-  heads(): Promise<ApprovalHead[]>;
+  heads(filter?: ApprovalFilter, page?: { offset: number; limit: number }): Promise<ApprovalHead[]>;
+  count(filter?: ApprovalFilter): Promise<number>;
   /** False if it is answered, expired or gone. */
   answer(id: string, verdict: Verdict): Promise<boolean>;
   /** The answers to the approvals that this connection has queued, by id. */

@@ -117,7 +117,11 @@ export interface ChatHead {
 }
 
 /** Whose lists have it. A deleted one is its starter's alone. */
-export function usersOf({ user, members = [], deletedAt }: ChatHead): (string | undefined)[] {
+export function usersOf({
+  user,
+  members = [],
+  deletedAt,
+}: Pick<ChatHead, "user" | "members" | "deletedAt">): (string | undefined)[] {
   return deletedAt === undefined ? [user, ...members] : [user];
 }
 

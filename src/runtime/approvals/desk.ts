@@ -40,7 +40,11 @@ export async function answerApprovals(
   if (lasting.size > 0) {
     const answers = [...lasting.values()];
     await Promise.all(answers.map((standing) => storage.stand(standing)));
-    const others = (await storage.pending()).filter((other) => answers.some((standing) => covers(standing, other)));
+    const users = new Set(answers.map(({ user }) => user));
+    const theirs = (await Promise.all([...users].map((user) => storage.heads({ user })))).flat();
+    const others = (await storage.pending(theirs.map(({ id }) => id))).filter((other) =>
+      answers.some((standing) => covers(standing, other)),
+    );
     await Promise.all(others.map((other) => storage.answer(other.id, once)));
   }
   return [...answered];

@@ -1,4 +1,12 @@
-import type { ApprovalHead, ApprovalStorage, Owner, PendingApproval, StandingAnswer, Verdict } from "../storage.ts";
+import type {
+  ApprovalFilter,
+  ApprovalHead,
+  ApprovalStorage,
+  Owner,
+  PendingApproval,
+  StandingAnswer,
+  Verdict,
+} from "../storage.ts";
 
 export class MemoryApprovals implements ApprovalStorage {
   readonly #queue = new Map<string, PendingApproval>();
@@ -18,11 +26,23 @@ export class MemoryApprovals implements ApprovalStorage {
     return structuredClone([...this.#queue.values()].filter(({ id }) => wanted.has(id) && this.#isPending(id)));
   }
 
-  async heads(): Promise<ApprovalHead[]> {
+  async heads(
+    { ids, cellIds, conversationId, user }: ApprovalFilter = {},
+    { offset, limit } = { offset: 0, limit: Infinity },
+  ): Promise<ApprovalHead[]> {
     return [...this.#queue.values()]
-      .filter(({ id }) => this.#isPending(id))
+      .filter(
+        ({ id, cellId = "" }) =>
+          this.#isPending(id) && (ids?.includes(id) ?? true) && (cellIds?.includes(cellId) ?? true),
+      )
+      .filter((one) => (conversationId ?? one.conversationId) === one.conversationId && (user ?? one.user) === one.user)
       .map(({ id, cellId, conversationId, user, expiresAt }) => ({ id, cellId, conversationId, user, expiresAt }))
-      .sort((a, b) => a.expiresAt - b.expiresAt);
+      .sort((a, b) => a.expiresAt - b.expiresAt)
+      .slice(offset, offset + limit);
+  }
+
+  async count(filter?: ApprovalFilter): Promise<number> {
+    return (await this.heads(filter)).length;
   }
 
   async answer(id: string, verdict: Verdict): Promise<boolean> {

@@ -1,9 +1,20 @@
 import { TOPICS } from "../placements.ts";
-import type { ApprovalHead, ApprovalStorage, Owner, PendingApproval, StandingAnswer, Verdict } from "../storage.ts";
-import { type Database, decode, encode } from "./database.ts";
+import type {
+  ApprovalFilter,
+  ApprovalHead,
+  ApprovalStorage,
+  Owner,
+  PendingApproval,
+  StandingAnswer,
+  Verdict,
+} from "../storage.ts";
+import { type Database, decode, encode, marksFor, type Parameter } from "./database.ts";
 import { deadAmong, rouse } from "./owners.ts";
 import { ofConversation, ofOwn, type Scope } from "./scopes.ts";
 import type { Writer } from "./writer.ts";
+
+/** A statement takes only so many parameters. */
+const IDS_AT_ONCE = 10_000;
 
 interface Row {
   json: string;
@@ -26,7 +37,7 @@ export class SqlApprovals implements ApprovalStorage {
     private readonly writer: Writer,
   ) {}
 
-  enqueue(approval: PendingApproval, durable: boolean): Promise<PendingApproval> {
+  async enqueue(approval: PendingApproval, durable: boolean): Promise<PendingApproval> {
     const { id, cellId = null, expiresAt } = approval;
     const { process } = this.database;
     const scope = ofConversation(approval.conversationId, [cellId ?? id]);
@@ -50,37 +61,48 @@ export class SqlApprovals implements ApprovalStorage {
       );
       return approval;
     });
-    return entry.finally(() => this.#entering.get(id) === scope && this.#entering.delete(id));
+    const queued = await entry.finally(() => this.#entering.get(id) === scope && this.#entering.delete(id));
+    this.database.channel?.publish(TOPICS.asked, encode(approval.user));
+    return queued;
   }
 
   async pending(ids?: readonly string[]): Promise<PendingApproval[]> {
-    const rows = await this.#open<Row>("json", ids);
+    const rows = ids ? [] : await this.#open<Row>("json", {}, "order by length(id), id");
+    for (let from = 0; ids && from < ids.length; from += IDS_AT_ONCE) {
+      rows.push(
+        ...(await this.#open<Row>("json", { ids: ids.slice(from, from + IDS_AT_ONCE) }, "order by length(id), id")),
+      );
+    }
     return rows.map(({ json }): PendingApproval => JSON.parse(json)).sort((a, b) => a.createdAt - b.createdAt);
   }
 
-  async heads(): Promise<ApprovalHead[]> {
-    const rows = await this.#open<HeadRow>("id, cell, conversation, member, expires_at");
-    return rows
-      .map(({ id, cell, conversation, member, expires_at }) => ({
-        id,
-        cellId: cell ?? undefined,
-        conversationId: decode(conversation) as string,
-        user: decode<string>(member),
-        expiresAt: expires_at,
-      }))
-      .sort((a, b) => a.expiresAt - b.expiresAt);
+  async heads(filter: ApprovalFilter = {}, page?: { offset: number; limit: number }): Promise<ApprovalHead[]> {
+    const order = `order by expires_at, length(id), id ${page ? `limit ${page.limit} offset ${page.offset}` : ""}`;
+    const rows = await this.#open<HeadRow>("id, cell, conversation, member, expires_at", filter, order);
+    return rows.map(({ id, cell, conversation, member, expires_at }) => ({
+      id,
+      cellId: cell ?? undefined,
+      conversationId: decode(conversation) as string,
+      user: decode<string>(member),
+      expiresAt: expires_at,
+    }));
+  }
+
+  async count(filter: ApprovalFilter = {}): Promise<number> {
+    return (await this.#open<{ total: number }>("count(*) as total", filter))[0]?.total ?? 0;
   }
 
   async answer(id: string, verdict: Verdict): Promise<boolean> {
     const row = await this.writer.within(this.#scopeOf(id), true, async (sql) => {
-      const [row] = await sql.all<{ cell: string | null }>(
-        "update approvals set verdict = ? where id = ? and verdict is null and expires_at > ? returning cell",
+      const [row] = await sql.all<{ cell: string | null; member: string }>(
+        "update approvals set verdict = ? where id = ? and verdict is null and expires_at > ? returning cell, member",
         ...[encode(verdict), id, Date.now()],
       );
       if (row?.cell) await rouse(sql, "cell = ?", row.cell);
       return row;
     });
     if (row?.cell) this.database.channel?.publish(TOPICS.answered, row.cell);
+    if (row) this.database.channel?.publish(TOPICS.asked, row.member);
     return row !== undefined;
   }
 
@@ -96,9 +118,7 @@ export class SqlApprovals implements ApprovalStorage {
 
   async dequeue(id: string): Promise<void> {
     // A process that has lost the cell must leave its approval to the new owner.
-    await this.writer.within(this.#scopeOf(id), false, async (sql) =>
-      sql.send("delete from approvals where id = ? and process = ?", id, this.database.process),
-    );
+    await this.#change(this.#scopeOf(id), false, "delete from approvals where id = ? and process = ?", id, this.database.process);
   }
 
   async standing(owner?: Owner): Promise<StandingAnswer[]> {
@@ -114,36 +134,47 @@ export class SqlApprovals implements ApprovalStorage {
   }
 
   async stand(answer: StandingAnswer): Promise<void> {
-    await this.writer.within(ofOwn("standing", answer.id), true, (sql) =>
-      sql.run(
-        "insert into standing_answers values (?, ?, ?, ?) on conflict (id) do update set json = excluded.json",
-        ...[answer.id, encode(answer.user), encode(answer.conversationId), encode(answer)],
-      ),
+    await this.#change(ofOwn("standing", answer.id),
+      true,
+      "insert into standing_answers values (?, ?, ?, ?) on conflict (id) do update set json = excluded.json",
+      ...[answer.id, encode(answer.user), encode(answer.conversationId), encode(answer)],
     );
   }
 
-  async revoke(id: string): Promise<boolean> {
-    return (
-      (await this.writer.within(ofOwn("standing", id), true, (sql) =>
-        sql.run("delete from standing_answers where id = ?", id),
-      )) > 0
-    );
+  revoke(id: string): Promise<boolean> {
+    return this.#change(ofOwn("standing", id), true, "delete from standing_answers where id = ?", id);
   }
 
   #scopeOf(id: string): Scope {
     return this.#entering.get(id) ?? { whole: { approval: id }, parts: [] };
   }
 
-  async #open<Columns>(columns: string, ids?: readonly string[]): Promise<Columns[]> {
-    type Owned = Columns & { process: string; durable: number };
+  async #open<Columns>(columns: string, filter: ApprovalFilter, rest = ""): Promise<Columns[]> {
+    const { ids, cellIds, conversationId, user } = filter;
+    if (ids?.length === 0 || cellIds?.length === 0) return [];
+    const one = (text: string | undefined): string[] | undefined => (text === undefined ? undefined : [encode(text)]);
+    const wanted = Object.entries({ id: ids, cell: cellIds, conversation: one(conversationId), member: one(user) });
+    const given = wanted.filter((pair): pair is [string, string[]] => pair[1] !== undefined);
     await this.writer.flush();
-    const query = `select process, durable, ${columns} from approvals where verdict is null and expires_at > ?`;
-    const rows = await this.database.read(async (sql) => {
-      if (!ids) return sql.all<Owned>(`${query} order by length(id), id`, Date.now());
-      return (await Promise.all(ids.map((id) => sql.all<Owned>(`${query} and id = ?`, Date.now(), id)))).flat();
+    return this.database.read(async (sql) => {
+      const dead = await deadAmong(sql, await sql.all("select distinct process from approvals where durable = 0"));
+      const conditions = [
+        ...given.map(([column, values]) => `and ${column} in (${marksFor(values)})`),
+        ...(dead.length > 0 ? [`and (durable = 1 or process not in (${marksFor(dead)}))`] : []),
+      ];
+      return sql.all<Columns>(
+        `select ${columns} from approvals where verdict is null and expires_at > ? ${conditions.join(" ")} ${rest}`,
+        ...[Date.now(), ...given.flatMap(([, values]) => values), ...dead],
+      );
     });
-    const mortal = rows.filter(({ durable }) => durable === 0);
-    const dead = mortal.length > 0 ? await this.database.read((sql) => deadAmong(sql, mortal)) : [];
-    return rows.filter(({ process, durable }) => durable === 1 || !dead.includes(process));
+  }
+
+  /** Of one row. False if there is none. */
+  async #change(scope: Scope, sync: boolean, text: string, ...parameters: Parameter[]): Promise<boolean> {
+    const [row] = await this.writer.within(scope, sync, (sql) =>
+      sql.all<{ member: string }>(`${text} returning member`, ...parameters),
+    );
+    if (row) this.database.channel?.publish(TOPICS.asked, row.member);
+    return row !== undefined;
   }
 }

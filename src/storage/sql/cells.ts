@@ -48,6 +48,9 @@ export const IN_CHAIN = "(id = ? or (chain = ? and chain <> id))";
 export const ADOPTABLE = "durable = 1 and status = 'open'";
 
 export class SqlCells implements CellStorage {
+  /** Those whose end has taken approvals out of the queue. */
+  readonly #withdrawing = new WeakSet<CellRecord>();
+
   constructor(
     private readonly database: Database,
     private readonly writer: Writer,
@@ -63,6 +66,7 @@ export class SqlCells implements CellStorage {
     );
     if (result !== "saved") return result;
     cell.epoch ||= 1;
+    if (this.#withdrawing.delete(cell)) this.database.channel?.publish(TOPICS.asked, encode(cell.owner.user));
     if (cell.feed?.confirm()) this.database.channel?.publish(TOPICS.changed, cell.id);
     return result;
   }
@@ -154,6 +158,7 @@ export class SqlCells implements CellStorage {
       },
     );
     tellTaken(this.database, taken);
+    this.database.channel?.publish(TOPICS.asked, encode(owner.user));
   }
 
   async saveCall(call: DirectCall, sync: boolean): Promise<void> {
@@ -243,7 +248,9 @@ export class SqlCells implements CellStorage {
       );
     }
     if (ends && row && isPlaced) sql.send("update placements set worker = null where cell = ?", id);
-    if (ends && row && (cell.durable || isPlaced)) sql.send("delete from approvals where cell = ?", id);
+    if (ends && row && (cell.durable || isPlaced) && (await sql.run("delete from approvals where cell = ?", id)) > 0) {
+      this.#withdrawing.add(cell);
+    }
     if (ends && writes?.size) await this.conversations.merge(sql, cell.owner, writes);
     return "saved";
   }

@@ -86,6 +86,11 @@ export function shortened(name: string): string {
   return encode(`${name.slice(0, 32)}#${createHash("sha256").update(key).digest("base64")}`);
 }
 
+/** For `in (…)`. */
+export function marksFor(values: readonly unknown[]): string {
+  return values.map(() => "?").join();
+}
+
 export function ownerKey({ conversation, user }: Owner): [conversation: string, member: string] {
   return [encode(conversation), encode(user)];
 }

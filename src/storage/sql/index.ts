@@ -7,6 +7,7 @@ import { type Database, isShared } from "./database.ts";
 import { SqlPlacements } from "./placements.ts";
 import { sqlRecords } from "./records.ts";
 import { SqlRuns } from "./runs.ts";
+import { SqlSeats } from "./seats.ts";
 import { sweep } from "./sweep.ts";
 import { SqlTypes } from "./types.ts";
 import { Writer } from "./writer.ts";
@@ -22,6 +23,7 @@ export function sqlStorage(database: Database): Storage {
         channel: database.channel,
         placements: new SqlPlacements(database, writer, cells),
         records: sqlRecords(database, writer, database.channel),
+        seats: new SqlSeats(database, writer),
       },
     }),
     conversations,

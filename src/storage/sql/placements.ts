@@ -196,6 +196,7 @@ export class SqlPlacements implements PlacementStorage {
       );
       sql.send("update cells set result_chars = result_chars + ? where id = ?", tally.resultChars, id);
     });
+    this.database.channel?.publish(TOPICS.recorded, id);
   }
 
   wakes(limit: number, retryMs: number): Promise<Wake[]> {

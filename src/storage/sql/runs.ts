@@ -1,5 +1,6 @@
 // Every index of runs has origin and status before the time. A list is the merge of one range for each pair of the two
 // that its filters allow, so it reads as many keys as it gives, however rare they are.
+import { CLUSTER } from "../placements.ts";
 import {
   folded,
   type RunKey,
@@ -12,7 +13,7 @@ import {
 } from "../runs.ts";
 import { CELL_STATUSES, type CellHead, ORIGINS } from "../storage.ts";
 import { ADOPTABLE, HEAD, type HeadRow, headOf, IN_CHAIN, type SqlCells } from "./cells.ts";
-import { type Database, decode, encode, nameKey, type Parameter, type Sql } from "./database.ts";
+import { type Database, decode, encode, marksFor, nameKey, type Parameter, type Sql } from "./database.ts";
 import { orphans, releaseDead } from "./owners.ts";
 import { ofCell } from "./scopes.ts";
 import type { Writer } from "./writer.ts";
@@ -63,18 +64,21 @@ export class SqlRuns implements RunStorage {
     return (await this.#read((sql) => sql.all<HeadRow>(inOrder, id, id))).map(headOf);
   }
 
-  async pulse(since: number, limit: number): Promise<RunPulse[]> {
+  async pulse(since: number, limit: number, named: readonly string[] = []): Promise<RunPulse[]> {
     const select = "select id, member, status, entries, process from cells where";
     const rows = await this.database.read(async (sql) => [
       ...(await sql.all<Row>(`${select} created_at >= ? order by created_at desc limit ?`, since, limit)),
-      ...(await sql.all<Row>(`${select} process is not null limit ?`, limit)),
+      // Two ranges of an index, where `<>` would read all of it.
+      ...(await sql.all<Row>(`${select} process < ? order by process limit ?`, CLUSTER, limit)),
+      ...(await sql.all<Row>(`${select} process > ? order by process limit ?`, CLUSTER, limit)),
+      ...(named.length > 0 ? await sql.all<Row>(`${select} id in (${marksFor(named)})`, ...named) : []),
     ]);
     return rows.map(({ id, member, status, entries, process }) => ({
       id,
       user: decode(member),
       status,
       entries,
-      isHeld: process !== null,
+      isHeld: process !== null && process !== CLUSTER,
     }));
   }
 

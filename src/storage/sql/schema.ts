@@ -116,6 +116,13 @@ export const MIGRATIONS: readonly string[] = [
   -- Only of a placed cell, whose results are recorded by front ends.
   alter table cells add column result_chars bigint;
   create index approvals_of_cell on approvals (cell) where cell is not null;
+  create index approvals_open on approvals (expires_at) where verdict is null;
+  create index approvals_open_by_member on approvals (member, expires_at) where verdict is null;
+  create index approvals_open_by_conversation on approvals (conversation, expires_at) where verdict is null;
+  create index approvals_mortal on approvals (process) where durable = 0;
+  -- The front end that answers for a chat or a playground run.
+  create table seats (id text primary key, process text not null);
+  create index seats_taken on seats (process);
 
   -- What front ends have in common: tokens, sign-ins, sessions, and calls between two requests.
   create table records (

@@ -1,7 +1,7 @@
 import { IN_CHAIN } from "./cells.ts";
 import { eraseValues } from "./conversations.ts";
 import { type Database, isShared, type Sql } from "./database.ts";
-import { CELL_PARTS, releaseDead } from "./owners.ts";
+import { CELL_PARTS, deadAmong, processesIn, releaseDead } from "./owners.ts";
 import { ofOwn, type Scope } from "./scopes.ts";
 import type { Writer } from "./writer.ts";
 
@@ -75,5 +75,9 @@ export async function sweep(database: Database, writer: Writer, before: number):
   await removeAll(STALE_CALLS, deleting("direct_calls where id = ? and at"), ofPart);
   await removeAll(STALE_APPROVALS, deleting("approvals where id = ? and expires_at"), ofPart);
   await removeAll(STALE_RECORDS, deleting("records where name = ? and expires_at"));
-  if (isShared(database)) await database.sweep();
+  if (!isShared(database)) return;
+  for (const process of await database.read(async (sql) => deadAmong(sql, await processesIn(sql, "seats")))) {
+    await database.change("delete from seats where process = ?", process);
+  }
+  await database.sweep();
 }

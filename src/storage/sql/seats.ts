@@ -1,0 +1,71 @@
+import type { SeatStorage } from "../seats.ts";
+import { type Database, marksFor, type Sql } from "./database.ts";
+import { deadAmong, processesIn } from "./owners.ts";
+import { ofOwn } from "./scopes.ts";
+import type { Writer } from "./writer.ts";
+
+const IDLE_CHAT = "select id from chats where id = ? and coalesce(process, '') <> ?";
+
+interface Row {
+  id: string;
+  process: string;
+}
+
+export class SqlSeats implements SeatStorage {
+  readonly process: string;
+
+  constructor(
+    private readonly database: Database,
+    private readonly writer: Writer,
+  ) {
+    this.process = database.process;
+  }
+
+  async take(id: string, from?: string): Promise<string | undefined> {
+    const holderIn = async (sql: Sql): Promise<string | undefined> => {
+      const [row] = await sql.all<Row>("select process from seats where id = ?", id);
+      if (!row || !(await sql.isAlive(row.process))) return undefined;
+      return row.process === from && (await sql.all(IDLE_CHAT, id, from)).length > 0 ? undefined : row.process;
+    };
+    const take = async (sql: Sql): Promise<string | undefined> => {
+      const holder = await holderIn(sql);
+      if (holder) return holder;
+      await sql.run(
+        "insert into seats values (?, ?) on conflict (id) do update set process = excluded.process",
+        ...[id, this.process],
+      );
+      return undefined;
+    };
+    // Looking first takes no lock, and mostly somebody has it.
+    const holder = (await this.database.read(holderIn)) ?? (await this.writer.within(ofOwn("chat", id), true, take));
+    return holder === this.process ? undefined : holder;
+  }
+
+  async leave(id: string): Promise<void> {
+    await this.writer.within(ofOwn("chat", id), false, (sql) => sql.run("delete from seats where id = ? and process = ?", id, this.process));
+  }
+
+  holders(): Promise<string[]> {
+    return this.database.read(async (sql) => {
+      const rows = await processesIn(sql, "seats");
+      const gone = [this.process, ...(await deadAmong(sql, rows))];
+      return rows.map(({ process }) => process).filter((process) => !gone.includes(process));
+    });
+  }
+
+  async busy(ids: readonly string[]): Promise<string[]> {
+    if (ids.length === 0) return [];
+    return this.database.read(async (sql) => {
+      const rows = await sql.all<Row>(
+        `select id, process from seats join chats using (id, process) where id in (${marksFor(ids)})`,
+        ...ids,
+      );
+      const dead = await deadAmong(sql, rows);
+      return rows.filter(({ process }) => !dead.includes(process)).map(({ id }) => id);
+    });
+  }
+
+  isAlive(process: string): Promise<boolean> {
+    return this.database.read((sql) => sql.isAlive(process));
+  }
+}
