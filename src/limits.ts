@@ -162,6 +162,7 @@ export const LIMITS = {
   quietStreamMs: 15_000,
   keptEvents: 10_000,
   keptEventChars: 16 * MiB,
+  silentFrontEndMs: 3000,
   titleChars: 200,
   roomMembers: 50,
   queuedMessages: 20,

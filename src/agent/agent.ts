@@ -117,6 +117,10 @@ export async function agentOn(
       return chat;
     },
     list: ({ deleted = false, limit = 100 } = {}) => purging.then(() => storage.chats.list(deleted, limit)),
+    forget(id) {
+      const chat = chats.get(id);
+      if (chat?.isTakenUp && !chat.isBusy && chats.delete(id)) void chat.close();
+    },
     watch: (watcher) => void host.watchers.push(watcher),
     async close() {
       await Promise.all([purging, ...Array.from(chats.values(), (chat) => chat.close())]);

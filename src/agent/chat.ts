@@ -11,7 +11,8 @@ import type { Conversation, DialectName, ToolDeclaration } from "../runtime/type
 import type { ChatHead, StoredEntry } from "../storage/transcript.ts";
 import { answerCutOff } from "./cut-off.ts";
 import { estimate, historyOf, tokensOf } from "./history.ts";
-import { Member } from "./member.ts";
+import { leftCells } from "./left-cells.ts";
+import { Member, type MemberOptions } from "./member.ts";
 import { Questions } from "./questions.ts";
 import { markOf, type Transcript } from "./transcript.ts";
 import { Turn } from "./turn.ts";
@@ -39,6 +40,7 @@ export class LiveChat implements Chat {
   /** Whoever holds the conversation next makes these first, so that they need not wait for a turn to end. */
   readonly #amendments = new Set<() => void>();
   #refreshing: Promise<void> | undefined;
+  #takingUp: Promise<unknown> | undefined;
   #queue: Promise<unknown> = Promise.resolve();
   #queued = 0;
   /** How many switches of the model wait in the queue. */
@@ -73,6 +75,10 @@ export class LiveChat implements Chat {
     return this.#queued === 0 && this.#listeners.size === 0 && !hasCells;
   }
 
+  get isTakenUp(): boolean {
+    return this.#takingUp !== undefined;
+  }
+
   get context(): { tokens: number; window: number } {
     const tokens = tokensOf(
       historyOf(this.entries, this.head),
@@ -94,6 +100,19 @@ export class LiveChat implements Chat {
   /** Whether that user can have a turn or a cell in it, in this process. */
   hasMet(user: string): boolean {
     return this.#members.has(user) || [...this.#turns.keys()].some((turn) => turn.user === user);
+  }
+
+  async takeUp(): Promise<void> {
+    const { cluster } = this.host.services;
+    this.#takingUp ??= Promise.all(
+      (cluster ? leftCells(this.entries) : []).map((cell) =>
+        this.#member(cell.user).follow(cell, this.#options(cell.user)),
+      ),
+    );
+    await this.#takingUp.catch((error) => {
+      this.#takingUp = undefined;
+      throw error;
+    });
   }
 
   async tools(user?: string): Promise<ToolDeclaration[]> {
@@ -314,10 +333,14 @@ export class LiveChat implements Chat {
   }
 
   #open(user: string | undefined): Promise<Conversation> {
+    return this.#member(user).open(this.#options(user));
+  }
+
+  #options(user: string | undefined): MemberOptions {
     const { dialect, head, host } = this;
     const audio = this.#usableModel()?.audio ?? false;
     const selection = { ...head.selection, deferred: host.deferred?.() ?? head.selection.deferred };
-    return this.#member(user).open({ project: host.projectOf(user), dialect, audio, selection });
+    return { project: host.projectOf(user), dialect, audio, selection };
   }
 
   /** A conversation whose model has left the config can still be read, and given another. */

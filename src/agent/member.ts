@@ -3,12 +3,15 @@ import { clip } from "../catalog/schema/json-schema.ts";
 import { isUnderWay } from "../dialects/result.ts";
 import { LIMITS } from "../limits.ts";
 import type { Services } from "../runtime/context.ts";
-import { openConversation } from "../runtime/conversation.ts";
+import { openContext, openConversation } from "../runtime/conversation.ts";
 import { Notes } from "../runtime/notes.ts";
 import type { CallResult, Conversation, ConversationEvent, ToolCall } from "../runtime/types.ts";
 import type { CallRow, Note, ResultEntry } from "../storage/transcript.ts";
+import type { LeftCell } from "./left-cells.ts";
+import type { ChatEvent } from "./types.ts";
 
-type Options = Omit<Parameters<typeof openConversation>[1], "id" | "user">;
+type MemberEvent = ConversationEvent | Omit<ChatEvent & { type: "cell_found" }, "user">;
+export type MemberOptions = Omit<Parameters<typeof openConversation>[1], "id" | "user">;
 
 export class Member {
   /** While it is set, the notes of a cell outlast the cell. */
@@ -19,13 +22,15 @@ export class Member {
   readonly #running = new Set<string>();
   /** By cell: the calls that an earlier result has a row for. */
   readonly #reported = new Map<string, Set<string>>();
+  /** By cell, while it is being taken up: the notes that the model has read since its last result. */
+  readonly #told = new Map<string, string[]>();
   #conversation: Conversation | undefined;
 
   constructor(
     private readonly services: Services,
     private readonly id: string,
     readonly user: string | undefined,
-    private readonly forward: (event: ConversationEvent) => void,
+    private readonly forward: (event: MemberEvent) => void,
   ) {}
 
   get running(): string[] {
@@ -37,15 +42,41 @@ export class Member {
   }
 
   /** The options can differ from turn to turn. Cells and events belong to the member, whichever handle made them. */
-  async open(options: Options): Promise<Conversation> {
+  async open(options: MemberOptions): Promise<Conversation> {
     const { services, id, user } = this;
     const conversation = await openConversation(services, { ...options, id, user, origin: "agent" });
     this.#conversation = conversation.on("event", this.#hear);
     return conversation;
   }
 
+  /** Goes on with a cell on the workers where the transcript has left it. */
+  async follow({ cellId, callId, reported, told }: LeftCell, options: MemberOptions): Promise<void> {
+    const { services, id, user } = this;
+    const head = await services.storage.cells.head(cellId);
+    if (!head?.durable || head.collected || this.#running.has(cellId)) return;
+    this.#reported.set(cellId, reported);
+    if (head.status !== "open") return;
+    await this.open(options);
+    const context = await openContext(services, { ...options, id, user, origin: "agent" });
+    this.#told.set(cellId, told);
+    this.#origins.set(cellId, callId);
+    const cell = await services.cluster?.follow(context, cellId).finally(() => this.#told.delete(cellId));
+    if (!cell || cell.outcome) return this.#notes.drop(cellId);
+    const calls = cell.toolCalls();
+    this.#running.add(cellId);
+    this.forward({
+      type: "cell_found",
+      cellId,
+      callId,
+      calls: calls.filter((call) => !reported.has(call.id)),
+      callCount: calls.length,
+    });
+  }
+
   close(): void {
     this.#conversation?.off("event", this.#hear);
+    // With nobody here to ask, its questions would be declined.
+    for (const cellId of this.#running) this.services.cluster?.unfollow(cellId);
   }
 
   interrupt(): void {
@@ -90,10 +121,19 @@ export class Member {
     } else if (event.type === "note") {
       // The runtime would add it to the next result. Here it goes with the next request, which may come first.
       this.services.sessions.of({ conversation: this.id, user: this.user }).notes.drop(event.cellId);
+      if (this.#wasTold(event)) return;
       this.#notes.add(event.cellId, event.text);
     }
     this.forward(event);
   };
+
+  /** A cell that is taken up gives its notes again, from its last result on. */
+  #wasTold({ cellId, text }: { cellId: string; text: string }): boolean {
+    const told = this.#told.get(cellId) ?? [];
+    const index = told.findIndex((read) => read.endsWith(clip(text, LIMITS.noteChars).toWellFormed()));
+    if (index >= 0) told.splice(0, index + 1);
+    return index >= 0;
+  }
 }
 
 function hasEnded({ status }: ToolCall): boolean {

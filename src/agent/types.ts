@@ -1,6 +1,6 @@
 import type { Selection } from "../catalog/selection.ts";
 import type { Elicitation, ElicitationAnswer } from "../catalog/tool.ts";
-import type { ConversationEvent, DialectName, ToolDeclaration } from "../runtime/types.ts";
+import type { ConversationEvent, DialectName, ToolCall, ToolDeclaration } from "../runtime/types.ts";
 import type { ChatHead, StoredEntry } from "../storage/transcript.ts";
 
 /** One question of an `AskUserQuestion` call. The person may also answer in their own words. */
@@ -24,6 +24,8 @@ export type ChatEvent = { user: string | undefined } & (
   | { type: "retry"; attempt: number; attempts: number; waitMs: number; reason: string }
   | { type: "entry"; entry: StoredEntry }
   | { type: "cleared" }
+  /** In place of `cell_started`, for a cell that another process has started. `calls` are those that no result has. */
+  | { type: "cell_found"; cellId: string; callId: string; calls: ToolCall[]; callCount: number }
   | { type: "question"; questionId: string; questions: Question[] }
   /** An MCP server's own question. It too ends with `question_closed`. */
   | { type: "form"; questionId: string; tool: string; form: Elicitation }
@@ -47,6 +49,7 @@ export interface Chat {
   readonly entries: readonly StoredEntry[];
   /** Whether a turn is under way, or a message waits for one. */
   readonly isBusy: boolean;
+  readonly isTakenUp: boolean;
   /** The messages that the model has yet to read, in the order in which it will. */
   readonly queued: readonly { user: string | undefined; text: string }[];
   /** How many tokens the next request will have, roughly, and how many the model takes. */
@@ -54,6 +57,8 @@ export interface Chat {
   readonly dialect: DialectName;
   /** Returns the function that ends the listening. */
   listen(listener: (event: ChatEvent) => void): () => void;
+  /** On a cluster's front end: follows the cells that run on from turns in other processes. It does so once. */
+  takeUp(): Promise<void>;
   /** What the model is declared in that user's next request. */
   tools(user?: string): Promise<ToolDeclaration[]>;
   /**
@@ -99,6 +104,8 @@ export interface Agent {
   open(id: string): Promise<Chat>;
   /** The one that was used last comes first. */
   list(options?: { deleted?: boolean; limit?: number }): Promise<ChatHead[]>;
+  /** Drops it from memory, unless it has a turn here. Its cells run on. */
+  forget(id: string): void;
   /** Hears every conversation, and keeps none of them in memory by that. */
   watch(watcher: (event: ChatEvent, chat: Chat) => void): void;
   /** Ends the turns. */

@@ -63,6 +63,22 @@ class Front implements Cluster, Desk {
     return cell?.outcome ? undefined : cell;
   }
 
+  async follow(context: Context, id: string): Promise<PlacedCell> {
+    this.unfollow(id);
+    context.session.notes.drop(id);
+    const cell = this.#cells.get(id) ?? this.#add(new PlacedCell(this, context, id, false));
+    await cell.mirror.refresh();
+    return cell;
+  }
+
+  unfollow(id: string): void {
+    const cell = this.#cells.get(id);
+    if (!cell || cell.observation) return;
+    this.#cells.delete(id);
+    cell.context.session.remove(id);
+    cell.mirror.asker.close();
+  }
+
   async wait(context: Context, request: Wait, signal: AbortSignal | undefined): Promise<CallResult | undefined> {
     const { cellId: id } = request;
     if (!/^\w+$/.test(id)) return undefined;
@@ -129,10 +145,7 @@ class Front implements Cluster, Desk {
   #add(cell: PlacedCell): PlacedCell {
     for (const other of this.#cells.values()) {
       if (this.#cells.size < LIMITS.followedCells) break;
-      if (other.observation) continue;
-      this.#cells.delete(other.id);
-      other.context.session.remove(other.id);
-      other.mirror.asker.close();
+      this.unfollow(other.id);
     }
     this.#cells.set(cell.id, cell);
     cell.context.session.add(cell.id, cell);

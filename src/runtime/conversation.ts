@@ -29,14 +29,17 @@ import { watched } from "./watch.ts";
 const CANCELLED = "The call was cancelled before it started.";
 const NEW_MEMBERSHIP: Membership = { dialect: "codemode", project: undefined, audio: false };
 
+type Options = ConversationOptions & { selection?: Selection | undefined; origin?: Origin };
+
 /**
  * `runtime.conversation`, for Toolcell's own entry points, whose options need no check. With `options.selection` the
  * conversation has only those tools. A fork keeps it, but it is not stored: give it again on each opening.
  */
-export async function openConversation(
-  services: Services,
-  options: ConversationOptions & { selection?: Selection | undefined; origin?: Origin },
-): Promise<Conversation> {
+export async function openConversation(services: Services, options: Options): Promise<Conversation> {
+  return new Handle(await openContext(services, options));
+}
+
+export async function openContext(services: Services, options: Options): Promise<Context> {
   services.checkOpen();
   const { conversations } = services.storage;
   const owner = { conversation: options.id ?? randomUUID(), user: options.user };
@@ -52,7 +55,7 @@ export async function openConversation(
     conversations.join(owner, { dialect, project, audio }).catch(() => {});
   }
   const session = services.sessions.of(owner);
-  return new Handle({
+  return {
     services,
     session,
     toolbox,
@@ -61,7 +64,7 @@ export async function openConversation(
     audio,
     origin,
     dialect: dialect === "exec" ? exec : codemode,
-  });
+  };
 }
 
 /** The last request's tools for each dialect, as JSON, so that each caller gets a copy of its own. */

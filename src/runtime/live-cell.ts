@@ -42,6 +42,10 @@ export interface Cluster {
   open(context: Context, id: string): LiveCell;
   /** An open cell that this process follows, since it has started it or waited on it. */
   find(id: string): LiveCell | undefined;
+  /** Starts anew to follow an `exec` cell of the context's owner, and reads none of its output. It may have ended. */
+  follow(context: Context, id: string): Promise<LiveCell>;
+  /** Follows it no more, unless it is observed here. It runs on. */
+  unfollow(id: string): void;
   /** Nothing, if the owner has no such cell on the workers, or its end has been read. */
   wait(context: Context, request: Wait, signal: AbortSignal | undefined): Promise<CallResult | undefined>;
   /** As `LiveCell.terminate`, for any cell. False if it is not one of the workers'. */

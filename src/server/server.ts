@@ -64,6 +64,7 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
 
   const close = async (): Promise<void> => {
     const closed = once(server.close(), "close");
+    site?.peers?.close();
     await site?.agent.close();
     await mcp.close();
     streams.abort();

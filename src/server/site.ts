@@ -6,6 +6,7 @@ import type { Services } from "../runtime/context.ts";
 import type { Runtime } from "../runtime/types.ts";
 import type { Hub } from "./hub.ts";
 import type { Log } from "./log.ts";
+import type { Peers } from "./peers.ts";
 import type { Tokens } from "./tokens.ts";
 import type { Role } from "./users.ts";
 
@@ -55,6 +56,8 @@ export interface Site {
   readonly services: Services;
   readonly agent: Agent;
   readonly hub: Hub;
+  /** Absent if the database is for one machine. */
+  readonly peers: Peers | undefined;
   readonly log: Log;
   readonly tokens: Tokens;
   readonly profile: Profile;

@@ -8,6 +8,7 @@ import type { Services } from "../../runtime/context.ts";
 import type { RuntimeOptions } from "../../runtime/types.ts";
 import { Hub } from "../../server/hub.ts";
 import { type Log, logRuntime } from "../../server/log.ts";
+import { Peers } from "../../server/peers.ts";
 import type { Site } from "../../server/site.ts";
 import { FIRST_USER } from "../../server/users.ts";
 import type { RunKey } from "../../storage/runs.ts";
@@ -62,6 +63,9 @@ export async function openSite(
     hasFolder: (user) => projectOfUser(user) === projects.admin,
   });
   const hub = new Hub();
+  const { channel, seats } = shared.storage.shared ?? {};
+  const peers = channel && seats && new Peers(channel, seats);
+  peers?.on("gap", () => hub.publish("resync", {}, () => true));
 
   /** All but what runs in those projects. */
   const endWork = async (user: string, spared: readonly (string | undefined)[] = []): Promise<void> => {
@@ -78,10 +82,11 @@ export async function openSite(
     hub.publish("settings", {}, () => true);
     await following;
   };
+  peers?.handle("dismiss", (user: string) => endWork(user));
   const dismiss = async (user: string): Promise<void> => {
     await tokens.revokeAll(user);
     hub.publish("settings", {}, () => true);
-    await Promise.all([endWork(user), gateway.dismiss(user)]);
+    await Promise.all([endWork(user), peers?.callAll("dismiss", user), gateway.dismiss(user)]);
     await shared.scopes.forget(user);
     await rm(homeOfUser(home, user), { recursive: true, force: true });
   };
@@ -90,6 +95,7 @@ export async function openSite(
     services,
     agent: opened.agent,
     hub,
+    peers,
     dismiss,
     log,
     tokens,

@@ -8,6 +8,7 @@ import { approvalRoutes } from "./approvals/routes.ts";
 import { conversationRoutes } from "./conversations/index.ts";
 import { addDescription } from "./description.ts";
 import { eventRoutes, type StreamOptions } from "./events.ts";
+import { answerForwarded } from "./forwarding.ts";
 import { playgroundRoutes } from "./playground/routes.ts";
 import { ApiError, createRouter, problem, type Router, viewerNow } from "./router.ts";
 import { runRoutes } from "./runs/index.ts";
@@ -49,6 +50,7 @@ export function createApi(site: Site, cookies: Cookies, streams: StreamOptions):
     throw new ApiError(404, "There is no such route. /api/openapi.json lists them.");
   });
   api.onError((error, context) => problem(context, asApiError(error, site.log)));
+  if (site.peers) answerForwarded(site.peers, api);
   return api;
 }
 

@@ -118,7 +118,13 @@ export class SqlApprovals implements ApprovalStorage {
 
   async dequeue(id: string): Promise<void> {
     // A process that has lost the cell must leave its approval to the new owner.
-    await this.#change(this.#scopeOf(id), false, "delete from approvals where id = ? and process = ?", id, this.database.process);
+    await this.#change(
+      this.#scopeOf(id),
+      false,
+      "delete from approvals where id = ? and process = ?",
+      id,
+      this.database.process,
+    );
   }
 
   async standing(owner?: Owner): Promise<StandingAnswer[]> {
@@ -134,7 +140,8 @@ export class SqlApprovals implements ApprovalStorage {
   }
 
   async stand(answer: StandingAnswer): Promise<void> {
-    await this.#change(ofOwn("standing", answer.id),
+    await this.#change(
+      ofOwn("standing", answer.id),
       true,
       "insert into standing_answers values (?, ?, ?, ?) on conflict (id) do update set json = excluded.json",
       ...[answer.id, encode(answer.user), encode(answer.conversationId), encode(answer)],

@@ -42,7 +42,9 @@ export class SqlSeats implements SeatStorage {
   }
 
   async leave(id: string): Promise<void> {
-    await this.writer.within(ofOwn("chat", id), false, (sql) => sql.run("delete from seats where id = ? and process = ?", id, this.process));
+    await this.writer.within(ofOwn("chat", id), false, (sql) =>
+      sql.run("delete from seats where id = ? and process = ?", id, this.process),
+    );
   }
 
   holders(): Promise<string[]> {

@@ -1,7 +1,10 @@
 // Tells each user that their approvals or standing answers have changed. Other processes change them too, so it looks
-// at the database, and this process's events only make it look sooner.
+// at the database, and this process's events only make it look sooner. A database for many machines says whose they are.
 import type { Watcher } from "../../../runtime/session.ts";
+import { type Channel, TOPICS } from "../../../storage/placements.ts";
+import type { Hub } from "../../hub.ts";
 import { maySee, type Site } from "../../site.ts";
+import { coalesced } from "../coalesce.ts";
 import { keyOf } from "./inbox.ts";
 
 const POLL_MS = 1000;
@@ -9,7 +12,11 @@ const GATHER_MS = 100;
 
 /** Returns the function that makes it look soon. */
 export function publishChanges({ hub, services }: Site): () => void {
-  const { approvals } = services.storage;
+  const { approvals, shared } = services.storage;
+  if (shared) {
+    passHints(hub, shared.channel);
+    return () => {};
+  }
   let known = new Map<string | undefined, string>();
   let gathering: NodeJS.Timeout | undefined;
 
@@ -44,4 +51,19 @@ export function publishChanges({ hub, services }: Site): () => void {
     };
   });
   return lookSoon;
+}
+
+/** It costs the same however many approvals wait. After hints that were lost, every stream gets `resync`. */
+function passHints(hub: Hub, channel: Channel): void {
+  const users = new Set<string | undefined>();
+  const tell = coalesced(() => {
+    const changed = new Set(users);
+    users.clear();
+    hub.publish("approvals", {}, ({ user, role }) => role === "admin" || changed.has(user));
+  }, GATHER_MS);
+  channel.subscribe(TOPICS.asked, (json) => {
+    if (json === undefined) return;
+    users.add(JSON.parse(json) ?? undefined);
+    tell();
+  });
 }

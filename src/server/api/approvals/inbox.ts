@@ -1,4 +1,5 @@
 // The queue of all processes on the database, as each viewer may see and answer it.
+import { LRUCache } from "lru-cache";
 import { clip } from "../../../catalog/schema/json-schema.ts";
 import { LIMITS } from "../../../limits.ts";
 import { answerApprovals } from "../../../runtime/approvals/desk.ts";
@@ -8,34 +9,34 @@ import { mayRead } from "../conversations/access.ts";
 import type { Answer, Answered, Approval, ApprovalList, ApprovalQuery, StandingList } from "./schema.ts";
 
 const PREVIEW_CHARS = 200;
+const KEPT_ROWS = 2000;
 
 export class Inbox {
   readonly #storage: Storage;
   /** By key. An approval never changes, and its arguments can take megabytes to read. */
-  readonly #rows = new Map<string, Approval>();
+  readonly #rows = new LRUCache<string, Approval>({ max: KEPT_ROWS });
 
   constructor(private readonly site: Site) {
     this.#storage = site.services.storage;
   }
 
   async list(viewer: Viewer, { conversationId, cellId, offset, limit }: ApprovalQuery): Promise<ApprovalList> {
-    const heads = (await this.#visible(viewer)).filter(
-      (head) =>
-        (conversationId ?? head.conversationId) === head.conversationId && (cellId ?? head.cellId) === head.cellId,
-    );
-    const rows = await this.#rowsOf(heads.slice(offset, offset + limit));
-    return { approvals: await this.#titled(viewer, rows), total: heads.length };
+    const { approvals } = this.#storage;
+    const cellIds = cellId === undefined ? undefined : [cellId].filter((id) => /^\w+$/.test(id));
+    const filter = { user: limitOf(viewer), conversationId, cellIds };
+    const rows = limit > 0 ? await this.#rowsOf(await approvals.heads(filter, { offset, limit })) : [];
+    return { approvals: await this.#titled(viewer, rows), total: await approvals.count(filter) };
   }
 
   async find(viewer: Viewer, key: string): Promise<Approval | undefined> {
-    const ids = (await this.#visible(viewer)).filter((head) => keyOf(head) === key).map(({ id }) => id);
+    const ids = (await this.#named(viewer, new Set([key]))).map(({ id }) => id);
     const rows = (await this.#storage.approvals.pending(ids)).map(rowOf).filter(({ id }) => id === key);
     return (await this.#titled(viewer, rows))[0];
   }
 
   async answer(viewer: Viewer, { ids: keys, approved, reason, scope }: Answer): Promise<Answered> {
     const wanted = new Set(keys);
-    const heads = (await this.#visible(viewer)).filter((head) => wanted.has(keyOf(head)));
+    const heads = await this.#named(viewer, wanted);
     const verdict = { approved, reason: (!approved && reason?.trim()) || undefined, scope };
     const ids = heads.map(({ id }) => id);
     const tools = new Map((await this.#rowsOf(heads)).map(({ id, tool }) => [id, tool]));
@@ -70,19 +71,22 @@ export class Inbox {
   }
 
   async #rowsOf(heads: readonly ApprovalHead[]): Promise<Approval[]> {
-    const unread = heads.filter((head) => !this.#rows.has(keyOf(head))).map(({ id }) => id);
+    const rows = new Map(heads.map((head) => [keyOf(head), this.#rows.get(keyOf(head))]));
+    const unread = heads.filter((head) => !rows.get(keyOf(head))).map(({ id }) => id);
     for (const approval of await this.#storage.approvals.pending(unread)) {
       const row = rowOf(approval);
-      this.#rows.set(row.id, row.argumentChars > LIMITS.rowArgumentChars ? { ...row, args: undefined } : row);
+      if (row.argumentChars > LIMITS.rowArgumentChars) row.args = undefined;
+      rows.set(row.id, row);
+      this.#rows.set(row.id, row);
     }
-    return heads.flatMap((head) => this.#rows.get(keyOf(head)) ?? []);
+    return heads.flatMap((head) => rows.get(keyOf(head)) ?? []);
   }
 
-  async #visible(viewer: Viewer): Promise<ApprovalHead[]> {
-    const heads = await this.#storage.approvals.heads();
-    const open = new Set(heads.map(keyOf));
-    for (const key of this.#rows.keys()) if (!open.has(key)) this.#rows.delete(key);
-    return heads.filter(({ user }) => maySee(viewer, user));
+  async #named(viewer: Viewer, keys: ReadonlySet<string>): Promise<ApprovalHead[]> {
+    const ids = [...keys].flatMap((key) => /^\w+(?:-\d+)?(?=-\w+$)/.exec(key)?.[0].replace("-", "/") ?? []);
+    return (await this.#storage.approvals.heads({ ids, user: limitOf(viewer) })).filter((head) =>
+      keys.has(keyOf(head)),
+    );
   }
 
   /** A title is the start of a message, which is for the conversation's members alone. */
@@ -102,6 +106,11 @@ export class Inbox {
 /** A rebuilt cell can ask for other arguments under the same id. That approval then has another expiry. */
 export function keyOf({ id, expiresAt }: ApprovalHead): string {
   return `${id.replace("/", "-")}-${expiresAt.toString(36)}`;
+}
+
+/** The one user whose approvals the viewer has, unless they have everybody's. */
+function limitOf({ user, role }: Viewer): string | undefined {
+  return role === "admin" ? undefined : user;
 }
 
 function rowOf(approval: PendingApproval): Approval {

@@ -23,10 +23,17 @@ export class Cells {
     return this.#cells.get(id)?.status === "running";
   }
 
-  start({ cellId: id, callId, user }: ChatEvent & { type: "cell_started" }): void {
+  start({ cellId: id, callId, user }: ChatEvent & { type: "cell_started" | "cell_found" }): void {
     this.#cells.set(id, { id, callId, user, status: "running", callCount: 0, rows: new Map(), asking: new Set() });
     const ended = [...this.#cells.values()].filter(({ status }) => status !== "running");
     for (const cell of ended.slice(0, -ENDED_CELLS)) this.#cells.delete(cell.id);
+  }
+
+  find(event: ChatEvent & { type: "cell_found" }): void {
+    const { cellId, user, calls, callCount } = event;
+    this.start(event);
+    for (const call of calls) this.call({ type: "call_ended", cellId, user, call });
+    (this.#cells.get(cellId) as Followed).callCount = callCount;
   }
 
   end({ cellId, status }: ChatEvent & { type: "cell_ended" }): void {

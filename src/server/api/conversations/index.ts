@@ -7,12 +7,14 @@ import { apply, checked, modelsOf } from "./changes.ts";
 import { entryOf, pageOf, type Shown } from "./entries.ts";
 import { Rooms } from "./rooms.ts";
 import * as routes from "./routes.ts";
+import { atSeat } from "./seat.ts";
 
 const CLOSED = "There is no such question for you. It may have been answered, or its turn may have ended.";
 
 export function conversationRoutes(site: Site): Router {
   const rooms = new Rooms(site);
   const router = createRouter();
+  if (site.peers) router.use("/conversations/:id/*", atSeat(site, site.peers));
 
   const send = (chat: Chat, viewer: Viewer, text: string): Promise<void> => {
     if (chat.queued.filter(({ user }) => user === viewer.user).length >= LIMITS.queuedMessages) {
@@ -31,9 +33,9 @@ export function conversationRoutes(site: Site): Router {
     const { deleted, limit, cursor } = context.req.valid("query");
     const [at, id] = cursor?.split("_") ?? [];
     const after = id === undefined ? undefined : { updatedAt: Number(at), id };
-    const heads = await rooms.list(viewer, deleted === "true", limit + 1, after);
-    const conversations = heads.slice(0, limit).map((head) => rooms.describe(viewer, head));
-    const last = heads.length > limit ? conversations.at(-1) : undefined;
+    const found = await rooms.list(viewer, deleted === "true", limit + 1, after);
+    const conversations = found.slice(0, limit);
+    const last = found.length > limit ? conversations.at(-1) : undefined;
     return context.json({ conversations, next: last && `${last.updatedAt}_${last.id}` }, 200);
   });
 
@@ -42,6 +44,7 @@ export function conversationRoutes(site: Site): Router {
     const { message, ...wanted } = context.req.valid("json");
     const { model = site.profile.model, ...changes } = await checked(site, viewer, wanted);
     const chat = await site.agent.create({ selection: site.profile.selection, model, user: viewer.user });
+    await rooms.seat(chat);
     // Setting the members stores it.
     await rooms.change(chat, () => apply(chat, { ...changes, members: changes.members ?? [] }));
     if (message !== undefined) await send(chat, viewer, message);
@@ -51,9 +54,10 @@ export function conversationRoutes(site: Site): Router {
   router.openapi(routes.show, async (context) => {
     const { viewer } = context.var;
     const chat = await rooms.open(viewer, context.req.valid("param").id);
+    const isHeld = !chat.isTakenUp && (await site.peers?.seats.busy([chat.head.id]))?.length === 1;
     const { tokens, window } = chat.context;
     const detail = {
-      ...rooms.describe(viewer, chat.head),
+      ...rooms.describe(viewer, chat.head, isHeld),
       ...pageOf(chat.entries, context.req.valid("query"), { conversationId: chat.head.id, viewer }),
       from: chat.head.from,
       context: { tokens, window: Number.isFinite(window) ? window : undefined },
@@ -116,6 +120,7 @@ export function conversationRoutes(site: Site): Router {
     // A branch whose message is refused would be left behind.
     if (message !== undefined) site.profile.providers.chatModel(parent.head.model);
     const chat = await parent.branch({ before, user: viewer.user });
+    await rooms.seat(chat);
     rooms.of(chat).changed();
     if (message !== undefined) await send(chat, viewer, message);
     return context.json(rooms.describe(viewer, chat.head), 200);

@@ -5,11 +5,10 @@ import type { Chat, ChatEvent } from "../../../agent/types.ts";
 import { clip } from "../../../catalog/schema/json-schema.ts";
 import { LIMITS } from "../../../limits.ts";
 import type { StoredEntry } from "../../../storage/transcript.ts";
-import type { Hub } from "../../hub.ts";
 import type { Viewer } from "../../site.ts";
 import { coalesced } from "../coalesce.ts";
-import { mayRead } from "./access.ts";
 import { Cells } from "./cells.ts";
+import type { News } from "./news.ts";
 import { changesOf, type Step } from "./reply.ts";
 import type { Form, Live, Note, Part, Question, Reply } from "./schema.ts";
 
@@ -40,7 +39,7 @@ export class Room {
 
   constructor(
     private readonly chat: Chat,
-    private readonly hub: Hub,
+    private readonly news: News,
   ) {}
 
   shownTo(viewer: Viewer): Live {
@@ -112,6 +111,9 @@ export class Room {
       case "cell_started":
         this.#cells.start(event);
         break;
+      case "cell_found":
+        this.#cells.find(event);
+        break;
       case "cell_ended":
         this.#cells.end(event);
         break;
@@ -166,18 +168,7 @@ export class Room {
     this.#publish("conversation_reply", { replyId: id, revision: revision + 1, parts });
   }
 
-  /** Who may read is decided when an event is sent, so one who has been removed cannot catch up on it either. */
   #publish(type: string, data?: Omit<Step, "conversationId">): void {
-    const { chat } = this;
-    this.hub.publish(type, { conversationId: chat.head.id, ...data }, readersOf(new WeakRef(chat)));
+    this.news.tell(type, this.chat, data);
   }
-}
-
-/** The hub keeps events for long, and must not keep their transcripts in memory. */
-function readersOf(chat: WeakRef<Chat>): (viewer: Viewer) => boolean {
-  const known = chat.deref()?.head;
-  return (viewer) => {
-    const head = chat.deref()?.head ?? known;
-    return head !== undefined && mayRead(viewer, head);
-  };
 }

@@ -5,6 +5,7 @@ import { byRecency, type ChatHead, type ListPlace } from "../../../storage/trans
 import type { Site, Viewer } from "../../site.ts";
 import { ApiError } from "../router.ts";
 import { mayManage, mayRead } from "./access.ts";
+import { News } from "./news.ts";
 import { Room } from "./room.ts";
 import type { Conversation } from "./schema.ts";
 
@@ -17,14 +18,16 @@ export class Rooms {
   readonly #startedAt = Date.now();
   /** It outlasts a poll, so that a stream that is resumed hears of what has changed while nobody listened. */
   #seen = new Map<string, number>();
+  readonly #news: News;
 
   constructor(private readonly site: Site) {
+    this.#news = new News(site);
     site.agent.watch((event, chat) => this.of(chat).hear(event));
     site.hub.whileHeard(() => this.#poll());
   }
 
   of(chat: Chat): Room {
-    const room = this.#rooms.get(chat) ?? new Room(chat, this.site.hub);
+    const room = this.#rooms.get(chat) ?? new Room(chat, this.#news);
     this.#rooms.set(chat, room);
     return room;
   }
@@ -37,25 +40,37 @@ export class Rooms {
     throw new ApiError(404, "There is no such conversation, or you are not a member of it.");
   }
 
+  /** For one that is new, before anything is live in it. */
+  async seat(chat: Chat): Promise<void> {
+    const { id } = chat.head;
+    const seats = this.site.peers?.seats;
+    // A branch is in its owner's list already, so a page may have been quicker.
+    const other = await seats?.take(id);
+    if (other) await seats?.take(id, other);
+    await chat.takeUp();
+  }
+
   async manage(viewer: Viewer, id: string): Promise<Chat> {
     const chat = await this.open(viewer, id);
     if (mayManage(viewer, chat.head)) return chat;
     throw new ApiError(403, `Only ${chat.head.user ?? "an administrator"} can do this in this conversation.`);
   }
 
-  async list(viewer: Viewer, deleted: boolean, limit: number, after: ListPlace | undefined): Promise<ChatHead[]> {
+  async list(viewer: Viewer, deleted: boolean, limit: number, after: ListPlace | undefined): Promise<Conversation[]> {
     const users = viewer.role === "admin" ? [viewer.user, undefined] : [viewer.user];
     const { chats } = this.site.services.storage;
     const lists = await Promise.all(users.map((user) => chats.listOf(user, deleted, limit, after)));
-    return [...new Map(lists.flat().map((head) => [head.id, head])).values()].sort(byRecency).slice(0, limit);
+    const heads = [...new Map(lists.flat().map((head) => [head.id, head])).values()].sort(byRecency).slice(0, limit);
+    const held = new Set(await this.site.peers?.seats.busy(heads.map(({ id }) => id)));
+    return heads.map((head) => this.describe(viewer, head, held.has(head.id)));
   }
 
-  describe(viewer: Viewer, head: ChatHead): Conversation {
+  describe(viewer: Viewer, head: ChatHead, isHeld = false): Conversation {
     const { id, title, user, members = [], parent, model, selection, createdAt, updatedAt, deletedAt } = head;
     const { input, cacheRead, cacheWrite, output, cost } = head.usage;
     return {
       ...{ id, title, starter: user, members: [...members], parent, model, dialect: this.#dialectOf(model) },
-      ...{ codemode: selection.codemode, busy: this.#busy.has(id), canManage: mayManage(viewer, head) },
+      ...{ codemode: selection.codemode, busy: isHeld || this.#busy.has(id), canManage: mayManage(viewer, head) },
       usage: { input: input + cacheRead + cacheWrite, cached: cacheRead, output, cost: cost.total },
       ...{ createdAt, updatedAt, deletedAt },
     };
@@ -67,7 +82,7 @@ export class Rooms {
     try {
       await make();
     } finally {
-      this.#tell(chat.head.id, before, { ...chat.head });
+      this.#news.changed(chat.head, before);
     }
   }
 
@@ -103,11 +118,6 @@ export class Rooms {
     }
   }
 
-  #tell(conversationId: string, ...heads: ChatHead[]): void {
-    const isFor = (viewer: Viewer): boolean => heads.some((head) => mayRead(viewer, head));
-    this.site.hub.publish("conversation", { conversationId }, isFor);
-  }
-
   /** For what other processes do. */
   #poll(): () => void {
     const { chats } = this.site.services.storage;
@@ -115,7 +125,7 @@ export class Rooms {
       const heads = (await Promise.all([false, true].map((deleted) => chats.list(deleted, POLLED_CHATS)))).flat();
       for (const head of heads) {
         const isNews = head.updatedAt >= this.#startedAt && head.updatedAt !== this.#seen.get(head.id);
-        if (isNews && !this.#busy.has(head.id)) this.#tell(head.id, head);
+        if (isNews && !this.#busy.has(head.id)) this.#news.noticed(head);
       }
       this.#seen = new Map(heads.map(({ id, updatedAt }) => [id, updatedAt]));
     };

@@ -16,7 +16,7 @@ export const Conversation = z
     model: z.string(),
     dialect: z.enum(["codemode", "exec"]).optional().describe("Absent if the model cannot be used."),
     codemode: z.enum(["on", "off", "auto"]).describe("With `auto`, it has the tool while other tools need it."),
-    busy: z.boolean().describe("Whether this server has a turn under way in it, or a message that waits for one."),
+    busy: z.boolean().describe("Whether a server has a turn under way in it, or a message that waits for one."),
     canManage: z.boolean().describe("Whether you may change, reset, clear and delete it."),
     usage: z.object({ input: z.number(), cached: z.number(), output: z.number(), cost: z.number() }),
     createdAt: z.number(),

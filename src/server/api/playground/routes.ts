@@ -8,6 +8,7 @@ import { toolboxOf } from "../tools/toolbox.ts";
 import { examplesFor } from "./examples.ts";
 import { namesIn } from "./names.ts";
 import { Examples, Names, PlaygroundRun, Submission, Waiting } from "./schema.ts";
+import { atSeat } from "./seat.ts";
 import type { Trial } from "./trial.ts";
 import { shownTo, Trials } from "./trials.ts";
 
@@ -76,7 +77,9 @@ export function playgroundRoutes(site: Site): Router {
     over.abort();
     return shownTo(viewerNow(context), trial).view();
   };
-  return createRouter()
+  const router = createRouter();
+  if (site.peers) router.use("/playground/runs/:id/*", atSeat(site, site.peers, trials));
+  return router
     .openapi(start, async (context) => {
       const submission = context.req.valid("json");
       const trial = await trials.start(context.get("viewer").user, submission);

@@ -1,12 +1,12 @@
 // One run from the playground, followed to its end as a model would follow it, whether or not anybody looks.
+import { setTimeout as sleep } from "node:timers/promises";
 import { rowOf } from "../../../agent/member.ts";
 import { clip } from "../../../catalog/schema/json-schema.ts";
 import { isUnderWay, statusOf } from "../../../dialects/result.ts";
-import { offerResume } from "../../../dialects/resume.ts";
 import { textBlock } from "../../../dialects/text.ts";
 import { messageOf } from "../../../errors.ts";
 import { LIMITS } from "../../../limits.ts";
-import type { Run } from "../../../runtime/run.ts";
+import type { LiveCell } from "../../../runtime/live-cell.ts";
 import type { CallResult, Content, Conversation, ConversationEvent } from "../../../runtime/types.ts";
 import type { PlaygroundRun } from "./schema.ts";
 
@@ -17,6 +17,9 @@ const LATER_ROWS = 20;
 
 type Facts = Omit<PlaygroundRun, "content" | "droppedResults" | "notes">;
 
+/** The first result, or what is on record of a run that another front end has followed. */
+export type Start = { first: Promise<CallResult> } | { past: { ageMs: number; results: Content[][] } };
+
 export class Trial {
   readonly id: string;
   readonly user: string | undefined;
@@ -25,23 +28,25 @@ export class Trial {
   /** The size of the results that it keeps. */
   chars = 0;
   /** An ended trial lets go of its cell, which holds the whole journal. */
-  #state: { run: Run } | { facts: Facts };
-  readonly #startedAt = performance.now();
+  #state: { run: LiveCell } | { facts: Facts };
+  readonly #startedAt: number;
   readonly #results: Content[][] = [];
   readonly #dropped = { results: 0, blocks: 0 };
   readonly #notes: string[] = [];
 
-  constructor(conversation: Conversation, run: Run, first: Promise<CallResult>, changed: () => void) {
+  constructor(conversation: Conversation, run: LiveCell, start: Start, changed: () => void) {
+    this.#startedAt = performance.now() - ("past" in start ? start.past.ageMs : 0);
     this.id = run.id;
     this.user = run.context.owner.user;
     this.#state = { run };
+    for (const content of "past" in start ? start.past.results : []) if (hasOutput(content)) this.#keep(content);
     const hear = (event: ConversationEvent): void => {
       if (event.cellId !== this.id) return;
       if (event.type === "note") this.#note(event.text);
       changed();
     };
     conversation.on("event", hear);
-    this.ended = this.#follow(conversation, run, first, changed)
+    this.ended = this.#follow(conversation, run, "first" in start ? start.first : undefined, changed)
       .catch((error) => this.#keep([textBlock(messageOf(error))]))
       .then(() => {
         conversation.off("event", hear);
@@ -69,16 +74,23 @@ export class Trial {
     await this.ended;
   }
 
-  async #follow(conversation: Conversation, run: Run, first: Promise<CallResult>, changed: () => void): Promise<void> {
+  async #follow(
+    conversation: Conversation,
+    run: LiveCell,
+    first: Promise<CallResult> | undefined,
+    changed: () => void,
+  ): Promise<void> {
     let result = await first;
-    while (isUnderWay(result)) {
-      // A header and the advice to wait are no news.
-      if (result.content.length > 2) {
+    // A wait fails while the database is away, and the cell goes on.
+    const isCutOff = ({ cellId }: CallResult): boolean =>
+      !cellId && run.context.services.cluster?.find(run.id) !== undefined;
+    while (!result || isUnderWay(result) || isCutOff(result)) {
+      if (result && !isUnderWay(result)) await sleep(LOOK_MS, undefined, { ref: false });
+      else if (result && hasOutput(result.content)) {
         this.#keep(result.content);
         changed();
       }
-      const { outbox } = run.cell;
-      const look = setInterval(() => outbox.count > outbox.taken && run.interrupt(), LOOK_MS).unref();
+      const look = setInterval(() => run.hasUnread && run.interrupt(), LOOK_MS).unref();
       const wait = { cell_id: this.id, yield_time_ms: WINDOW_MS };
       result = await conversation.call("wait", wait).finally(() => clearInterval(look));
     }
@@ -100,30 +112,35 @@ export class Trial {
     if (this.#notes.push(clip(text, LIMITS.noteChars)) > LIMITS.waitingNotes) this.#notes.shift();
   }
 
-  #factsOf({ calls, context }: Run): Facts {
+  #factsOf(run: LiveCell): Facts {
+    const calls = run.toolCalls();
     const later = calls.slice(LIMITS.resultRows).filter(({ status }) => status !== "done" && status !== "queued");
     const rows = [...calls.slice(0, LIMITS.resultRows), ...later.slice(0, LATER_ROWS)];
     const finished = calls.filter(({ status }) => status === "done");
     return {
       id: this.id,
-      dialect: context.dialect.name,
+      dialect: run.context.dialect.name,
       status: calls.some(({ status }) => status === "awaiting_approval") ? "awaiting_approval" : "running",
       durationMs: performance.now() - this.#startedAt,
-      calls: rows.map((call) => rowOf(call.record())),
+      calls: rows.map(rowOf),
       callCount: calls.length,
-      resultChars: finished.reduce((sum, call) => sum + (call.record().resultChars ?? 0), 0),
+      resultChars: finished.reduce((sum, call) => sum + (call.resultChars ?? 0), 0),
     };
   }
 }
 
-function endOf({ id, recorder, calls, resumed, context }: Run): Pick<Facts, "status" | "failedLine" | "resumeLine"> {
-  const outcome = recorder?.record.journal.end?.outcome;
+function endOf({ outcome, resumeOffer }: LiveCell): Pick<Facts, "status" | "failedLine" | "resumeLine"> {
   if (outcome?.kind === "completed") return { status: "completed" };
   return {
     status: outcome ? statusOf(outcome) : "failed",
     failedLine: outcome?.kind === "threw" ? outcome.faults[0]?.line : undefined,
-    resumeLine: offerResume(id, calls, resumed, context.dialect)[0]?.split("\n").at(-1),
+    resumeLine: resumeOffer?.split("\n").at(-1),
   };
+}
+
+/** A header and the advice to wait are no news. */
+function hasOutput(content: Content[]): boolean {
+  return content.length > 2;
 }
 
 function charsOf(content: Content[]): number {

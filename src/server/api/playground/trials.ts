@@ -1,13 +1,17 @@
 import { LRUCache } from "lru-cache";
+import type { ResultEntry } from "../../../cells/journal.ts";
+import { textBlock } from "../../../dialects/text.ts";
 import { LIMITS } from "../../../limits.ts";
-import { openConversation } from "../../../runtime/conversation.ts";
-import type { Run } from "../../../runtime/run.ts";
-import type { ConversationEvent } from "../../../runtime/types.ts";
+import { openContext, openConversation } from "../../../runtime/conversation.ts";
+import { type LiveCell, liveCell } from "../../../runtime/live-cell.ts";
+import type { Content, Conversation, ConversationEvent, DialectName } from "../../../runtime/types.ts";
 import { maySee, type Site, type Viewer } from "../../site.ts";
 import { coalesced } from "../coalesce.ts";
 import { ApiError } from "../router.ts";
 import type { Submission } from "./schema.ts";
-import { Trial } from "./trial.ts";
+import { type Start, Trial } from "./trial.ts";
+
+const EVENT = "playground_run";
 
 /** The playground's runs: all that are open, and the latest that have ended. */
 export class Trials {
@@ -16,15 +20,17 @@ export class Trials {
     max: LIMITS.keptPlaygroundRuns,
     maxSize: LIMITS.keptPlaygroundChars,
     sizeCalculation: ({ chars }) => chars + 1,
+    dispose: (_, id) => this.#leave(id),
   });
+  readonly #takingUp = new Map<string, Promise<void>>();
 
-  constructor(private readonly site: Site) {}
+  constructor(private readonly site: Site) {
+    site.peers?.handle(EVENT, this.#tell);
+  }
 
-  /** Each user has one conversation here, so stored values last from run to run. */
   async start(user: string, { code, dialect, inputs }: Submission): Promise<Trial> {
-    const { services, hub, projectOf } = this.site;
-    const options = { id: `playground:${user}`, user, project: projectOf(user), dialect, audio: true };
-    const conversation = await openConversation(services, { ...options, origin: "playground" });
+    const { services, peers, projectOf } = this.site;
+    const conversation = await openConversation(services, optionsOf(user, projectOf(user), dialect));
     let id: string | undefined;
     const hear = (event: ConversationEvent): void => {
       if (event.type === "cell_started") id = event.cellId;
@@ -38,9 +44,50 @@ export class Trials {
       const message = refusal?.type === "text" ? refusal.text : "The script was refused.";
       throw new ApiError(400, message, { code: message });
     }
-    const run = services.running.get(id) as Run;
-    const changed = coalesced(() => hub.publish("playground_run", { id }, (viewer) => viewer.user === user));
-    const trial = new Trial(conversation, run, first, changed);
+    const trial = this.#add(conversation, liveCell(services, id) as LiveCell, { first });
+    // Without its seat, a front end that is asked for it takes it for that of a dead one, and follows it too.
+    await peers?.seats.take(id).catch(() => {});
+    return trial;
+  }
+
+  has(id: string): boolean {
+    return this.#open.has(id) || this.#ended.has(id);
+  }
+
+  find(viewer: Viewer, id: string): Trial {
+    return shownTo(viewer, this.#open.get(id) ?? this.#ended.get(id));
+  }
+
+  /** With its seat: goes on with an `exec` run whose front end has died, if it is one. */
+  takeUp(id: string): Promise<void> {
+    const takingUp = this.#takingUp.get(id) ?? this.#takeUp(id).finally(() => this.#takingUp.delete(id));
+    this.#takingUp.set(id, takingUp);
+    return takingUp;
+  }
+
+  async #takeUp(id: string): Promise<void> {
+    if (this.has(id)) return;
+    const { services } = this.site;
+    const head = await services.storage.cells.head(id);
+    const isLeft = head?.origin === "playground" && head.durable && !head.collected;
+    const record = isLeft && (await services.storage.cells.load(id));
+    if (!record || !services.cluster) return this.#leave(id);
+    const options = optionsOf(record.owner.user as string, record.project, record.dialect);
+    const conversation = await openConversation(services, options);
+    const run = await services.cluster.follow(await openContext(services, options), id);
+    const results = record.journal.entries.flatMap((entry) =>
+      entry.kind === "result" ? [entry.content.map(shownOf)] : [],
+    );
+    this.#add(conversation, run, { past: { ageMs: Date.now() - record.createdAt, results } });
+  }
+
+  #add(conversation: Conversation, run: LiveCell, start: Start): Trial {
+    const news = { id: run.id, user: run.context.owner.user };
+    const changed = coalesced(() => {
+      this.#tell(news);
+      this.site.peers?.tell(EVENT, news);
+    });
+    const trial = new Trial(conversation, run, start, changed);
     this.#open.set(trial.id, trial);
     void trial.ended.then(() => {
       this.#open.delete(trial.id);
@@ -49,9 +96,24 @@ export class Trials {
     return trial;
   }
 
-  find(viewer: Viewer, id: string): Trial {
-    return shownTo(viewer, this.#open.get(id) ?? this.#ended.get(id));
+  readonly #tell = ({ id, user }: { id: string; user: string | undefined }): void => {
+    this.site.hub.publish(EVENT, { id }, (viewer) => viewer.user === user);
+  };
+
+  /** If this is lost, the seat goes when the process does. */
+  #leave(id: string): void {
+    this.site.peers?.seats.leave(id).catch(() => {});
   }
+}
+
+/** Each user has one conversation here, so stored values last from run to run. */
+function optionsOf(user: string, project: string | undefined, dialect: DialectName) {
+  return { id: `playground:${user}`, user, project, dialect, audio: true, origin: "playground" } as const;
+}
+
+function shownOf(block: ResultEntry["content"][number]): Content {
+  if (block.type === "text") return block;
+  return block.data ? { ...block, data: block.data } : textBlock(`[This ${block.type} is not on record.]`);
 }
 
 export function shownTo(viewer: Viewer, trial: Trial | undefined): Trial {

@@ -7,6 +7,7 @@ import { judgeReplay, type Verdict } from "../../../runtime/rerun.ts";
 import { resumeByHand } from "../../../runtime/resume/by-hand.ts";
 import type { CellHead } from "../../../storage/storage.ts";
 import type { Site, Viewer } from "../../site.ts";
+import { forward } from "../forwarding.ts";
 import { ApiError, answers, body, createRouter, type Router } from "../router.ts";
 import { describeRun, type RunReader } from "./reader.ts";
 import { Run, RunReplay } from "./schema.ts";
@@ -46,11 +47,12 @@ const resume = createRoute({
 
 export function actionRoutes(site: Site, reader: RunReader): Router {
   const { services } = site;
-  const { runs, cells } = services.storage;
+  const { runs, cells, chats } = services.storage;
   const replays = new Map<string, Promise<Verdict>>();
   const show = async (viewer: Viewer, id: string): Promise<Run> => {
-    const present = await reader.present();
-    return describeRun(await reader.find(viewer, id), present);
+    const suspended = await reader.settle();
+    const row = await reader.find(viewer, id);
+    return describeRun(row, await reader.present(suspended, [row]));
   };
 
   return createRouter()
@@ -59,7 +61,7 @@ export function actionRoutes(site: Site, reader: RunReader): Router {
       const { id, owner, status } = await reader.find(viewer, context.req.valid("param").id);
       const here = services.running.get(id);
       if (here) await here.terminate();
-      else if (status === "open") await runs.askToStop(id);
+      else if (status === "open" && !(await services.cluster?.terminate(id))) await runs.askToStop(id);
       for (let waited = 0; waited <= STOP_MS; waited += STOP_POLL_MS) {
         const run = await show(viewer, id);
         if (run.status === "suspended") await cells.revoke(owner, id);
@@ -82,10 +84,16 @@ export function actionRoutes(site: Site, reader: RunReader): Router {
     })
     .openapi(resume, async (context) => {
       const viewer = context.get("viewer");
-      await reader.present();
+      await reader.settle();
       const row = await reader.find(viewer, context.req.valid("param").id);
       const refusal = resumeRefusal(site, viewer, row, await runs.chain(row.chain));
       if (refusal) throw refusal;
+      // The conversation shows its cells, and puts their questions, where it has its seat.
+      const { conversation } = row.owner;
+      const isChat =
+        site.peers && /^[\da-f-]{36}$/.test(conversation) && (await chats.find(conversation, 1)).length > 0;
+      const elsewhere = isChat && (await forward(site.peers, context, conversation));
+      if (elsewhere) return elsewhere as never;
       const { record } = await reader.open(row);
       const id = await resumeByHand(services, record, context.req.valid("json").code).catch((error) => {
         throw error instanceof Refusal ? new ApiError(400, error.message, { code: error.message }) : error;

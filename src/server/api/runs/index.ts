@@ -36,10 +36,11 @@ export function runRoutes(site: Site): Router {
     )
     .openapi(show, async (context) => {
       const viewer = context.get("viewer");
-      const present = await reader.present();
+      const suspended = await reader.settle();
       const row = await reader.find(viewer, context.req.valid("param").id);
       const { start, end, tally } = (await reader.open(row)).record.journal;
       const chain = await site.services.storage.runs.chain(row.chain);
+      const present = await reader.present(suspended, [row, ...chain]);
       const run = describeRun(row, present);
       const text = errorOf(end?.outcome, start.script.source) ?? run.reason;
       const line = end?.outcome.kind === "threw" ? end.outcome.faults[0]?.line : undefined;

@@ -1,5 +1,6 @@
 // The event `runs`, with the ids of those that have changed. Without ids, any may have.
 import type { Watcher } from "../../../runtime/session.ts";
+import { TOPICS } from "../../../storage/placements.ts";
 import type { RunPulse } from "../../../storage/runs.ts";
 import { maySee, type Site } from "../../site.ts";
 
@@ -10,7 +11,7 @@ const POLLED_CELLS = 1000;
 const NAMED_RUNS = 100;
 
 export function followRuns({ services, hub }: Site): void {
-  const { runs } = services.storage;
+  const { runs, shared } = services.storage;
   hub.whileHeard(() => {
     const changed = new Map<string | undefined, Set<string>>();
     const mark = (user: string | undefined, id: string): void => {
@@ -18,17 +19,27 @@ export function followRuns({ services, hub }: Site): void {
       if (ids.size <= NAMED_RUNS) changed.set(user, ids.add(id));
     };
     const watcher: Watcher = ({ cellId }, { user }) => cellId && mark(user, cellId);
+    /** The cells on a cluster's workers that have changed. There are too many to look at them all. */
+    const hinted = new Set<string>();
+    const hear = (id: string | undefined): unknown => id && hinted.size <= POLLED_CELLS && hinted.add(id);
+    const ends = [TOPICS.changed, TOPICS.recorded].map((topic) => shared?.channel.subscribe(topic, hear));
 
     let seen: Map<string, RunPulse & { mark: string }> | undefined;
     const poll = async (): Promise<void> => {
       const suspended = new Set(await runs.settle());
-      const cells = await runs.pulse(Date.now() - RECENT_MS, POLLED_CELLS);
+      const named = new Set(hinted);
+      hinted.clear();
+      const cells = await runs.pulse(Date.now() - RECENT_MS, POLLED_CELLS, [...named]).catch((error) => {
+        named.forEach(hear);
+        throw error;
+      });
       const now = new Map(
         cells.map((cell) => [cell.id, { ...cell, mark: `${cell.status} ${cell.entries} ${suspended.has(cell.id)}` }]),
       );
       // A stream that has come back has missed what happened while nobody listened.
-      if (!seen) hub.publish("runs", {}, () => true);
-      for (const cell of now.values()) if (seen && seen.get(cell.id)?.mark !== cell.mark) mark(cell.user, cell.id);
+      if (!seen || named.size > POLLED_CELLS) hub.publish("runs", {}, () => true);
+      for (const cell of now.values())
+        if (named.has(cell.id) || (seen && seen.get(cell.id)?.mark !== cell.mark)) mark(cell.user, cell.id);
       for (const cell of seen?.values() ?? []) if (cell.isHeld && !now.has(cell.id)) mark(cell.user, cell.id);
       seen = now;
     };
@@ -48,6 +59,7 @@ export function followRuns({ services, hub }: Site): void {
     return () => {
       clearTimeout(timer);
       timer = undefined;
+      for (const end of ends) end?.();
       services.sessions.watchers.delete(watcher);
     };
   });

@@ -63,10 +63,10 @@ const media = createRoute({
 export function partRoutes({ services }: Site, reader: RunReader): Router {
   const open = async (viewer: Viewer, id: string): Promise<Opened> => reader.open(await reader.find(viewer, id));
   const callsOf = async (viewer: Viewer, id: string): Promise<[RunCall[], Opened]> => {
-    const present = await reader.present();
+    const suspended = await reader.settle();
     const row = await reader.find(viewer, id);
     const opened = await reader.open(row);
-    return [waterfall(row, opened, present, services.running.get(id)), opened];
+    return [waterfall(row, opened, { suspended, asking: await reader.asking(row) }, services.running.get(id)), opened];
   };
 
   return createRouter()

@@ -22,13 +22,11 @@ export interface Opened {
 /** What the storage does not say of open cells. */
 export interface Present {
   suspended: ReadonlySet<string>;
-  /** When each call that waits in the queue was put there, by its id. */
-  asking: ReadonlyMap<string, number>;
   askingCells: ReadonlySet<string | undefined>;
 }
 
 export class RunReader {
-  readonly #opened = new LRUCache<string, Opened & { entries: number }>({
+  readonly #opened = new LRUCache<string, Opened & { mark: string }>({
     max: 8,
     maxSize: LIMITS.journalChars,
     sizeCalculation: ({ record }) => Math.min(record.journal.chars, LIMITS.journalChars),
@@ -38,30 +36,45 @@ export class RunReader {
 
   constructor(private readonly services: Services) {}
 
-  /** Call it first, since it brings the storage up to date with this process's cells and with dead processes. */
-  async present(): Promise<Present> {
+  /**
+   * Call it first, since it brings the storage up to date with this process's cells and with dead processes. Gives the
+   * cells that are suspended.
+   */
+  async settle(): Promise<ReadonlySet<string>> {
     const { running, storage } = this.services;
     for (const { recorder } of running.values()) recorder?.catchUp();
-    const suspended = new Set(await storage.runs.settle());
-    const pending = await storage.approvals.pending();
-    const asking = new Map(pending.map(({ id, createdAt }) => [id, createdAt]));
-    return { suspended, asking, askingCells: new Set(pending.map(({ cellId }) => cellId)) };
+    return new Set(await storage.runs.settle());
+  }
+
+  async present(suspended: ReadonlySet<string>, cells: readonly CellHead[]): Promise<Present> {
+    const cellIds = cells.filter(({ status }) => status === "open").map(({ id }) => id);
+    const asking = await this.services.storage.approvals.heads({ cellIds });
+    return { suspended, askingCells: new Set(asking.map(({ cellId }) => cellId)) };
+  }
+
+  /** When each of its calls that waits in the queue was put there, by the call's id. */
+  async asking({ id }: CellHead): Promise<ReadonlyMap<string, number>> {
+    const { approvals } = this.services.storage;
+    const pending = await approvals.pending((await approvals.heads({ cellIds: [id] })).map((head) => head.id));
+    return new Map(pending.map((approval) => [approval.id, approval.createdAt]));
   }
 
   async list(viewer: Viewer, filter: RunFilter): Promise<RunList> {
     const { status, origin, tool, search, cursor, limit } = filter;
     const user = filter.user ?? (viewer.role === "admin" ? undefined : viewer.user);
     if (!maySee(viewer, user)) return { runs: [] };
-    const present = await this.present();
+    const suspended = await this.settle();
     // An id finds its run however old that is.
     const named = search && /^\w+$/.test(search) && !cursor && (await this.services.storage.runs.find(search));
-    if (named && maySee(viewer, named.owner.user)) return { runs: [describeRun(named, present)] };
+    if (named && maySee(viewer, named.owner.user))
+      return { runs: [describeRun(named, await this.present(suspended, [named]))] };
     const [createdAt, id] = cursor?.split(".") ?? [];
     const { rows, next } = await this.services.storage.runs.list({
       ...{ user, origin, tool, limit, status: status === "running" ? "open" : status },
       search: search ? { text: search, scan: LIMITS.searchedRuns } : undefined,
       before: id === undefined ? undefined : { createdAt: Number(createdAt), id },
     });
+    const present = await this.present(suspended, rows);
     const isCut = next && next.id !== rows[limit - 1]?.id;
     return {
       runs: rows.map((row) => describeRun(row, present)),
@@ -78,12 +91,14 @@ export class RunReader {
     throw notFound();
   }
 
-  async open({ id, entries }: RunRow): Promise<Opened> {
+  async open({ id, entries, summary }: RunRow): Promise<Opened> {
+    // The results of a cell on a cluster's worker are not among its entries.
+    const mark = `${entries} ${summary.chars?.results}`;
     const kept = this.#opened.get(id);
-    if (kept?.entries === entries) return kept;
+    if (kept?.mark === mark) return kept;
     const record = this.services.running.get(id)?.recorder?.record ?? (await this.services.storage.cells.load(id));
     if (!record) throw notFound();
-    const opened = { record, calls: recordedCalls(id, record.journal), entries: record.journal.entries.length };
+    const opened = { record, calls: recordedCalls(id, record.journal), mark };
     this.#opened.set(id, opened);
     return opened;
   }

@@ -3,12 +3,18 @@ import { clip } from "../../../catalog/schema/json-schema.ts";
 import type { StatusEntry } from "../../../cells/journal.ts";
 import type { Run as LiveRun } from "../../../runtime/run.ts";
 import type { RunRow } from "../../../storage/runs.ts";
-import type { Opened, Present } from "./reader.ts";
+import type { Opened } from "./reader.ts";
 import type { RunCall } from "./schema.ts";
 
 const PREVIEW_CHARS = 160;
 
 type Timing = Pick<RunCall, "startMs" | "waitMs" | "approvalMs" | "durationMs">;
+
+interface Present {
+  suspended: ReadonlySet<string>;
+  /** When each call that waits in the queue was put there, by its id. */
+  asking: ReadonlyMap<string, number>;
+}
 
 /** `live` is the run itself, if this process has it. */
 export function waterfall(row: RunRow, { record, calls }: Opened, present: Present, live?: LiveRun): RunCall[] {
