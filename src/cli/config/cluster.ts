@@ -75,7 +75,7 @@ function readPostgres(entry: Field, service: Service, env: NodeJS.ProcessEnv): P
   const text = service.text(entry.get("url"));
   const url = /^postgres(ql)?:\/\//.test(text) && URL.canParse(text) ? new URL(text) : undefined;
   // With a bare "/", "?" or "#", a password would pass for the name of a host or a database, which messages show.
-  const isSound = url && (url.username !== "" || !text.includes("@")) && !`${url.pathname}${url.hash}`.includes("@");
+  const isSound = url && !`${url.pathname}${url.search}${url.hash}`.includes("@");
   if (!isSound && !service.variables.problem) {
     entry.get("url").fail('must be like postgres://USER@HOST:5432/DATABASE. Give the password as "password"');
   }

@@ -1,32 +1,13 @@
 // The development server speaks no TLS and checks no key, so a proxy before it does both.
-import { execFileSync } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { connect, createSecureServer } from "node:http2";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
+import { certificates } from "../../../test/fixtures/certificates.ts";
 import { newCell, queueOn } from "../../../test/fixtures/queue.ts";
 import { NO_TEMPORAL, newQueue } from "../../../test/fixtures/temporal.ts";
 
 const apiKey = "the-right-key";
 const serverName = "temporal.test";
-
-function certificates() {
-  const folder = mkdtempSync(join(tmpdir(), "toolcell-tls-"));
-  function issue(name, ...more) {
-    const request = `req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj /CN=${name}`;
-    const args = [...request.split(" "), "-keyout", `${name}.key`, "-out", `${name}.crt`, ...more];
-    execFileSync("openssl", args, { cwd: folder, stdio: "pipe" });
-    return { cert: readFileSync(join(folder, `${name}.crt`), "utf8"), key: readFileSync(join(folder, `${name}.key`)) };
-  }
-  const leaf = ["-CA", "ca.crt", "-CAkey", "ca.key", "-addext", "basicConstraints=CA:FALSE"];
-  const ca = issue("ca").cert;
-  const server = issue("server", ...leaf, "-addext", `subjectAltName=DNS:${serverName}`);
-  const client = issue("client", ...leaf);
-  rmSync(folder, { recursive: true });
-  return { ca, server, client };
-}
 
 async function proxy(target, tls) {
   const upstream = connect(`http://${target}`);
@@ -61,7 +42,7 @@ async function proxy(target, tls) {
 describe.skipIf(NO_TEMPORAL)("Temporal behind TLS", () => {
   const right = { apiKey, address: "", tls: {} };
   beforeAll(async () => {
-    const { ca, server, client } = certificates();
+    const { ca, server, client } = certificates(serverName);
     const { address, close } = await proxy(newQueue().address, { ca, ...server });
     Object.assign(right, { address, tls: { ca, ...client, serverName } });
     return close;

@@ -14,6 +14,8 @@ const PING_MS = 5000;
 /** Each piece starts with the number of those that follow, which also keeps the server from dropping it as a duplicate. */
 const SEND = `select count(pg_notify(?, (last - n) || ' ' || piece))
   from json_array_elements_text(?) with ordinality pieces (piece, n), cast(? as bigint) last`;
+/** A paused process that has stopped reading would keep the server from clearing its queue of messages. */
+const PARAMETERS = { synchronous_commit: "off", idle_session_timeout: 0, tcp_user_timeout: 25_000 };
 const PIECES = new RegExp(`.{1,${PIECE_CHARS}}`, "gsu");
 
 type Listener = (message: string | undefined) => void;
@@ -52,7 +54,7 @@ export class PostgresChannel implements Channel {
   }
 
   async listen(): Promise<void> {
-    const link = new Link({ ...this.options, parameters: { synchronous_commit: "off", idle_session_timeout: 0 } });
+    const link = new Link({ ...this.options, parameters: PARAMETERS });
     let batch = "";
     link.on("notification", ({ payload = "" }) => {
       batch += payload.slice(payload.indexOf(" ") + 1);

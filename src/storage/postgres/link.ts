@@ -173,5 +173,6 @@ function storable(value: Parameter): Parameter {
 
 /** A host with several addresses fails with an error for each, and no message of its own. */
 function causeOf(error: unknown): string {
-  return messageOf(error instanceof AggregateError ? error.errors[0] : error).replace(/\.$/, "");
+  const message = messageOf(error instanceof AggregateError ? error.errors[0] : error).replace(/\.$/, "");
+  return message.includes("client password must be") ? "it asks for a password, and none was given" : message;
 }

@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import type { ConnectionOptions } from "node:tls";
+import { type ConnectionOptions, checkServerIdentity } from "node:tls";
 import { messageOf, ToolcellError } from "../../errors.ts";
 
 export interface PostgresOptions {
@@ -33,7 +33,7 @@ const SSL_MODES = ["disable", "require", "verify-ca", "verify-full"];
 export function settingsOf(given: string | PostgresOptions): Settings {
   const options = typeof given === "string" ? { url: given } : given;
   const { url: text, password, ssl, schema, poolSize = 8 } = options ?? {};
-  if (typeof text !== "string" || !/^postgres(ql)?:\/\//.test(text) || !URL.canParse(text)) {
+  if (typeof text !== "string" || !isSound(text)) {
     refuse("needs a URL such as postgres://user:password@host:5432/database, with special characters percent-encoded");
   }
   checkKeys(options, KEYS, "");
@@ -47,6 +47,17 @@ export function settingsOf(given: string | PostgresOptions): Settings {
   const tls = takeTls(url, ssl);
   const name = `PostgreSQL at ${url.searchParams.get("host") ?? (url.host || "localhost")}${url.pathname}`;
   return { connectionString: url.href, ssl: tls, schema, poolSize, name };
+}
+
+/** With a bare "/", "?" or "#", part of a password would pass for the name of a host or a database, which messages show. */
+function isSound(text: string): boolean {
+  try {
+    const { pathname, search, hash } = new URL(text);
+    decodeURIComponent(text);
+    return /^postgres(ql)?:\/\//.test(text) && !`${pathname}${search}${hash}`.includes("@");
+  } catch {
+    return false;
+  }
 }
 
 /** The modes mean what they do to `psql`. */
@@ -70,7 +81,13 @@ function takeTls({ searchParams }: URL, ssl: PostgresOptions["ssl"]): Settings["
   if (!SSL_MODES.includes(mode)) refuse(`takes one of ${SSL_MODES.join(", ")} as sslmode`);
   if (ssl !== undefined && Boolean(ssl) === (mode === "disable")) refuse(`has an ssl that contradicts sslmode=${mode}`);
   if (mode === "disable") return false;
-  if (mode === "verify-full") return tls;
+  // The driver puts the host's name in the place of `servername`.
+  if (mode === "verify-full") {
+    return {
+      ...tls,
+      checkServerIdentity: (host, certificate) => checkServerIdentity(tls.servername ?? host, certificate),
+    };
+  }
   if (tls.ca) return { ...tls, checkServerIdentity: () => undefined };
   if (mode === "verify-ca") refuse("needs ssl.ca or sslrootcert for sslmode=verify-ca");
   return { ...tls, rejectUnauthorized: false };

@@ -6,6 +6,8 @@ const PARAMETERS = {
   idle_in_transaction_session_timeout: 60_000,
   // A paused process that has stopped reading is not idle.
   tcp_user_timeout: 25_000,
+  // Nor is one that has sent half of a statement. Servers have this from version 17 on.
+  transaction_timeout: 60_000,
   lock_timeout: 1000,
   // Every statement is written for an index, and a plan that was made for an empty table is kept as it fills.
   enable_seqscan: "off",

@@ -32,7 +32,12 @@ const OWN: Record<number, string> = {
 
 /** Runs `work` on a link of its own, whose statements may take any time. */
 export async function withLink<T>(settings: Settings, work: (link: Link) => Promise<T>): Promise<T> {
-  const parameters = { idle_in_transaction_session_timeout: 30_000, statement_timeout: 0, lock_timeout: 0 };
+  const parameters = {
+    idle_in_transaction_session_timeout: 30_000,
+    statement_timeout: 0,
+    transaction_timeout: 0,
+    lock_timeout: 0,
+  };
   let witness: Promise<Link> | undefined;
   const link = new Link({
     ...{ settings, parameters },
