@@ -1,6 +1,6 @@
-import { readFileSync } from "node:fs";
 import { Worker } from "@temporalio/worker";
 import { describe, expect, test } from "vitest";
+import { record, recorded } from "../../../test/fixtures/histories.ts";
 import { ASLEEP, ENDED, newCell, operator, queueOn, until } from "../../../test/fixtures/queue.ts";
 import { NO_TEMPORAL, newQueue } from "../../../test/fixtures/temporal.ts";
 import { workflowBundle } from "./consumer.ts";
@@ -41,6 +41,7 @@ describe.skipIf(NO_TEMPORAL)("a cell's workflow, on Temporal", () => {
     const tickets = attempts.map(({ ticket }) => ticket);
     expect(tickets).toEqual([...new Set(tickets)].sort());
     const history = await runs(cell.id);
+    record("end", history[0]);
     expect(JSON.stringify(history)).not.toMatch(/hunter2|\.[jt]s\b/);
     expect(new Set(payloadsIn(history).filter(Boolean))).toEqual(
       new Set([cell, 10_000, { kind: "asleep", sleepMs: 1.5 }, ASLEEP, ENDED].map((value) => JSON.stringify(value))),
@@ -65,7 +66,10 @@ describe.skipIf(NO_TEMPORAL)("a cell's workflow, on Temporal", () => {
     for (let batch = 0; batch < 25; batch++) await Promise.all(Array.from({ length: 20 }, () => queue.wake(cell)));
     await until(() => signal.aborted);
     await attempt(25);
-    expect((await runs(cell.id)).length).toBeGreaterThan(before.length);
+    const after = await runs(cell.id);
+    expect(after.length).toBeGreaterThan(before.length);
+    record("rounds", before[0]);
+    record("signals", after[before.length - 1]);
     attempts.at(-1).answer(ENDED);
     await handle(cell.id).result();
   });
@@ -92,14 +96,11 @@ describe.skipIf(NO_TEMPORAL)("a cell's workflow, on Temporal", () => {
     await handle(cell.id).result();
   });
 
-  // Open cells outlive an upgrade. Add a history when the workflow changes, and never record these again.
   test("the histories of earlier releases replay", async () => {
-    const recorded = JSON.parse(readFileSync(new URL("histories.json", import.meta.url), "utf8"));
-    const histories = Object.entries(recorded).map(([workflowId, history]) => ({ workflowId, history }));
     const errors = {};
     for await (const { workflowId, error } of Worker.runReplayHistories(
       { workflowBundle: await workflowBundle() },
-      histories,
+      recorded(),
     )) {
       errors[workflowId] = error;
     }
