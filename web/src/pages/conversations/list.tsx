@@ -37,9 +37,13 @@ export function ConversationList({ current }: { current: string | undefined }): 
         {list.isPending && <Loading />}
         {conversations?.length === 0 && (
           <p className="muted small">
-            {deleted
-              ? "A conversation that you delete waits here for a while, and can be restored."
-              : "Those that you start, and those that others share with you, are listed here."}
+            {deleted ? (
+              "A conversation that you delete waits here for a while, and can be restored."
+            ) : (
+              <>
+                None yet. <Link href="/conversations/new">Start one</Link>, or ask someone to share theirs.
+              </>
+            )}
           </p>
         )}
         <ul>

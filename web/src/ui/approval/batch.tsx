@@ -68,7 +68,9 @@ export function Batch({ name, calls: all, place, links, onLate }: BatchProps): R
             From {SOURCES[origin ?? "library"]}
             {user !== undefined && `, for ${literal(user)}`}
           </span>
-          {links.conversation && <ConversationName id={conversationId} title={conversationTitle} />}
+          {links.conversation && origin !== "playground" && (
+            <ConversationName id={conversationId} title={conversationTitle} />
+          )}
           {!cellId && <span>Direct call</span>}
           {cellId && links.run && <Link href={`/runs/${cellId}`}>Open the run</Link>}
           <Expiry at={all[0].expiresAt} />

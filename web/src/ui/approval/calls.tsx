@@ -54,7 +54,7 @@ export function Calls({ calls, among, leftOut, onSelect }: CallsProps): ReactNod
           {rows.map((call, index) => (
             <li key={call.id}>
               {tick([call.id], `Answer call ${index + 1} of ${literal(tool)}`)}
-              <Row call={call} startsOpen={among <= OPEN_ROWS} />
+              <Row call={call} label={`Call ${index + 1}`} startsOpen={among <= OPEN_ROWS} />
             </li>
           ))}
         </ul>
@@ -82,13 +82,13 @@ export function Calls({ calls, among, leftOut, onSelect }: CallsProps): ReactNod
   );
 }
 
-function Row({ call, startsOpen }: { call: Approval; startsOpen: boolean }): ReactNode {
+function Row({ call, label, startsOpen }: { call: Approval; label: string; startsOpen: boolean }): ReactNode {
   const [isOpen, setOpen] = useState(startsOpen);
   return (
     <details className="grow" open={isOpen} onToggle={(event) => setOpen(event.currentTarget.open)}>
       <summary>
         <ChevronRight className="muted" />
-        <code className="clipped">{literal(call.preview)}</code>
+        {isOpen ? <span className="muted">{label}</span> : <code className="clipped">{literal(call.preview)}</code>}
       </summary>
       {isOpen && <WholeArguments call={call} />}
     </details>
