@@ -13,6 +13,7 @@ const ALL = [
   "storage",
   "gateway",
   "crash",
+  "cluster",
   "failures",
   "tasks",
   "start",

@@ -5,6 +5,7 @@ export default defineConfig({
     "*.ts",
     "!tsdown.config.ts",
     { "crash-host": "crash/host.ts", "gateway-echo": "gateway/echo-server.ts", "gateway-relay": "gateway/relay.ts" },
+    { "cluster-worker": "cluster/library-worker.ts" },
   ],
   // The product is measured as it is shipped, from its own build.
   deps: { skipNodeModulesBundle: true, neverBundle: [/^toolcell/, "better-sqlite3"] },
@@ -12,7 +13,9 @@ export default defineConfig({
     paths: {
       toolcell: "../../dist/index.js",
       "toolcell/openapi": "../../dist/openapi.js",
+      "toolcell/postgres": "../../dist/postgres.js",
       "toolcell/sqlite": "../../dist/sqlite.js",
+      "toolcell/temporal": "../../dist/temporal.js",
     },
   },
   fixedExtension: false,

@@ -13,6 +13,8 @@ export interface Entry {
   at: number;
 }
 
+export const SLOW_MS = 2000;
+
 const operation = (operationId: string) => ({
   operationId,
   parameters: [{ name: "key", in: "query", required: true, schema: { type: "string" } }],
@@ -24,6 +26,8 @@ const DESCRIPTION = JSON.stringify({
   info: { title: "Ledger", version: "1" },
   paths: {
     "/read": { get: operation("read") },
+    "/slow": { get: operation("slow") },
+    "/stuck": { get: operation("stuck") },
     "/write": { post: operation("write") },
     "/guarded": { post: operation("guarded") },
   },
@@ -36,8 +40,10 @@ export async function openLedger(writeMs: number) {
   const entries: Entry[] = [];
   let trap: ((entry: Entry) => Promise<void> | undefined) | undefined;
   const server = createServer(async (request, response) => {
-    const key = new URL(request.url as string, url).searchParams.get("key");
-    const receipt = randomUUID();
+    const { pathname, searchParams } = new URL(request.url as string, url);
+    const [key, receipt] = [searchParams.get("key"), randomUUID()];
+    if (pathname === "/stuck") return;
+    if (pathname === "/slow") await sleep(SLOW_MS);
     if (key && request.method === "POST") {
       const entry = { key, receipt, sender: String(request.headers["x-sender"]), at: Date.now() };
       entries.push(entry);

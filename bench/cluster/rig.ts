@@ -46,10 +46,9 @@ export async function openRig({ timing, users = [], writeMs = 0, settings, flags
   const members: Member[] = [];
   let started = 0;
 
-  /** `keys` replace those of its config. */
-  async function add(kind: "front" | "worker", keys: object = {}): Promise<Member> {
+  async function add(kind: "front" | "worker", own: { slots?: number } = {}): Promise<Member> {
     const name = `${kind} ${++started}`;
-    const member = { ...(await nodes[kind]({ own: { config: keys, env: { NODE_NAME: name } } })), name };
+    const member = { ...(await nodes[kind]({ own: { ...own, env: { NODE_NAME: name } } })), name };
     members.push(member);
     const token = /Bearer (\S+)/.exec(member.seen.stdout)?.[1];
     if (!token) return member;
