@@ -3,6 +3,8 @@ import { NO_CLUSTER, newCluster } from "../../test/fixtures/cluster.ts";
 import { png } from "../../test/fixtures/media.ts";
 import { gate, TOOLS, talk } from "../../test/fixtures/runtime.ts";
 import { Deadline } from "../cells/deadline.ts";
+import { ToolcellError } from "../errors.ts";
+import { LIMITS } from "../limits.ts";
 
 const PATIENCE = { timeout: 30_000 };
 
@@ -16,7 +18,7 @@ describe.skipIf(NO_CLUSTER)("two front ends, which need PostgreSQL and Temporal"
     { name: "send", execute: (args) => sent.push(args) },
     { name: "guarded", execute: (args) => args },
     { name: "form", readOnly: true, execute: (_, context) => context.elicit({ message: "Which?" }) },
-    { name: "picture", readOnly: true, execute: () => `data:image/png;base64,${png(2800, 2800)}` },
+    { name: "picture", readOnly: true, execute: () => `data:image/png;base64,${png(100, 100)}` },
   ];
   const options = { tools, policy: [{ tool: "guarded", action: "ask" }], approve: "queue", elicit: () => {} };
   const cluster = NO_CLUSTER ? undefined : await newCluster(afterAll, options);
@@ -106,6 +108,22 @@ describe.skipIf(NO_CLUSTER)("two front ends, which need PostgreSQL and Temporal"
     expect((await here.wait(cellId)).body).toBe("kept");
   });
 
+  test("a wait that an outage cuts off does not keep the other front end out for the rest of its window", async () => {
+    const { here, there } = await both();
+    const { cellId } = await here.run('yield_control(); text("kept"); await tools.read()');
+    const { placements } = b.services.storage.shared;
+    const observe = placements.observe.bind(placements);
+    const outage = new ToolcellError("storage_failed", "PostgreSQL cannot be reached.");
+    onTestFinished(() => vi.restoreAllMocks());
+    vi.spyOn(placements, "observe").mockImplementationOnce((...all) =>
+      observe(...all).then(() => Promise.reject(outage)),
+    );
+    vi.spyOn(placements, "unobserve").mockRejectedValueOnce(outage);
+    expect((await there.wait(cellId, { yield_time_ms: 100_000 })).body).toContain("call wait again later");
+    (await read.next()).resolve();
+    await expect.poll(async () => (await here.wait(cellId)).body, PATIENCE).toBe("kept");
+  });
+
   test("events and notes come as they do on one machine, and the other front end can answer", async () => {
     const { here } = await both();
     const running = here.run('notify("soon"); text(await tools.guarded({ n: 1 }))');
@@ -153,6 +171,9 @@ describe.skipIf(NO_CLUSTER)("two front ends, which need PostgreSQL and Temporal"
     expect((await run('return load("k") ?? "none"')).body).toBe("none");
 
     const lost = await cluster.front();
+    // It finds its storage gone, and says so.
+    vi.spyOn(process, "emitWarning").mockImplementation(() => {});
+    onTestFinished(() => lost.runtime.close().finally(vi.restoreAllMocks));
     void (await talk(lost.runtime)).run("await tools.read()");
     const second = await read.next();
     await lost.services.storage.close();
@@ -185,6 +206,8 @@ describe.skipIf(NO_CLUSTER)("two front ends, which need PostgreSQL and Temporal"
   });
 
   test("no result has more media than its limit, however much has gathered", async () => {
+    vi.spyOn(LIMITS, "unreadMediaBytes", "get").mockReturnValue(25_000);
+    onTestFinished(() => vi.restoreAllMocks());
     const { here } = await both();
     const code =
       "const url = await tools.picture(); yield_control(); await tools.read(); image(url); image(url); yield_control(); await tools.read(); image(url)";

@@ -134,6 +134,10 @@ class Front implements Cluster, Desk {
     });
   };
 
+  isObserved(id: string): boolean {
+    return this.#cells.get(id)?.observation !== undefined;
+  }
+
   changed(cell: PlacedCell): void {
     if (this.#cells.get(cell.id) !== cell) return;
     this.#cells.delete(cell.id);

@@ -25,6 +25,9 @@ export class Observation {
   /** `left`: nobody will read the result, so it consumes nothing. */
   #over: "window" | "left" | undefined;
   #wake = (): void => {};
+  /** How far the model has got with its result. */
+  #given: [reading?: Reading, collects?: boolean] = [];
+  #isReleased = false;
   readonly #startedAt = performance.now();
   readonly #window: NodeJS.Timeout | undefined;
 
@@ -34,8 +37,6 @@ export class Observation {
     /** The cell's own list, of which each is told once. */
     private readonly remarks: string[],
     private readonly watch: Watch,
-    /** For what must be stored, however long that takes. */
-    private readonly insist: (work: () => Promise<unknown>) => void,
   ) {
     this.closed = new Promise((resolve) => {
       this.#close = resolve;
@@ -50,6 +51,18 @@ export class Observation {
 
   changed(): void {
     this.#wake();
+  }
+
+  /** Whether the database may still name it as the observer, which keeps other front ends from the cell. */
+  get mayHold(): boolean {
+    return !this.#isReleased && !this.isEvicted;
+  }
+
+  /** False if another had taken its place. */
+  async release(): Promise<boolean> {
+    const wasOurs = await this.storage.shared.placements.unobserve(this.mirror.id, ...this.#given);
+    this.#isReleased = true;
+    return wasOurs;
   }
 
   close(): void {
@@ -100,15 +113,9 @@ export class Observation {
     const collects = mayEnd && cut < 0 && end !== undefined;
     const result = await this.#render(outputs, collects, [...this.remarks, ...remarks]);
     if (this.#over === "left") return this.#leave();
-    const reading = { outputs: from.outputs + outputs.length, pages };
-    const store = (): Promise<boolean> => placements.unobserve(id, reading, collects);
-    // Output that is given and not marked comes again, which is better than none.
-    const isOurs =
-      !this.isEvicted &&
-      (await store().catch(() => {
-        if (collects) this.insist(store);
-        return true;
-      }));
+    this.#given = [{ outputs: from.outputs + outputs.length, pages }, collects];
+    // Output that is given and not yet marked may come again, which is better than none.
+    const isOurs = !this.isEvicted && (await this.release().catch(() => true));
     if (!isOurs)
       return this.withoutOutput(`Note: another call has taken its output. await loadOutput("${id}") gives all of it.`);
     this.remarks.length = 0;
@@ -116,8 +123,7 @@ export class Observation {
   }
 
   async #leave(): Promise<CallResult> {
-    // If this is lost, the hold ends with the window.
-    if (!this.isEvicted) await this.storage.shared.placements.unobserve(this.mirror.id).catch(() => {});
+    if (!this.isEvicted) await this.release().catch(() => {});
     return this.#render([], false, []);
   }
 

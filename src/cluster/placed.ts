@@ -29,6 +29,7 @@ export interface Desk {
   readonly queue: Queue;
   /** Tries the work again each second, until it has succeeded or the runtime closes. */
   insist(work: () => Promise<unknown>): void;
+  isObserved(id: string): boolean;
   /** The cell has been read anew, or has ended, or its observation has. */
   changed(cell: PlacedCell): void;
 }
@@ -110,7 +111,7 @@ export class PlacedCell implements LiveCell, Work {
     if (this.#isTerminating) return waitFailure(id, "is already terminating");
     if (this.observation && !terminate) return waitFailure(id, "already has an active observer");
     const isFirst = this.#isFirst;
-    const observation = new Observation(desk.storage, mirror, this.remarks, watch, desk.insist);
+    const observation = new Observation(desk.storage, mirror, this.remarks, watch);
     if (this.observation) this.observation.isEvicted = true;
     [this.observation, this.#isTerminating, this.#isFirst] = [observation, terminate, false];
     const abort = (): void => (this.#isBackground ? observation.end("left") : this.#abort(CANCELLED));
@@ -135,6 +136,8 @@ export class PlacedCell implements LiveCell, Work {
       observation.close();
       if (this.observation === observation) [this.observation, this.#isTerminating] = [undefined, false];
       desk.changed(this);
+      // A later observation in this process has the same hold, and ends it itself.
+      if (this.#isStored && observation.mayHold) desk.insist(async () => desk.isObserved(id) || observation.release());
     }
   }
 

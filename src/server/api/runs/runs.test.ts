@@ -225,6 +225,22 @@ test("a run is resumed only by its own user, or an administrator if it has none,
   expect(await resume(ada, ada, { project: gateway.project })).toBe(200);
 });
 
+test("a call that an open cell has given up to sleep or to change hands is not shown as cancelled", async () => {
+  const other = await (await sqlite(file)).connect();
+  const cell = cellRecord("asleep");
+  for (const [id, status, write] of [
+    [1, "cancelled", true],
+    [2, "unknown", false],
+    [3, "unknown", true],
+  ]) {
+    cell.journal.add({ kind: "call", id, tool: "send", args: "{}" });
+    cell.journal.add({ kind: "status", id, status, write, tool: "send", at: Date.now(), durationMs: 0 });
+  }
+  await other.cells.save(cell, true);
+  const { calls } = await get(owner, "/asleep/calls").finally(() => other.close());
+  expect(calls.map(({ status }) => status)).toEqual(["running", "running", "unknown"]);
+});
+
 test("the cells of a dead process are failed, or suspended if durable", async () => {
   const dying = await (await sqlite(file)).connect();
   await dying.cells.save(cellRecord("lost"), true);

@@ -37,7 +37,9 @@ export function waterfall(row: RunRow, { record, calls }: Opened, present: Prese
     const timing = timingOf(entry, row.createdAt, earliest.get(call.request) ?? 0);
     const preview = clip(call.sentArgs, PREVIEW_CHARS);
     const recorded = { number: index + 1, tool, preview, status, isWrite: call.write, reused, ...timing };
-    if (entry && entry.status !== "running") return recorded;
+    // A cell that sleeps or changes hands gives up its open calls, and makes them again.
+    const goesOn = isRunning && isRepeated(call);
+    if (entry && entry.status !== "running" && !goesOn) return recorded;
     const open = live?.openCall(index);
     if (open) return { ...recorded, ...open, approvalMs: open.approvalMs ?? 0 };
     const askedAt = present.asking.get(call.id);
@@ -48,6 +50,10 @@ export function waterfall(row: RunRow, { record, calls }: Opened, present: Prese
     if (isRunning) return { ...recorded, status: "running", durationMs: nowMs - timing.startMs - timing.waitMs };
     return recorded;
   });
+}
+
+function isRepeated({ status, write, error }: Opened["calls"][number]): boolean {
+  return status === "cancelled" || (status === "unknown" && !write && !error);
 }
 
 function timingOf(entry: StatusEntry | undefined, createdAt: number, earliestMs: number): Timing {
