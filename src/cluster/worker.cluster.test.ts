@@ -1,4 +1,4 @@
-import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { afterAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { NO_CLUSTER, newCluster } from "../../test/fixtures/cluster.ts";
 import { query } from "../../test/fixtures/postgres.ts";
 import { gate, TOOLS, talk } from "../../test/fixtures/runtime.ts";
@@ -10,7 +10,7 @@ import { startWorker } from "./worker.ts";
 
 const PATIENCE = { timeout: 30_000 };
 
-async function open(options = {}, timing = {}) {
+describe.skipIf(NO_CLUSTER)("a worker, which needs PostgreSQL and Temporal", async () => {
   const write = gate("write");
   const sent = [];
   const tools = [
@@ -18,25 +18,57 @@ async function open(options = {}, timing = {}) {
     write.tool,
     ...["send", "guarded"].map((name) => ({ name, execute: (args) => sent.push(args) })),
   ];
-  const policy = [{ tool: "guarded", action: "ask" }];
-  const cluster = await newCluster(
-    onTestFinished,
-    { tools, policy, approve: "queue", ...options },
-    { idleMs: 50, ...timing },
-  );
-  const [worker, front] = await Promise.all([cluster.worker(), cluster.front()]);
-  const count = async (where) => (await query(cluster.url, `select 1 from placements where ${where}`)).length;
-  const asleep = () => expect.poll(() => count("worker is null and sleeps_until is not null"), PATIENCE).toBe(1);
-  return { cluster, worker, front, write, sent, asleep, ...(await talk(front.runtime, { dialect: "exec" })) };
-}
+  const options = { tools, policy: [{ tool: "guarded", action: "ask" }], approve: "queue" };
+  const cluster = NO_CLUSTER ? undefined : await newCluster(afterAll, options, { idleMs: 50 });
+  const front = await cluster?.front();
+  const forUser = (user) => (user === "bob" ? Promise.reject(new Error("no such account")) : undefined);
+  /** A worker takes long to start, so one serves until a test closes it. */
+  let current: Awaited<ReturnType<typeof cluster.worker>> | undefined;
 
-describe.skipIf(NO_CLUSTER)("a worker, which needs PostgreSQL and Temporal", () => {
+  async function working(own = {}) {
+    current ??= await cluster.worker({ forUser, ...own });
+    return current;
+  }
+
+  async function closeWorker() {
+    const closing = current?.close();
+    current = undefined;
+    await closing;
+  }
+
+  async function open(own = undefined) {
+    sent.length = 0;
+    if (own) await closeWorker();
+    return { worker: await working(own), ...(await talk(front.runtime, { dialect: "exec" })) };
+  }
+
+  async function asleep(id) {
+    const sleeping = "select from placements where cell = $1 and worker is null and sleeps_until is not null";
+    await expect.poll(() => query(cluster.url, sleeping, id), { ...PATIENCE, interval: 100 }).toHaveLength(1);
+  }
+
+  test("a sleeping cell is read without waking it, and wakes for its timer and for an approval's expiry", async () => {
+    const { run, wait } = await open({ approvalMs: 1000 });
+    const { cellId } = await run(`yield_control(); text("early");
+      setTimeout(() => text("timer"), 500); await tools.guarded().catch((error) => text(error.message))`);
+    expect((await wait(cellId, { yield_time_ms: 30_000 })).body).toMatch(/^early\ntimer\n.*expired/);
+
+    const long = await run('yield_control(); text("early"); await new Promise((done) => setTimeout(done, 1e9))');
+    await asleep(long.cellId);
+    expect(await wait(long.cellId, { yield_time_ms: 0 })).toMatchObject({
+      status: "running",
+      body: expect.stringMatching(/^early/),
+    });
+    await closeWorker();
+    expect((await wait(long.cellId, { terminate: true })).status).toBe("terminated");
+  });
+
   test("a cell that waits for a person holds no worker, and each answer wakes it where it was", async () => {
-    const { worker, front, run, wait, sent, asleep, events } = await open();
+    const { worker, run, wait, events } = await open();
     const { cellId } = await run(`const n = Math.random(); await tools.send(n); text("before"); yield_control();
       text("unread"); await tools.guarded(n); await tools.guarded("no").catch((error) => text(error.message))`);
     for (const answer of [true, { approved: false, reason: "enough" }]) {
-      await asleep();
+      await asleep(cellId);
       expect(worker.services.running.size).toBe(0);
       const [approval] = await front.runtime.approvals.pending();
       await front.runtime.approvals.answer(approval.id, answer);
@@ -51,39 +83,23 @@ describe.skipIf(NO_CLUSTER)("a worker, which needs PostgreSQL and Temporal", () 
     expect(ofCall(2)).toEqual(["call_started", "approval_requested", "approval_answered", "call_ended"]);
   });
 
-  test("a sleeping cell is read without waking it, and wakes for its timer and for an approval's expiry", async () => {
-    const { worker, run, wait, asleep } = await open({ approvalMs: 2500 });
-    const { cellId } = await run(`yield_control(); text("early");
-      setTimeout(() => text("timer"), 1500); await tools.guarded().catch((error) => text(error.message))`);
-    expect((await wait(cellId, { yield_time_ms: 30_000 })).body).toMatch(/^early\ntimer\n.*expired/);
-
-    const long = await run('yield_control(); text("early"); await new Promise((done) => setTimeout(done, 1e9))');
-    await asleep();
-    expect(await wait(long.cellId, { yield_time_ms: 0 })).toMatchObject({
-      status: "running",
-      body: expect.stringMatching(/^early/),
-    });
-    await worker.close();
-    expect((await wait(long.cellId, { terminate: true })).status).toBe("terminated");
-  });
-
   test("a worker that drains finishes its write in flight, and another goes on from there", async () => {
-    const { cluster, worker, run, write, sent } = await open();
+    const { worker, run } = await open();
     const running = run('// @exec: {"yield_time_ms": 30000}\ntext("once"); await tools.send(await tools.write())');
     const call = await write.next();
-    const closed = worker.close();
+    const closed = closeWorker();
     await expect.poll(() => [...worker.services.running.values()][0].cell.isSuspended, PATIENCE).toBe(true);
     call.resolve("receipt");
     await closed;
     expect(sent).toEqual([]);
-    await cluster.worker();
+    await working();
     const { status, body, calls } = await running;
     expect([status, body, calls.map((one) => one.status)]).toEqual(["completed", "once", ["done", "done"]]);
     expect([write.calls.length, sent]).toEqual([1, ["receipt"]]);
   });
 
   test("a worker that pauses between recording a write and sending it does not send it once the cell is another's", async () => {
-    const { worker, front, run, sent } = await open();
+    const { worker, run } = await open();
     const { cells } = worker.services.storage;
     const save = cells.save.bind(cells);
     vi.spyOn(cells, "save").mockImplementation(async (cell, sync) => {
@@ -102,23 +118,21 @@ describe.skipIf(NO_CLUSTER)("a worker, which needs PostgreSQL and Temporal", () 
   });
 
   test("a cell that has outlasted too many workers, or whose tools none can give, fails and says why", async () => {
-    const { cluster, worker, front, run, wait } = await open({
-      forUser: (user) => (user === "bob" ? Promise.reject(new Error("no such account")) : undefined),
-    });
+    const { run, wait } = await open();
     const warn = vi.spyOn(process, "emitWarning").mockImplementation(() => {});
     onTestFinished(() => warn.mockRestore());
-    const bob = await talk((await cluster.front({ forUser: undefined })).runtime, { user: "bob" });
+    const bob = await talk(front.runtime, { user: "bob" });
     expect((await bob.run("return 1")).body).toContain("cannot have its tools on a worker: no such account");
 
-    await worker.close();
+    await closeWorker();
     const { cellId } = await run('// @exec: {"yield_time_ms": 0}\ntext(1)');
     for (let n = 0; n < LIMITS.takeovers; n++) await front.services.storage.shared.placements.claim(cellId, 1);
-    await cluster.worker();
+    await working();
     expect((await wait(cellId)).body).toContain(`given up after ${LIMITS.takeovers} workers in a row`);
   });
 
   test("while Temporal cannot be reached, a new cell is refused and never runs", async () => {
-    const { cluster, sent } = await open();
+    await open();
     const unreachable = await temporal({ ...cluster.queue, address: `127.0.0.1:${await freePort()}` });
     const { runtime, services } = await cluster.front({ cluster: unreachable });
     const { status, body, cellId } = await (await talk(runtime, { dialect: "exec" })).run("await tools.send(1)");
