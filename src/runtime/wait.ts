@@ -89,7 +89,8 @@ async function render(
   wallMs: number,
 ): Promise<CallResult> {
   const { services } = context;
-  const asking = new Set(hasEnded ? [] : (await services.storage.approvals.pending()).map((approval) => approval.id));
+  const queued = hasEnded ? [] : await services.storage.approvals.heads({ cellIds: [id] });
+  const asking = new Set(queued.map((approval) => approval.id));
   const calls = recordedCalls(id, journal)
     // What else is open in another process is not known here.
     .filter((call) => hasEnded || call.delivered || asking.has(call.id))

@@ -29,7 +29,14 @@ const KEEPALIVE = { tcp_keepalives_idle: 10, tcp_keepalives_interval: 5, tcp_kee
 const TYPES = new pg.TypeOverrides();
 // Times and counts are all safe integers.
 TYPES.setTypeParser(pg.types.builtins.INT8, Number);
-const statements = new Map<string, { name: string; text: string }>();
+/** The server keeps a plan of each named statement for as long as a link lasts, and a list makes one for each length. */
+const LONG_LIST = / in \((\?,){4}/;
+const statements = new Map<string, Statement>();
+
+interface Statement {
+  name?: string;
+  text: string;
+}
 
 export class Link extends pg.Client {
   /** Why it is of no more use. */
@@ -155,11 +162,13 @@ export class Link extends pg.Client {
   }
 }
 
-function prepared(text: string): { name: string; text: string } {
+function prepared(text: string): Statement {
   let statement = statements.get(text);
   if (!statement) {
     let count = 0;
-    statement = { name: `s${statements.size}`, text: text.replaceAll("?", () => `$${++count}`) };
+    statement = { text: text.replaceAll("?", () => `$${++count}`) };
+    if (LONG_LIST.test(text)) return statement;
+    statement.name = `s${statements.size}`;
     statements.set(text, statement);
   }
   return statement;

@@ -11,6 +11,8 @@ const PARAMETERS = {
   lock_timeout: 1000,
   // Every statement is written for an index, and a plan that was made for an empty table is kept as it fills.
   enable_seqscan: "off",
+  enable_hashjoin: "off",
+  enable_mergejoin: "off",
   plan_cache_mode: "force_generic_plan",
 };
 

@@ -20,9 +20,10 @@ const OWN: Record<number, string> = {
   -- The SQLite file that was copied here.
   create table imports (digest text not null, at bigint not null);
   -- On one machine few cells are open, and SQLite does without these.
-  create index cells_of_owner on cells (conversation, member, process);
+  -- The conditions of these two keep other statements off them, since one conversation can have most cells.
+  create index cells_of_owner on cells (conversation, member, id) where process is not null;
+  create index cells_collected_of_conversation on cells (conversation) where process is null and conversation is not null;
   create index cells_collected on cells (created_at) where process is null and chain = id;
-  create index approvals_of_owner on approvals (conversation, member);
   create index approvals_expiring on approvals (expires_at);
   create index standing_answers_of_conversation on standing_answers (conversation);
   create index retired_age on retired (at);

@@ -77,8 +77,9 @@ export class SqlApprovals implements ApprovalStorage {
   }
 
   async heads(filter: ApprovalFilter = {}, page?: { offset: number; limit: number }): Promise<ApprovalHead[]> {
-    const order = `order by expires_at, length(id), id ${page ? `limit ${page.limit} offset ${page.offset}` : ""}`;
-    const rows = await this.#open<HeadRow>("id, cell, conversation, member, expires_at", filter, order);
+    const order = `order by expires_at, length(id), id ${page ? "limit ? offset ?" : ""}`;
+    const bounds = page ? [page.limit, page.offset] : [];
+    const rows = await this.#open<HeadRow>("id, cell, conversation, member, expires_at", filter, order, bounds);
     return rows.map(({ id, cell, conversation, member, expires_at }) => ({
       id,
       cellId: cell ?? undefined,
@@ -95,7 +96,9 @@ export class SqlApprovals implements ApprovalStorage {
   async answer(id: string, verdict: Verdict): Promise<boolean> {
     const row = await this.writer.within(this.#scopeOf(id), true, async (sql) => {
       const [row] = await sql.all<{ cell: string | null; member: string }>(
-        "update approvals set verdict = ? where id = ? and verdict is null and expires_at > ? returning cell, member",
+        // Written so that no index but that of the id fits.
+        `update approvals set verdict = ? where id = ? and case when verdict is null then expires_at end > ?
+         returning cell, member`,
         ...[encode(verdict), id, Date.now()],
       );
       if (row?.cell) await rouse(sql, "cell = ?", row.cell);
@@ -156,12 +159,17 @@ export class SqlApprovals implements ApprovalStorage {
     return this.#entering.get(id) ?? { whole: { approval: id }, parts: [] };
   }
 
-  async #open<Columns>(columns: string, filter: ApprovalFilter, rest = ""): Promise<Columns[]> {
+  async #open<Columns>(columns: string, filter: ApprovalFilter, rest = "", bounds: number[] = []): Promise<Columns[]> {
     const { ids, cellIds, conversationId, user } = filter;
     if (ids?.length === 0 || cellIds?.length === 0) return [];
     const one = (text: string | undefined): string[] | undefined => (text === undefined ? undefined : [encode(text)]);
     const wanted = Object.entries({ id: ids, cell: cellIds, conversation: one(conversationId), member: one(user) });
     const given = wanted.filter((pair): pair is [string, string[]] => pair[1] !== undefined);
+    // The limit keeps the other conditions out, for which a planner may prefer to read every open approval.
+    const [key, keys = []] = ((ids ?? cellIds) && given.shift()) || [];
+    const table = key
+      ? `(select * from approvals where ${key} in (${marksFor(keys)}) limit ${2 ** 31}) keyed`
+      : "approvals";
     await this.writer.flush();
     return this.database.read(async (sql) => {
       const dead = await deadAmong(sql, await sql.all("select distinct process from approvals where durable = 0"));
@@ -170,8 +178,8 @@ export class SqlApprovals implements ApprovalStorage {
         ...(dead.length > 0 ? [`and (durable = 1 or process not in (${marksFor(dead)}))`] : []),
       ];
       return sql.all<Columns>(
-        `select ${columns} from approvals where verdict is null and expires_at > ? ${conditions.join(" ")} ${rest}`,
-        ...[Date.now(), ...given.flatMap(([, values]) => values), ...dead],
+        `select ${columns} from ${table} where verdict is null and expires_at > ? ${conditions.join(" ")} ${rest}`,
+        ...[...keys, Date.now(), ...given.flatMap(([, values]) => values), ...dead, ...bounds],
       );
     });
   }

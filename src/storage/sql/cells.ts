@@ -149,7 +149,10 @@ export class SqlCells implements CellStorage {
         sql.send(`update cells set call_id = null where ${where}`, ...parameters);
         const placed = await release(sql, "terminated", where, ...parameters);
         if (id) return placed;
-        denyApprovals(sql, "conversation = ? and member = ? and process <> ?", ...parameters);
+        // One statement for each index.
+        for (const rows of ["verdict is not null", "verdict is null"]) {
+          denyApprovals(sql, `${rows} and conversation = ? and member = ? and process <> ?`, ...parameters);
+        }
         sql.send(
           "insert into stops values (?, ?, ?, ?) on conflict (conversation, member, process) do update set at = excluded.at",
           ...[...parameters, at],
@@ -265,10 +268,10 @@ export class SqlCells implements CellStorage {
 
   /** A cell of the chain that a dead process has left open is ended here. */
   async #claimChain(sql: Sql, chain: string): Promise<boolean> {
-    const where = `${IN_CHAIN} and status = 'open'`;
-    const open = await sql.all<{ process: string }>(`select process from cells where ${where}`, chain, chain);
-    for (const { process } of open) if (await isLiving(sql, process)) return false;
-    await release(sql, "failed", where, chain, chain);
+    const all = await sql.all<HeadRow>(`select id, process, status from cells where ${IN_CHAIN}`, chain, chain);
+    const open = all.filter(({ status }) => status === "open");
+    for (const { process } of open) if (await isLiving(sql, process as string)) return false;
+    for (const { id } of open) await release(sql, "failed", "id = ?", id);
     return true;
   }
 

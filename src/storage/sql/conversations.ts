@@ -136,10 +136,13 @@ export class SqlConversations implements ConversationStorage {
     const id = encode(conversation);
     return this.writer.within({ whole: id, lineage: true }, true, async (sql) => {
       await nextVersion(sql, id);
-      for (const table of CELL_PARTS) {
-        sql.send(`delete from ${table} where cell in (select id from cells where conversation = ?)`, id);
+      // A server has an index for each half.
+      for (const half of isShared(this.database) ? ["and process is null", "and process is not null"] : [""]) {
+        const cells = `from cells where conversation = ? ${half}`;
+        for (const table of CELL_PARTS) sql.send(`delete from ${table} where cell in (select id ${cells})`, id);
+        sql.send(`delete ${cells}`, id);
       }
-      for (const table of ["cells", "direct_calls"]) sql.send(`delete from ${table} where conversation = ?`, id);
+      sql.send("delete from direct_calls where conversation = ?", id);
       eraseValues(sql, id);
     });
   }

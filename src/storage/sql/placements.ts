@@ -98,8 +98,11 @@ export class SqlPlacements implements PlacementStorage {
   leave({ id, epoch }: CellRecord, until: number | undefined, asking: readonly string[]): Promise<boolean> {
     return this.writer.within(ofCell(id), true, async (sql) => {
       if ((await rowOf(sql, id))?.epoch !== epoch) return false;
-      const open = await sql.all<{ id: string }>("select id from approvals where cell = ? and verdict is null", id);
-      const unanswered = new Set(open.map((approval) => approval.id));
+      const all = await sql.all<{ id: string; verdict: unknown }>(
+        "select id, verdict from approvals where cell = ?",
+        id,
+      );
+      const unanswered = new Set(all.filter(({ verdict }) => verdict === null).map((approval) => approval.id));
       const sleeps = until !== undefined && asking.every((approval) => unanswered.has(approval));
       sql.send("update placements set worker = null, sleeps_until = ? where cell = ?", sleeps ? until : null, id);
       return sleeps;

@@ -13,7 +13,7 @@ import {
 } from "../runs.ts";
 import { CELL_STATUSES, type CellHead, ORIGINS } from "../storage.ts";
 import { ADOPTABLE, HEAD, type HeadRow, headOf, IN_CHAIN, type SqlCells } from "./cells.ts";
-import { type Database, decode, encode, marksFor, nameKey, type Parameter, type Sql } from "./database.ts";
+import { type Database, decode, encode, isShared, marksFor, nameKey, type Parameter, type Sql } from "./database.ts";
 import { orphans, releaseDead } from "./owners.ts";
 import { ofCell } from "./scopes.ts";
 import type { Writer } from "./writer.ts";
@@ -116,7 +116,7 @@ export class SqlRuns implements RunStorage {
 /** The query for the columns `at` and `cell` of all runs that pass the filters, in order. */
 function keysOf(
   database: Database,
-  { user, status, origin, tool, before = NEWEST }: RunQuery,
+  { user, status, origin, tool, before = NEWEST, search, limit }: RunQuery,
 ): [text: string, parameters: Parameter[]] {
   const [table, id] = tool === undefined ? ["cells", "id"] : ["cell_tools", "cell"];
   const fixed = Object.entries({
@@ -131,7 +131,10 @@ function keysOf(
     (status ? [status] : CELL_STATUSES).map((state) => [
       ...fixed.map(([, key]) => key as string),
       ...[from, state, before.createdAt, before.id],
+      ...(isShared(database) ? [(search?.scan ?? limit) + 1] : []),
     ]),
   );
-  return [`${ranges.map(() => range).join(" union all ")} order by at desc, cell desc`, ranges.flat()];
+  // SQLite merges ranges by itself. A server must be told that each is in order, and is read only at its start.
+  const part = isShared(database) ? `(${range} order by created_at desc, ${id} desc limit ?)` : range;
+  return [`${ranges.map(() => part).join(" union all ")} order by at desc, cell desc`, ranges.flat()];
 }
