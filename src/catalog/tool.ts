@@ -63,6 +63,11 @@ export interface ElicitationAnswer {
 export interface OwnFiles {
   /** Resolves with the new file's path. */
   save(data: string | Uint8Array, extension: string): Promise<string>;
+  /** As `save`, for a file that grows. Other machines can get it after `finish`. */
+  start(data: string | Uint8Array, extension: string): Promise<string>;
+  finish(path: string): Promise<void>;
+  /** Brings here those of the user's files on other machines whose paths are in the text. */
+  fetch(text: string): Promise<void>;
   has(path: string): boolean;
 }
 

@@ -4,6 +4,7 @@ import type { Elicitation, ElicitationAnswer } from "../catalog/tool.ts";
 import type { ApprovalDesk, CallInfo, ConversationEvent } from "../runtime/types.ts";
 import type { PendingApproval } from "../storage/storage.ts";
 import { type Ask, decisionOf, type Form } from "./forms.ts";
+import { keyOfCell, type PutUp } from "./signposts.ts";
 
 type SendForm = (signal: AbortSignal) => Promise<ElicitationAnswer>;
 
@@ -19,6 +20,7 @@ export class Asks {
 
   constructor(
     private readonly desk: ApprovalDesk,
+    private readonly putUp: PutUp | undefined,
     private readonly changed: (jobId: string) => void,
   ) {}
 
@@ -78,7 +80,9 @@ export class Asks {
     const shown = { form, client, withdraw: new AbortController() };
     this.#shown.get(jobId)?.withdraw.abort("Another client shows it now.");
     this.#shown.set(jobId, shown);
+    const sign = this.putUp?.({ kind: "shown", keys: [keyOfCell(jobId)] });
     const reply = await send(shown.withdraw.signal).catch((error: Error) => error);
+    void sign?.remove();
     if (this.#shown.get(jobId) !== shown) return;
     this.#shown.delete(jobId);
     if (!(reply instanceof Error)) await this.answer(form, reply);

@@ -1,12 +1,15 @@
 import { LIMITS } from "../limits.ts";
 import type { Job } from "./job.ts";
+import { keyOfCall, type PutUp, type Sign } from "./signposts.ts";
 
 /**
  * A cancelled request gets no response, so its model does not know which of the script's writes took effect. After a
  * client's timeout it is likely to send the script again. This keeps what it has to know until its next call.
  */
 export class Cancelled {
-  #untold: { job: Job; note: Promise<string | undefined> }[] = [];
+  #untold: { job: Job; note: Promise<string | undefined>; sign: Sign | undefined }[] = [];
+
+  constructor(private readonly putUp?: PutUp) {}
 
   get isEmpty(): boolean {
     return this.#untold.length === 0;
@@ -14,9 +17,12 @@ export class Cancelled {
 
   /** Cancels the job. It is on the list at once, since the next request can come before the script has ended. */
   async add(job: Job): Promise<void> {
-    const entry = { job, note: noteOn(job) };
-    if (this.#untold.push(entry) > LIMITS.waitingNotes) this.#untold.shift();
-    if ((await entry.note) === undefined) this.#untold = this.#untold.filter((other) => other !== entry);
+    const sign = this.putUp?.({ kind: "cancelled", keys: job.name === "wait" ? [] : [keyOfCall(job.name, job.args)] });
+    const entry = { job, note: noteOn(job), sign };
+    if (this.#untold.push(entry) > LIMITS.waitingNotes) void this.#untold.shift()?.sign?.remove();
+    if ((await entry.note) !== undefined) return;
+    this.#untold = this.#untold.filter((other) => other !== entry);
+    await sign?.remove();
   }
 
   /** Whether this call would repeat the writes of a script that the model has not been told of. */
@@ -27,7 +33,9 @@ export class Cancelled {
   }
 
   async take(): Promise<string[]> {
-    const notes = await Promise.all(this.#untold.splice(0).map(({ note }) => note));
+    const told = this.#untold.splice(0);
+    await Promise.all(told.map(({ sign }) => sign?.remove()));
+    const notes = await Promise.all(told.map(({ note }) => note));
     return notes.filter((note) => note !== undefined);
   }
 }

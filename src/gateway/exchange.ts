@@ -16,7 +16,7 @@ import { LIMITS } from "../limits.ts";
 import { liveCell } from "../runtime/live-cell.ts";
 import { formatRule } from "../runtime/policy.ts";
 import type { CallResult, ConversationEvent } from "../runtime/types.ts";
-import { type Approval, canShow, type Form, type Modes, nextForm } from "./forms.ts";
+import { type Approval, canShow, type Form, type Modes, markOf, nextForm } from "./forms.ts";
 import { Job } from "./job.ts";
 import type { Line, Watcher } from "./line.ts";
 import { Reporter } from "./progress.ts";
@@ -27,6 +27,9 @@ const FORM_KEY = "form";
 const HEARTBEAT_MS = 1000;
 const NOT_REPEATED =
   "Nothing ran, since this would repeat writes of a cancelled call. If they are meant to happen twice, send it once more.";
+
+const LOST =
+  "The server that had this call under way has ended, so its outcome is unknown. Nothing was run again. Check what it has done before you repeat a write.";
 
 export interface ToolRequest {
   readonly name: string;
@@ -50,16 +53,26 @@ export async function answerCall(line: Line, request: ToolRequest): Promise<Repl
 async function replyTo(line: Line, request: ToolRequest): Promise<Reply> {
   const { name, args, mcpReq } = request;
   const state = mcpReq.requestState<string>();
+  const left = line.takeInherited(name, args, state);
+  if (left) {
+    if (left.kind !== "errand") return failure(LOST);
+    const answer = answerIn(request);
+    return new Exchange(
+      line,
+      new Job(line, name, args, left.cellId),
+      request,
+      1,
+      answer && { form: left.form, answer },
+    ).run();
+  }
   if (state !== undefined) {
     const { job, errand } = line.parking.takeAnswered(state, name, args) ?? {};
     if (!job || !errand) {
       const message = "This requestState has been used, has expired or belongs to another call. Nothing was run again.";
       throw new ProtocolError(ProtocolErrorCode.InvalidParams, message);
     }
-    const reply = inputResponse(mcpReq.inputResponses, FORM_KEY);
-    if (reply.kind === "elicit") {
-      void line.asks.answer(errand.form, { action: reply.action, content: reply.content } as ElicitationAnswer);
-    }
+    const answer = answerIn(request);
+    if (answer) void line.asks.answer(errand.form, answer);
     return new Exchange(line, job, request, errand.rounds).run();
   }
   if (!line.cancelled.isEmpty && (await line.cancelled.isRepeatedBy(name, args))) return failure(NOT_REPEATED);
@@ -70,6 +83,11 @@ async function replyTo(line: Line, request: ToolRequest): Promise<Reply> {
     return failure(`No script waits as cell ${oneLine(cellId, 80)}. Its result has been given, or it was cancelled.`);
   }
   return new Exchange(line, parked?.job ?? new Job(line, name, args), request, 0).run();
+}
+
+function answerIn({ mcpReq }: ToolRequest): ElicitationAnswer | undefined {
+  const reply = inputResponse(mcpReq.inputResponses, FORM_KEY);
+  return reply.kind === "elicit" ? ({ action: reply.action, content: reply.content } as ElicitationAnswer) : undefined;
 }
 
 class Exchange implements Watcher {
@@ -83,6 +101,8 @@ class Exchange implements Watcher {
     private readonly job: Job,
     private readonly request: ToolRequest,
     private readonly rounds: number,
+    /** The answer to a form of another front end. It holds only if this one comes to the same form. */
+    private given?: { form: string; answer: ElicitationAnswer },
   ) {
     const { _meta, notify } = request.mcpReq;
     const progressToken = _meta?.progressToken;
@@ -134,6 +154,11 @@ class Exchange implements Watcher {
     const { job, request } = this;
     while (!request.mcpReq.signal.aborted) {
       const form = this.#nextForm();
+      if (form && this.given?.form === markOf(form)) {
+        void this.line.asks.answer(form, this.given.answer);
+        this.given = undefined;
+        continue;
+      }
       if (form && request.isModern) return this.rounds < LIMITS.formRounds ? this.#sendAway(form) : this.#report();
       if (form) this.#show(form);
       if (this.#isLate || this.#formless().some(({ told }) => !told)) return this.#report();
@@ -185,7 +210,7 @@ class Exchange implements Watcher {
     const { line, job } = this;
     const result = await job.pause();
     if (result) return resultOf(job, result, this.#advise());
-    const requestState = line.parking.untilAnswered(job, form, this.rounds + 1);
+    const requestState = await line.parking.untilAnswered(job, form, this.rounds + 1);
     const inputRequests = { [FORM_KEY]: { method: "elicitation/create", params: form.params } } as const;
     return inputRequired({ inputRequests, requestState });
   }
@@ -195,7 +220,7 @@ class Exchange implements Watcher {
     const { line, job } = this;
     const result = await job.peek();
     if (result) return resultOf(job, result, this.#advise());
-    line.parking.untilRepeated(job);
+    await line.parking.untilRepeated(job);
     const reply = unfinished(job, line.asks.of(job.id).length > 0, this.#advise());
     const content = reply.content.filter((block) => block.type === "text");
     liveCell(line.host.services, job.id ?? "")?.recordResult({ status: "running", content });

@@ -6,6 +6,7 @@ import { count } from "../dialects/text.ts";
 import { LIMITS } from "../limits.ts";
 import { literal } from "../printable.ts";
 import type { ApprovalAnswer } from "../runtime/types.ts";
+import { digestOf } from "./signposts.ts";
 
 export interface Approval {
   readonly kind: "approval";
@@ -78,6 +79,13 @@ export function nextForm(asks: readonly Ask[], modes: Modes): Form | undefined {
     if (ask.alone) break;
   }
   return together.length === 0 ? undefined : { asks: together, params: approvalParams(rows) };
+}
+
+/** The same on any front end that shows the same for the same calls. */
+export function markOf({ asks }: Form): string {
+  return digestOf(
+    asks.map((ask) => (ask.kind === "approval" ? [ask.id, ask.tool, ask.args] : [ask.callId, ask.question])),
+  );
 }
 
 /** Only a form that was accepted allows. Its choice has a default, which some clients leave out. */

@@ -11,6 +11,7 @@ import type { CallInfo, DialectName, Hooks, RuntimeOptions } from "../runtime/ty
 import type { Owner } from "../storage/storage.ts";
 import { type Host, Line } from "./line.ts";
 import { listTools } from "./listing.ts";
+import { Signposts } from "./signposts.ts";
 
 /** Servers tend to connect at about the same time, and a client needs to hear of that only once. */
 const CHANGE_PAUSE_MS = 50;
@@ -58,7 +59,10 @@ export class Gateway {
       },
       { maxWindowMs: windowMs, directBesideExec: true },
     );
-    gateway.#host = { ...opened, dialect: options.dialect === "exec" ? exec : codemode, windowMs, howToAnswer };
+    const { cluster, storage } = opened.services;
+    const signposts = cluster && storage.shared && new Signposts(storage.shared.records);
+    const dialect = options.dialect === "exec" ? exec : codemode;
+    gateway.#host = { ...opened, dialect, windowMs, howToAnswer, signposts };
     opened.services.scopes.watchers.add((user) => {
       if (user !== undefined && !gateway.#ownPatience.has(user)) {
         gateway.#ownPatience.set(user, sleep(gateway.#listWaitMs, undefined, { ref: false }));
@@ -118,10 +122,12 @@ export class Gateway {
     const key = keyOf(owner);
     const line = this.#lines.get(key);
     this.#lines.delete(key);
-    const { sessions, storage } = this.#host.services;
+    const { sessions, storage, cluster } = this.#host.services;
     try {
       // A line that was dropped as idle may have left results that nobody has collected.
       await (line?.stop() ?? sessions.of(owner).stop());
+      // Its cells may all be of other front ends.
+      if (!line && cluster) await storage.cells.revoke(owner);
       await storage.conversations.retire(owner.conversation);
     } catch {
       // The cells have ended here, even if the storage cannot record it.

@@ -5,17 +5,24 @@ import type { Owner } from "../storage/storage.ts";
 const HEADER = "Toolcell-Conversation";
 const META_KEY = "toolcell/conversation";
 
+type Meta = Record<string, unknown>;
+
 /** The conversation that a request names, or else the `usual` one. The user is never the request's to choose. */
 export function ownerOf({ mcpReq, http }: ServerContext, usual: Owner): Owner {
-  const name = mcpReq._meta?.[META_KEY] ?? http?.req?.headers.get(HEADER) ?? undefined;
-  if (name === undefined) return usual;
-  if (typeof name === "string" && name !== "" && name.length <= LIMITS.conversationNameChars) {
-    return { conversation: `named:${name}`, user: usual.user };
-  }
+  const owner = namedOwner(mcpReq._meta, http?.req?.headers, usual);
+  if (owner) return owner;
   throw new ProtocolError(
     ProtocolErrorCode.InvalidParams,
     `The name of a conversation, in ${HEADER} or in _meta["${META_KEY}"], must be a string of 1 to ${LIMITS.conversationNameChars} characters.`,
   );
+}
+
+/** Nothing, if the name cannot be one. */
+export function namedOwner(meta: Meta | undefined, headers: Headers | undefined, usual: Owner): Owner | undefined {
+  const name = meta?.[META_KEY] ?? headers?.get(HEADER) ?? undefined;
+  if (name === undefined) return usual;
+  const isName = typeof name === "string" && name !== "" && name.length <= LIMITS.conversationNameChars;
+  return isName ? { conversation: `named:${name}`, user: usual.user } : undefined;
 }
 
 /** In the form in which the SDK refuses a request, so that clients show the message. */

@@ -5,10 +5,18 @@ import {
   type McpHttpHandler,
   PARSE_ERROR,
 } from "@modelcontextprotocol/server";
+import { isObject } from "../catalog/schema/json-schema.ts";
+import type { Owner } from "../storage/storage.ts";
+import type { Fronts } from "./fronts.ts";
 import type { Gateway } from "./gateway.ts";
-import { depthProblem, ownerOf, refusal } from "./http-request.ts";
+import { depthProblem, namedOwner, ownerOf, refusal } from "./http-request.ts";
 import { serverFor } from "./protocol.ts";
-import { type SessionLimits, Sessions } from "./sessions.ts";
+import { Relay } from "./relay.ts";
+import { type Detour, type SessionLimits, Sessions } from "./sessions.ts";
+import { keyOfCall } from "./signposts.ts";
+
+const SILENT = "The server that has this call under way does not answer. Nothing was run again. Try again shortly.";
+const TOOLS_CHANGED = "mcp_tools_changed";
 
 /** Who has sent a request, as the server has established it. */
 export interface Caller {
@@ -17,21 +25,32 @@ export interface Caller {
   readonly tokenId: string;
 }
 
+interface Received {
+  caller: Caller;
+  parsedBody: unknown;
+}
+
 /** The gateway's route, for old and new clients. The server around it authenticates, and bounds the body. */
 export class HttpGateway {
   readonly #modern: McpHttpHandler;
   readonly #sessions: Sessions;
+  readonly #relay: Relay<Received> | undefined;
 
   constructor(
     private readonly gateway: Gateway,
     limits?: SessionLimits,
+    fronts?: Fronts,
   ) {
-    const announceTools = (): void => this.#modern.notify.toolsChanged();
-    this.#sessions = new Sessions(gateway, limits);
+    const announceTools = (): void => {
+      this.#modern.notify.toolsChanged();
+      fronts?.tell(TOOLS_CHANGED, undefined);
+    };
+    fronts?.handle(TOOLS_CHANGED, () => this.#modern.notify.toolsChanged());
+    this.#relay = fronts && new Relay(fronts, (request, received) => this.#serve(request, received));
+    this.#sessions = new Sessions(gateway, limits, fronts);
     this.#modern = createMcpHandler(
       ({ authInfo }) => {
-        const { user, tokenId } = (authInfo as AuthInfo).extra as unknown as Caller;
-        const usual = { conversation: `token:${tokenId}`, user };
+        const usual = usualOwner((authInfo as AuthInfo).extra as unknown as Caller);
         return serverFor(gateway, { era: "modern", ownerOf: (context) => ownerOf(context, usual), announceTools });
       },
       { legacy: "reject" },
@@ -49,9 +68,8 @@ export class HttpGateway {
     } catch {
       return refusal(400, "The body is not JSON.", {}, PARSE_ERROR);
     }
-    if (await isLegacyRequest(request, parsedBody)) return this.#sessions.fetch(request, parsedBody, caller.user);
-    const authInfo = { token: "", clientId: caller.tokenId, scopes: [], extra: { ...caller } };
-    return this.#modern.fetch(request, { parsedBody, authInfo });
+    const received = { caller, parsedBody };
+    return this.#serve(request, received, (usual) => this.#detour(request, received, usual));
   }
 
   /** The runtime closes before the streams do, so that each call under way is told how its cell stands. */
@@ -61,4 +79,34 @@ export class HttpGateway {
     await new Promise(setImmediate);
     await Promise.all([this.#sessions.close(), this.#modern.close()]);
   }
+
+  async #serve(request: Request, { caller, parsedBody }: Received, detour?: Detour): Promise<Response> {
+    if (await isLegacyRequest(request, parsedBody))
+      return this.#sessions.fetch(request, parsedBody, caller.user, detour);
+    const authInfo = { token: "", clientId: caller.tokenId, scopes: [], extra: { ...caller } };
+    return (await detour?.(usualOwner(caller))) ?? this.#modern.fetch(request, { parsedBody, authInfo });
+  }
+
+  /** Follows the signpost of a tool call. The work of a front end that has gone is left to this one's line. */
+  async #detour(request: Request, received: Received, usual: Owner): Promise<Response | undefined> {
+    const { parsedBody: body } = received;
+    if (!this.#relay || !isObject(body) || body.method !== "tools/call" || !isObject(body.params)) return undefined;
+    const { name, arguments: args, requestState, _meta } = body.params;
+    const owner = namedOwner(isObject(_meta) ? _meta : undefined, request.headers, usual);
+    if (!owner || typeof name !== "string") return undefined;
+    const found = await this.gateway.host.signposts?.find(owner, keyOfCall(name, args, requestState));
+    if (!found) return undefined;
+    const { post, process, matches } = found;
+    const response = await this.#relay.pass(process, request, received);
+    if (response instanceof Response) return response;
+    if (response === "unknown") return refusal(504, "The server that took this call does not answer. It may have run.");
+    // A front end that is only paused can still send what it has parked.
+    if (response === "silent" && matches && post.kind === "parked") return refusal(504, SILENT);
+    if ((await found.take()) && matches) (await this.gateway.line(owner)).inherit(post);
+    return undefined;
+  }
+}
+
+function usualOwner({ user, tokenId }: Caller): Owner {
+  return { conversation: `token:${tokenId}`, user };
 }

@@ -26,11 +26,17 @@ export class Job {
   verbatim: McpResult | undefined;
   #current: { stop: AbortController; result: Promise<CallResult> } | undefined;
 
+  /** With `startedCell`, another front end has made the call, and this only observes its cell. */
   constructor(
     private readonly caller: Caller,
     readonly name: string,
     readonly args: unknown,
+    startedCell?: string,
   ) {
+    if (startedCell !== undefined) {
+      [this.kind, this.id] = ["observation", startedCell];
+      return;
+    }
     const observes = caller.dialect === "exec" && exec.ownTools.includes(name);
     this.kind = observes ? "observation" : name === caller.dialect ? "script" : "direct";
     const stop = new AbortController();

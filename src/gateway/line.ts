@@ -9,6 +9,7 @@ import { Asks } from "./asks.ts";
 import { Cancelled } from "./cancelled.ts";
 import type { Caller, Job } from "./job.ts";
 import { Parking } from "./parking.ts";
+import { keyOfCall, type Post, type PutUp, type Signposts } from "./signposts.ts";
 
 /** What all lines of a gateway share. */
 export interface Host {
@@ -18,6 +19,8 @@ export interface Host {
   readonly windowMs: number;
   /** What a person does to answer an approval outside their client. Absent if there is no such way. */
   readonly howToAnswer: string | undefined;
+  /** Only on a cluster's front end. */
+  readonly signposts: Signposts | undefined;
 }
 
 /** A request that attends a job. */
@@ -33,11 +36,12 @@ export class Line implements Caller {
   readonly dialect: DialectName;
   readonly settings: Settings;
   readonly asks: Asks;
-  readonly parking = new Parking();
-  readonly cancelled = new Cancelled();
+  readonly parking: Parking;
+  readonly cancelled: Cancelled;
   readonly watchers = new Set<Watcher>();
   readonly direct = new Map<string, Job>();
   readonly #cells = new Set<string>();
+  readonly #inherited = new Set<Post>();
   #started: string | undefined;
 
   constructor(
@@ -48,7 +52,11 @@ export class Line implements Caller {
   ) {
     this.dialect = host.dialect.name;
     this.settings = host.services.settings;
-    this.asks = new Asks(host.runtime.approvals, (jobId) => {
+    const { signposts } = host;
+    const putUp: PutUp | undefined = signposts && ((post) => signposts.putUp(owner, post));
+    this.parking = new Parking(putUp);
+    this.cancelled = new Cancelled(putUp);
+    this.asks = new Asks(host.runtime.approvals, putUp, (jobId) => {
       for (const watcher of this.watchers) if (watcher.jobId === jobId) watcher.wake();
     });
     conversation.on("event", this.#hear);
@@ -73,12 +81,25 @@ export class Line implements Caller {
   /** Learns from the queue what a cell that did not start on this line waits for. */
   async catchUp(cellId: string): Promise<void> {
     if (this.#cells.has(cellId)) return;
-    const { conversation, user } = this.owner;
-    const queue = await this.host.runtime.approvals.pending().catch(() => []);
-    const own = queue.filter(
-      (ask) => ask.cellId === cellId && ask.conversationId === conversation && ask.user === user,
-    );
+    const { conversation: conversationId, user } = this.owner;
+    const { approvals } = this.host.services.storage;
+    const queue = await approvals
+      .heads({ cellIds: [cellId].filter((id) => /^\w+$/.test(id)), conversationId })
+      .then((heads) => approvals.pending(heads.map(({ id }) => id)))
+      .catch(() => []);
+    const own = queue.filter((ask) => ask.user === user);
     this.asks.restore(cellId, own);
+  }
+
+  /** For the request that has found the signpost of a front end that has gone. */
+  inherit(post: Post): void {
+    if (post.kind !== "shown") this.#inherited.add(post);
+  }
+
+  takeInherited(name: string, args: unknown, state: string | undefined): Post | undefined {
+    if (this.#inherited.size === 0) return undefined;
+    const key = keyOfCall(name, args, state);
+    return [...this.#inherited].find((post) => post.keys.includes(key) && this.#inherited.delete(post));
   }
 
   /** Ends all of its work. */

@@ -1,7 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { LIMITS } from "../limits.ts";
-import type { Form } from "./forms.ts";
+import { type Form, markOf } from "./forms.ts";
 import type { Job } from "./job.ts";
+import { keyOfCall, keyOfCell, type Post, type PutUp, type Sign } from "./signposts.ts";
 
 /** A job whose client has gone to show a form, and comes back with `state`. */
 export interface Errand {
@@ -15,6 +16,7 @@ export interface Parked {
   readonly job: Job;
   /** Without one, the model has been told to call again. */
   readonly errand: Errand | undefined;
+  readonly sign: Sign | undefined;
 }
 
 /**
@@ -24,18 +26,27 @@ export interface Parked {
 export class Parking {
   readonly #parked = new Map<Parked, NodeJS.Timeout>();
 
+  constructor(private readonly putUp?: PutUp) {}
+
   get isEmpty(): boolean {
     return this.#parked.size === 0;
   }
 
-  untilRepeated(job: Job): void {
-    this.#park({ job, errand: undefined });
+  async untilRepeated(job: Job): Promise<void> {
+    await this.#park(job, undefined, () => ({
+      kind: "parked",
+      keys: [keyOfCall(job.name, job.args), ...(job.kind === "script" && job.id ? [keyOfCell(job.id)] : [])],
+    }));
   }
 
-  /** Returns the `requestState`. */
-  untilAnswered(job: Job, form: Form, rounds: number): string {
+  /** Gives the `requestState`. */
+  async untilAnswered(job: Job, form: Form, rounds: number): Promise<string> {
     const state = randomUUID();
-    this.#park({ job, errand: { state, form, rounds } });
+    await this.#park(job, { state, form, rounds }, () => {
+      const keys = [keyOfCall(job.name, job.args, state)];
+      const cellId = job.kind === "observation" ? job.id : undefined;
+      return cellId ? { kind: "errand", keys, cellId, form: markOf(form) } : { kind: "parked", keys };
+    });
     return state;
   }
 
@@ -57,10 +68,17 @@ export class Parking {
     this.#parked.clear();
   }
 
-  #park(parked: Parked): void {
-    const drop = (which: Parked | undefined): void => void this.#take((other) => other === which)?.job.cancel();
-    if (this.#parked.size >= LIMITS.parkedCalls) drop(this.#parked.keys().next().value);
-    this.#parked.set(parked, setTimeout(drop, LIMITS.parkedMs, parked).unref());
+  #park(job: Job, errand: Errand | undefined, post: () => Post): Promise<unknown> | undefined {
+    const parked = { job, errand, sign: this.putUp?.(post()) };
+    if (this.#parked.size >= LIMITS.parkedCalls) void this.#drop(this.#parked.keys().next().value as Parked);
+    this.#parked.set(parked, setTimeout(() => this.#drop(parked), LIMITS.parkedMs).unref());
+    return parked.sign?.stored;
+  }
+
+  async #drop(parked: Parked): Promise<void> {
+    clearTimeout(this.#parked.get(parked));
+    this.#parked.delete(parked);
+    if (!parked.sign || (await parked.sign.remove())) await parked.job.cancel();
   }
 
   #take(matches: (parked: Parked) => boolean): Parked | undefined {
@@ -68,6 +86,7 @@ export class Parking {
       if (!matches(parked)) continue;
       clearTimeout(timer);
       this.#parked.delete(parked);
+      void parked.sign?.remove();
       return parked;
     }
     return undefined;

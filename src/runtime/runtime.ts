@@ -50,7 +50,7 @@ export async function openRuntime(
     unsaved: new Set(),
     monitors: new Set(),
     types: options.learnTypes === false ? undefined : new ResultTypes(storage.types),
-    files: new TempFiles(keepMs),
+    files: new TempFiles(keepMs, storage.shared?.records),
     adopt: () => keeper.adopt(),
     checkOpen() {
       if (closing) throw new ToolcellError("closed", "The runtime is closed.");

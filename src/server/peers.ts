@@ -4,8 +4,10 @@ import { randomUUID } from "node:crypto";
 import { EventEmitter } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../errors.ts";
+import type { Asked, Fronts } from "../gateway/fronts.ts";
 import { LIMITS } from "../limits.ts";
 import type { Channel } from "../storage/placements.ts";
+import type { RecordStorage } from "../storage/records.ts";
 import type { SeatStorage } from "../storage/seats.ts";
 
 /** A message can be lost, so a call is repeated until it is answered. */
@@ -41,8 +43,9 @@ interface Events {
   unseated: [id: string];
 }
 
-export class Peers extends EventEmitter<Events> {
+export class Peers extends EventEmitter<Events> implements Fronts {
   readonly #handlers = new Map<string, (data: never) => unknown>();
+  readonly #toTheEnd = new Set<string | undefined>();
   /** This process's calls. */
   readonly #open = new Map<string, (answer: Answer | undefined) => void>();
   /** The calls of others, so that none is carried out twice. */
@@ -54,6 +57,7 @@ export class Peers extends EventEmitter<Events> {
   constructor(
     private readonly channel: Channel,
     readonly seats: SeatStorage,
+    readonly records: RecordStorage,
   ) {
     super();
     channel.subscribe(NEWS, (text) => (text === undefined ? this.emit("gap") : this.#hear(JSON.parse(text))));
@@ -62,8 +66,9 @@ export class Peers extends EventEmitter<Events> {
   }
 
   /** For news and calls of that name. Their data, and what it returns, travel as JSON. */
-  handle<Data>(name: string, handler: (data: Data) => unknown): void {
+  handle<Data>(name: string, handler: (data: Data) => unknown, toTheEnd = false): void {
     this.#handlers.set(name, handler);
+    if (toTheEnd) this.#toTheEnd.add(name);
   }
 
   /** To all others, or to one. It can be lost, and then they hear of a `gap`. */
@@ -76,6 +81,16 @@ export class Peers extends EventEmitter<Events> {
     await Promise.all((await this.seats.holders()).map((holder) => this.#call(holder, name, data)));
   }
 
+  async ask<Data>(to: string, name: string, data: unknown, hasAnswered = false): Promise<Asked<Data>> {
+    // One that is paused would carry the call out when it wakes, long after the person was told that it has failed.
+    const sign = hasAnswered ? "done" : (await this.#call(to))?.kind;
+    if (sign !== "done") return { kind: !sign && (await this.seats.isAlive(to)) ? "silent" : "gone" };
+    const answer = await this.#call(to, name, data);
+    if (answer?.kind === "failed") throw new Error(answer.error);
+    if (answer?.kind === "done") return { kind: "done", data: answer.data as Data };
+    return { kind: answer ? "gone" : "unknown" };
+  }
+
   /** Calls the front end that has the seat, unless this one has it or can take it. */
   async forward<Data>(id: string, name: string, data: unknown): Promise<Forwarded<Data>> {
     const startedAt = performance.now();
@@ -83,13 +98,9 @@ export class Peers extends EventEmitter<Events> {
     while (holder !== undefined) {
       const asked = holder;
       this.emit("unseated", id);
-      // One that is paused would carry the call out when it wakes, long after the person was told that it has failed.
-      if ((await this.#call(asked))?.kind === "done") {
-        const answer = await this.#call(asked, name, data);
-        if (!answer) return { kind: "unknown", holder };
-        if (answer.kind === "failed") throw new Error(answer.error);
-        if (answer.kind === "done") return { kind: "done", data: answer.data as Data };
-      }
+      const answer = await this.ask<Data>(asked, name, data);
+      if (answer.kind === "done") return answer;
+      if (answer.kind === "unknown") return { kind: "unknown", holder };
       holder = await this.seats.take(id, asked);
       if (holder === undefined) this.tell("unseated", id, asked);
       if (holder !== asked) continue;
@@ -145,7 +156,7 @@ export class Peers extends EventEmitter<Events> {
     const known = this.#served.get(id);
     if (known) return this.#send(from, known.answer ?? { kind: "working", id });
     if (message.kind === "reminder") return;
-    if (this.#isClosing) return this.#send(from, { kind: "closing", id });
+    if (this.#isClosing && !this.#toTheEnd.has(message.name)) return this.#send(from, { kind: "closing", id });
     if (message.name === undefined) return this.#send(from, { kind: "done", id, data: undefined });
     const served: { from: string; answer?: Answer } = { from };
     this.#served.set(id, served);

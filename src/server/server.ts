@@ -49,7 +49,7 @@ export interface RunningServer {
 export async function startServer(options: ServerOptions): Promise<RunningServer> {
   const { gateway, tokens, site, host, port, publicUrl, limits = LIMITS } = options;
   let closing: Promise<void> | undefined;
-  const mcp = new HttpGateway(gateway, limits);
+  const mcp = new HttpGateway(gateway, limits, site?.services.cluster && site.peers);
   const streams = new AbortController();
   setMaxListeners(0, streams.signal);
   const hostnames = hostnamesOf(host).concat(publicUrl?.hostname ?? []);

@@ -3,9 +3,12 @@ import { mkdtemp, readdir, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { basename, dirname, join } from "node:path";
 import type { OwnFiles } from "../catalog/tool.ts";
+import type { RecordStorage } from "./records.ts";
+import { SharedFiles } from "./shared-files.ts";
 import type { Owner } from "./storage.ts";
 
 const PREFIX = "toolcell-output-";
+const NAMED = /toolcell-output-\d+-\w+[\\/]\d+\.[\da-f]{10}\.[a-z]+/g;
 const FOLDER_MS = 60 * 60 * 1000;
 
 /**
@@ -19,7 +22,15 @@ export class TempFiles {
   /** By path. */
   readonly #owners = new Map<string, { user: string | undefined; until: number }>();
 
-  constructor(private readonly keepMs: number) {}
+  readonly #shared: SharedFiles | undefined;
+
+  /** With `records`, other machines can get the files. */
+  constructor(
+    private readonly keepMs: number,
+    records?: RecordStorage,
+  ) {
+    this.#shared = records && new SharedFiles(records);
+  }
 
   readonly save = async (data: string | Uint8Array, extension: string): Promise<string> => {
     const write = async (): Promise<string> => {
@@ -46,11 +57,23 @@ export class TempFiles {
         .slice(0, 10);
     const isMarked = (path: string): boolean =>
       dirname(path).startsWith(join(tmpdir(), PREFIX)) && basename(path).split(".")[1] === mark();
+    const start: OwnFiles["start"] = async (data, extension) => {
+      const path = await this.save(data, `${mark()}.${extension}`);
+      this.#owners.set(path, { user, until: Date.now() + FOLDER_MS + this.keepMs });
+      return path;
+    };
+    const finish: OwnFiles["finish"] = async (path) => this.#shared?.put(path, user);
     return {
-      save: async (data, extension) => {
-        const path = await this.save(data, `${mark()}.${extension}`);
-        this.#owners.set(path, { user, until: Date.now() + FOLDER_MS + this.keepMs });
+      start,
+      finish,
+      async save(data, extension) {
+        const path = await start(data, extension);
+        await finish(path);
         return path;
+      },
+      fetch: async (text) => {
+        if (!this.#shared) return;
+        for (const name of new Set(text.match(NAMED))) await this.#shared.get(join(tmpdir(), name), user);
       },
       has: (path) => (this.#owners.has(path) ? this.#owners.get(path)?.user === user : isMarked(path)),
     };

@@ -63,8 +63,8 @@ export async function openSite(
     hasFolder: (user) => projectOfUser(user) === projects.admin,
   });
   const hub = new Hub();
-  const { channel, seats } = shared.storage.shared ?? {};
-  const peers = channel && seats && new Peers(channel, seats);
+  const common = shared.storage.shared;
+  const peers = common && new Peers(common.channel, common.seats, common.records);
   peers?.on("gap", () => hub.publish("resync", {}, () => true));
 
   /** All but what runs in those projects. */

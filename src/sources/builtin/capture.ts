@@ -42,6 +42,11 @@ export class Capture {
     await this.#take(this.#held);
     const decode = (text: string): string => this.secrets.mask(Buffer.from(text, "latin1").toString());
     if (this.#bytes <= this.room) return { output: decode(this.#head), truncated: false };
+    if (this.#path) {
+      await this.files.finish(this.#path).catch((error) => {
+        [this.#path, this.#failure] = [undefined, messageOf(error)];
+      });
+    }
     const half = Math.floor(this.room / 2);
     // Neither cut leaves a part of a character.
     const head = this.secrets.mask(new StringDecoder().write(Buffer.from(this.#head.slice(0, half), "latin1")));
@@ -64,7 +69,7 @@ export class Capture {
     if (part.length === 0 || this.#failure !== undefined) return;
     try {
       if (this.#path) await appendFile(this.#path, part, { mode: 0o600 });
-      else this.#path = await this.files.save(part, "txt");
+      else this.#path = await this.files.start(part, "txt");
       this.#savedBytes += part.length;
     } catch (error) {
       this.#failure = messageOf(error);

@@ -39,12 +39,22 @@ export function defineTool<Args>({ prepare, forScript, forModel, ...shared }: De
     spellings: [SPELLINGS[shared.name]],
     defaultAction: shared.readOnly ? "allow" : "ask",
     prepare: (args) => (isObject(args) ? prepare(args) : args),
-    execute: forScript,
+    async execute(args, context) {
+      await fetchNamed(args, context);
+      return forScript(args as Args, context);
+    },
     async executeDirect(args, context) {
+      await fetchNamed(args, context);
       const result = await forModel(args as Args, context);
       return typeof result === "string" ? { content: [{ type: "text", text: result }] } : result;
     },
   };
+}
+
+/** A full output or an image may have been saved on another machine. */
+function fetchNamed(args: unknown, { files }: SourceContext): Promise<void> {
+  const { path, command } = args as { path?: string; command?: string };
+  return files.fetch(path ?? command ?? "");
 }
 
 /**

@@ -2,6 +2,7 @@ import { LRUCache } from "lru-cache";
 import type { Channel } from "../placements.ts";
 import type { Filed, RecordStorage } from "../records.ts";
 import { type Database, encode, type Parameter } from "./database.ts";
+import { ofOwn } from "./scopes.ts";
 import type { Writer } from "./writer.ts";
 
 const REMOVED = "record_removed";
@@ -33,7 +34,7 @@ export function sqlRecords(database: Database, writer: Writer, channel: Channel)
       list: (user?: string) => (user === undefined ? select("") : select("and member = ?", encode(user))),
       expired: () => select("and expires_at <= ?", Date.now()),
       put: (name: string, record: T, only?: "first" | "replacing") =>
-        writer.add(true, async (sql) => {
+        writer.within(only === "first" ? ofOwn("records", kind) : ofOwn("record", kind, name), true, async (sql) => {
           const row = [encode(record.user), record.expiresAt ?? null, encode(record), encode(kind), encode(name)];
           if (only === "first") {
             const others = await sql.all("select 1 from records where kind = ? limit 1", encode(kind));
@@ -47,7 +48,7 @@ export function sqlRecords(database: Database, writer: Writer, channel: Channel)
           return (await sql.run(change, ...row)) > 0;
         }),
       async remove(name: string): Promise<boolean> {
-        const count = await writer.add(true, (sql) =>
+        const count = await writer.within(ofOwn("record", kind, name), true, (sql) =>
           sql.run("delete from records where kind = ? and name = ?", encode(kind), encode(name)),
         );
         if (count === 0) return false;

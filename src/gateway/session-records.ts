@@ -1,0 +1,50 @@
+// The sessions of a cluster. A record has all that a front end needs to serve a session that another has started.
+import type { InitializeRequest } from "@modelcontextprotocol/server";
+import type { RecordStorage } from "../storage/records.ts";
+import type { Owner } from "../storage/storage.ts";
+
+/** A record is renewed this many times within the time that a session can be idle. */
+export const RENEWALS = 4;
+
+export interface Kept extends Owner {
+  initialize: InitializeRequest;
+  expiresAt: number;
+}
+
+/** By the digest of a session's id. */
+export class SessionRecords {
+  readonly #records;
+
+  constructor(
+    storage: RecordStorage,
+    private readonly idleMs: number,
+  ) {
+    this.#records = storage.of<Kept>("mcp_session");
+  }
+
+  async add(name: string, owner: Owner, initialize: InitializeRequest): Promise<void> {
+    await this.#records.put(name, { ...owner, initialize, expiresAt: this.#end() });
+  }
+
+  /** Counts as a use, if the session is that user's. */
+  async use(name: string, user: string | undefined): Promise<Kept | undefined> {
+    const kept = await this.#records.get(name);
+    if (!kept || kept.user !== user) return undefined;
+    if (kept.expiresAt < Date.now() + this.idleMs) {
+      await this.#records.put(name, { ...kept, expiresAt: this.#end() }, "replacing");
+    }
+    return kept;
+  }
+
+  remove(name: string): Promise<boolean> {
+    return this.#records.remove(name);
+  }
+
+  expired(): Promise<[name: string, Kept][]> {
+    return this.#records.expired();
+  }
+
+  #end(): number {
+    return Date.now() + Math.ceil(this.idleMs * (1 + 1 / RENEWALS));
+  }
+}

@@ -1,0 +1,86 @@
+// A cell is in the database, so any front end can wait on it. The rest of what a line has between two requests is in one
+// front end's memory: a parked job, a form on a screen, a cancelled call. A signpost leads the request that is for it there.
+import { createHash, randomUUID } from "node:crypto";
+import { isObject } from "../catalog/schema/json-schema.ts";
+import { LIMITS } from "../limits.ts";
+import type { RecordStorage, Records } from "../storage/records.ts";
+import type { Owner } from "../storage/storage.ts";
+import { awaitedCell } from "./results.ts";
+
+export type Post = {
+  /** Each stands for a request that is for it. */
+  keys: string[];
+} & (
+  | { kind: "parked" | "shown" | "cancelled" }
+  /** An `exec` cell whose client is away with that form. Another front end can go on with it. */
+  | { kind: "errand"; cellId: string; form: string }
+);
+
+/** Its `user` stands for the owner, so that one conversation's are listed alone. */
+type Stored = Post & { user: string; process: string; expiresAt: number };
+
+export interface Sign {
+  /** Never rejects. Without the record, a request finds the work only if it comes here. */
+  readonly stored: Promise<unknown>;
+  /** False if another front end has taken the work over. Never rejects. */
+  remove(): Promise<boolean>;
+}
+
+/** For one line. */
+export type PutUp = (post: Post) => Sign;
+
+export interface Found {
+  post: Post;
+  process: string;
+  /** Whether the request is for it. Any request is told of a cancelled call. */
+  matches: boolean;
+  /** True for only one front end. */
+  take(): Promise<boolean>;
+}
+
+export class Signposts {
+  readonly #records: Records<Stored>;
+  readonly #process: string;
+
+  constructor(storage: RecordStorage) {
+    this.#records = storage.of("signpost");
+    this.#process = storage.process;
+  }
+
+  putUp(owner: Owner, post: Post): Sign {
+    const name = randomUUID();
+    const record = { ...post, user: holderOf(owner), process: this.#process, expiresAt: Date.now() + LIMITS.parkedMs };
+    const stored = this.#records.put(name, record).catch(() => false);
+    return { stored, remove: async () => !(await stored) || this.#records.remove(name).catch(() => true) };
+  }
+
+  /** Nothing, if the request is for this front end, or for any. */
+  async find(owner: Owner, key: string): Promise<Found | undefined> {
+    const all = (await this.#records.list(holderOf(owner))).filter(([, { expiresAt }]) => expiresAt > Date.now());
+    const matching = all.filter(([, { keys }]) => keys.includes(key));
+    const due = matching.length > 0 ? matching : all.filter(([, { kind }]) => kind === "cancelled");
+    if (!due[0] || due.some(([, { process }]) => process === this.#process)) return undefined;
+    const [name, post] = due[0];
+    return { post, process: post.process, matches: matching.length > 0, take: () => this.#records.remove(name) };
+  }
+}
+
+export function keyOfCall(name: string, args: unknown, state?: unknown): string {
+  const waited = name === "wait" && isObject(args) ? args.cell_id : name === "codemode" && awaitedCell(args);
+  return typeof waited === "string" && state === undefined ? keyOfCell(waited) : digestOf([name, args ?? {}, state]);
+}
+
+export function keyOfCell(id: string): string {
+  return digestOf(id);
+}
+
+/** The order of an object's keys makes no difference. */
+export function digestOf(value: unknown): string {
+  const sorted = (_: string, part: unknown): unknown =>
+    isObject(part) ? Object.fromEntries(Object.entries(part).sort(([a], [b]) => (a < b ? -1 : 1))) : part;
+  return createHash("sha256").update(JSON.stringify(value, sorted)).digest("base64url");
+}
+
+function holderOf({ conversation, user }: Owner): string {
+  return digestOf([conversation, user]);
+}
