@@ -98,7 +98,7 @@ export class HttpGateway {
     if (!found) return undefined;
     const { post, process, matches } = found;
     const response = await this.#relay.pass(process, request, received);
-    if (response instanceof Response) return response;
+    if (typeof response !== "string") return response;
     if (response === "unknown") return refusal(504, "The server that took this call does not answer. It may have run.");
     // A front end that is only paused can still send what it has parked.
     if (response === "silent" && matches && post.kind === "parked") return refusal(504, SILENT);

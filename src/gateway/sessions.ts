@@ -67,7 +67,7 @@ export class Sessions {
       return refusal(400, "The request has no Mcp-Session-Id header. Send a well-formed initialize first.");
     }
     const session = await this.#find(id, user, request.url);
-    if (session instanceof Response) return session;
+    if (!("transport" in session)) return session;
     this.#touch(session);
     const response =
       (await detour?.(session.owner)) ?? (await session.transport.handleRequest(request, { parsedBody }));
@@ -97,7 +97,7 @@ export class Sessions {
     // Another user learns nothing, not even that the session exists.
     if (!kept) return !this.#records && known?.owner.user === user ? known : refusal(404, ENDED);
     const session = known ?? this.#add(id, { conversation: kept.conversation, user });
-    if (session instanceof Response) return session;
+    if (!("transport" in session)) return session;
     const headers = { Accept: "application/json, text/event-stream", "Content-Type": "application/json" };
     session.ready ??= this.#initialize(session, new Request(url, { method: "POST", headers }), kept.initialize).then(
       (response) => response.text(),
@@ -110,7 +110,7 @@ export class Sessions {
     const id = randomUUID();
     // The conversation's id is shown to people and stored, which the session's must not be.
     const session = this.#add(id, { conversation: `session:${randomUUID()}`, user });
-    if (session instanceof Response) return session;
+    if (!("transport" in session)) return session;
     const response = await this.#initialize(session, request, initialize);
     session.ready = Promise.resolve();
     if (response.ok) await this.#records?.add(session.name, session.owner, initialize);

@@ -7,7 +7,7 @@ import type { Input, Rejection, Request } from "../sandbox/protocol.ts";
 import type { Context } from "./context.ts";
 import { describeNamespace, describeTool, nameArgument, searchTools } from "./discovery.ts";
 import { listModels, withModelsReference } from "./models.ts";
-import { loadOwn, recoverOutputs } from "./recover.ts";
+import { wholeOutput } from "./recover.ts";
 
 type HelperRequest = Request & { kind: "helper" };
 
@@ -22,7 +22,7 @@ export async function help(context: Context, catalog: Catalog, request: HelperRe
 }
 
 async function run(context: Context, catalog: Catalog, { helper, args: json }: HelperRequest): Promise<unknown> {
-  const { services, session, owner } = context;
+  const { services, owner } = context;
   const args: unknown[] = JSON.parse(json);
   const docOf = (form: "doc" | "hit") => async (tool: CatalogTool) =>
     (await services.types?.docOf(owner.user, tool)) ?? tool[form];
@@ -34,10 +34,7 @@ async function run(context: Context, catalog: Catalog, { helper, args: json }: H
   }
   if (helper !== "loadOutput") return listModels(services.models, helper, args);
   const id = nameArgument(helper, args[0]);
-  const output = session.find(id)?.output?.() ?? (await services.storage.cells.output(owner, id));
+  const output = await wholeOutput(services, owner, id);
   if (output !== undefined) return output;
-  const cell = await loadOwn(context, id);
-  if (!cell || cell.journal.end)
-    throw new Error(`There is no output of a cell ${shown(id)} here, or it is no longer kept.`);
-  return (await recoverOutputs(services, cell.journal)).flatMap((item) => ("text" in item ? item.text : [])).join("\n");
+  throw new Error(`There is no output of a cell ${shown(id)} here, or it is no longer kept.`);
 }

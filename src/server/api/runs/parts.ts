@@ -1,10 +1,11 @@
 // The parts of a run that can be large, each on demand.
 import { createRoute, z } from "@hono/zod-openapi";
 import type { ResultEntry } from "../../../cells/journal.ts";
+import { wholeOutput } from "../../../runtime/recover.ts";
 import type { Rejection } from "../../../sandbox/protocol.ts";
 import type { Site, Viewer } from "../../site.ts";
 import { MEDIA, mediaOf } from "../media.ts";
-import { ApiError, answers, createRouter, type Router } from "../router.ts";
+import { ApiError, answers, createRouter, FAILS, type Router } from "../router.ts";
 import type { Opened, RunReader } from "./reader.ts";
 import { type RunCall, RunCallDetails, RunCalls, RunResults } from "./schema.ts";
 import { waterfall } from "./waterfall.ts";
@@ -26,6 +27,17 @@ const inputs = createRoute({
   summary: "A run's inputs",
   request: { params: Id },
   responses: answers(z.record(z.string(), z.unknown()), "The global `inputs` of its script."),
+});
+
+const output = createRoute({
+  ...READ,
+  path: "/runs/{id}/output",
+  summary: "All text that a run has printed",
+  request: { params: Id },
+  responses: {
+    200: { description: "As `loadOutput` gives it.", content: { "text/plain": { schema: z.string() } } },
+    ...FAILS,
+  },
 });
 
 const calls = createRoute({
@@ -73,6 +85,10 @@ export function partRoutes({ services }: Site, reader: RunReader): Router {
     .openapi(inputs, async (context) => {
       const { record } = await open(context.get("viewer"), context.req.valid("param").id);
       return context.json(JSON.parse(record.journal.start.inputs ?? "{}"), 200);
+    })
+    .openapi(output, async (context) => {
+      const { id, owner } = await reader.find(context.get("viewer"), context.req.valid("param").id);
+      return context.text((await wholeOutput(services, owner, id)) ?? "", 200);
     })
     .openapi(calls, async (context) => {
       const { offset, limit } = context.req.valid("query");

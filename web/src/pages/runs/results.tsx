@@ -23,6 +23,9 @@ export function Results({ run }: { run: RunDetails }): ReactNode {
     <section className="stack">
       <div className="row">
         <h2 className="grow">{hasModel ? "What the model read" : "What a model would read"}</h2>
+        <a href={`./api/runs/${run.id}/output`} target="_blank" rel="noreferrer">
+          Full output
+        </a>
         {total > PAGE && (
           <>
             <Button disabled={offset === 0} onClick={() => setOffset(offset - PAGE)}>
