@@ -17,8 +17,11 @@ import { newDatabase } from "../../test/fixtures/postgres.ts";
 import { provider } from "../../test/fixtures/provider.ts";
 import { fixture, PATIENCE } from "../../test/fixtures/servers.ts";
 import { newQueue } from "../../test/fixtures/temporal.ts";
+import { Gateway } from "../gateway/gateway.ts";
+import { Sessions } from "../gateway/sessions.ts";
 import { postgres } from "../storage/postgres/index.ts";
 import { TempFiles } from "../storage/temp-files.ts";
+import { Peers } from "./peers.ts";
 import { Tokens } from "./tokens.ts";
 
 const PNG = png(1, 1);
@@ -137,6 +140,31 @@ describe.skipIf(NO_CLUSTER)("two front ends", () => {
       (await fetch(`${front.url}/mcp`, { method: "DELETE", headers: { ...headers, ...headersOf(user) } })).status;
     expect([await ending(b, "bob"), await ending(b, "ada"), await ending(a, "ada")]).toEqual([404, 200, 404]);
     expect(await statusOf(a, cellId)).toBe("terminated");
+  });
+
+  test("an idle session ends on all, and one with an open stream does not", async () => {
+    const gateway = await Gateway.open({ dialect: "exec", howToAnswer: undefined, runtime: {} });
+    const { channel, seats, records } = storage.shared;
+    const peers = new Peers(channel, seats, records);
+    const sessions = new Sessions(gateway, { userSessions: 2, sessionIdleMs: 600 }, peers);
+    onTestFinished(() => Promise.all([peers.close(), sessions.close(), gateway.close()]));
+    const accepted = { Accept: "application/json, text/event-stream", "Content-Type": "application/json" };
+    const send = (method, more, body?) =>
+      sessions.fetch(new Request(a.url, { method, headers: { ...accepted, ...more } }), body, "bob");
+    const params = { protocolVersion: "2025-11-25", capabilities: {}, clientInfo: { name: "test", version: "1" } };
+    const open = async () => {
+      const { headers } = await send("POST", {}, { jsonrpc: "2.0", id: 1, method: "initialize", params });
+      return { "Mcp-Session-Id": headers.get("mcp-session-id") };
+    };
+    const listening = await open();
+    await send("GET", listening);
+    const idle = await open();
+    const count = async () => (await records.of("mcp_session").list("bob")).length;
+    const before = await count();
+    await poll(count).toBeLessThan(before);
+    const ending = async (session) =>
+      (await fetch(`${b.url}/mcp`, { method: "DELETE", headers: { ...session, ...headersOf("bob") } })).status;
+    expect([await ending(idle), await ending(listening)]).toEqual([404, 200]);
   });
 
   test.each(["v1", "v2 legacy", "v2 modern"])("%s: forms are answered through the other", async (kind) => {
@@ -338,7 +366,10 @@ describe.skipIf(NO_CLUSTER)("two front ends", () => {
     expect((await direct(b)).output).toContain("its outcome is unknown. Nothing was run again");
     await at(b).api(`POST /playground/runs/${played}/stop`);
     expect((await at(b).api(`GET /playground/runs/${played}`)).body.status).toBe("terminated");
-    expect(await onB.read()).toMatchObject({ busy: false, live: { cells: [{ id: cellId, status: "awaiting_approval" }] } });
+    expect(await onB.read()).toMatchObject({
+      busy: false,
+      live: { cells: [{ id: cellId, status: "awaiting_approval" }] },
+    });
     await approve(b);
     expect(outputOf(await onB.turn("Go on"))).toMatch(/Script completed.*write \d/);
     expect(["errand", "lost", "turn"].map(written)).toEqual([1, 0, 1]);
