@@ -1,5 +1,6 @@
 // A tool's name means something only under its config file, and so do a recorded result and an answer for that tool.
 // So the runtime's project is named for the file. What follows a "#" narrows it.
+import { basename } from "node:path";
 import { realName } from "./config/file.ts";
 import type { Config } from "./config/load.ts";
 import { profileFile } from "./profile.ts";
@@ -11,6 +12,17 @@ const SHARED_PROFILE = "profile";
 export function projectOf({ file, isProfile, project, cluster }: Config): string {
   const name = isProfile && cluster.postgres ? SHARED_PROFILE : realName(file);
   return project === undefined ? name : `${name}#${project}`;
+}
+
+/**
+ * Those of `toolcell serve` and its workers. The gateway's has none of the agent's tools. On one machine an
+ * administrator's is that of the terminal's agent in `folder`. The nodes of a cluster have one config and serve as one,
+ * so there no name has a machine's path.
+ */
+export function servedProjects(config: Config, folder: string): { gateway: string; admin: string; member: string } {
+  const { file, isProfile, cluster } = config;
+  const gateway = cluster.temporal && !isProfile ? `config:${basename(file)}` : projectOf(config);
+  return { gateway, admin: `${gateway}#${cluster.temporal ? "admins" : folder}`, member: `${gateway}#members` };
 }
 
 /**

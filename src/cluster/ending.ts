@@ -4,11 +4,11 @@ import { codemode } from "../dialects/codemode.ts";
 import { exec } from "../dialects/exec.ts";
 import { describeEnd, statusOf } from "../dialects/result.ts";
 import { offerResume } from "../dialects/resume.ts";
-import type { Abortion } from "../runtime/endings.ts";
+import { type Abortion, BY_A_PERSON } from "../runtime/endings.ts";
 import { pastCall } from "../runtime/past-call.ts";
 import type { Outcome } from "../sandbox/protocol.ts";
 import type { Claim } from "../storage/placements.ts";
-import type { CellRecord } from "../storage/storage.ts";
+import type { CellRecord, Storage } from "../storage/storage.ts";
 import type { News } from "./news.ts";
 import type { SharedStorage } from "./shared.ts";
 
@@ -68,6 +68,13 @@ export async function seize(storage: SharedStorage, id: string, outcome: Abortio
     if (claim.kind === "ended") return;
     if (claim.kind === "claimed" && (await endClaimed(storage, claim, outcome, remarks))) return;
   }
+}
+
+/** For a person, also in a process that has only the database. False if the cell is not one of the workers'. */
+export async function terminatePlaced(storage: Storage, id: string): Promise<boolean> {
+  if (!(await storage.shared?.placements.follow(id))) return false;
+  await seize(storage as SharedStorage, id, { kind: "terminated" }, [BY_A_PERSON]);
+  return true;
 }
 
 /** For a cell whose workflow may or may not have started. False if a worker has got to it, so that it runs. */

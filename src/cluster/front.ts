@@ -5,13 +5,12 @@ import type { Wait } from "../dialects/exec.ts";
 import { messageOf, ToolcellError } from "../errors.ts";
 import { LIMITS } from "../limits.ts";
 import type { Context, Services } from "../runtime/context.ts";
-import { BY_A_PERSON } from "../runtime/endings.ts";
 import type { Cluster } from "../runtime/live-cell.ts";
 import type { CallResult } from "../runtime/types.ts";
 import { waitFailure } from "../runtime/wait.ts";
 import { TOPICS } from "../storage/placements.ts";
 import { isSameOwner, type Owner } from "../storage/storage.ts";
-import { seize } from "./ending.ts";
+import { terminatePlaced } from "./ending.ts";
 import { type Desk, PlacedCell } from "./placed.ts";
 import type { Queue, QueueProvider } from "./queue.ts";
 import { needShared, type SharedStorage } from "./shared.ts";
@@ -105,10 +104,8 @@ class Front implements Cluster, Desk {
     }
   }
 
-  async terminate(id: string): Promise<boolean> {
-    if (!(await this.storage.shared.placements.follow(id))) return false;
-    await seize(this.storage, id, { kind: "terminated" }, [BY_A_PERSON]);
-    return true;
+  terminate(id: string): Promise<boolean> {
+    return terminatePlaced(this.storage, id);
   }
 
   interrupt(owner: Owner): void {

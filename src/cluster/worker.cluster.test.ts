@@ -2,6 +2,7 @@ import { afterAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { NO_CLUSTER, newCluster } from "../../test/fixtures/cluster.ts";
 import { query } from "../../test/fixtures/postgres.ts";
 import { gate, TOOLS, talk } from "../../test/fixtures/runtime.ts";
+import { serveSite } from "../../test/fixtures/site.ts";
 import { freePort } from "../../test/fixtures/temporal.ts";
 import { createRuntime } from "../index.ts";
 import { LIMITS } from "../limits.ts";
@@ -139,6 +140,28 @@ describe.skipIf(NO_CLUSTER)("a worker, which needs PostgreSQL and Temporal", asy
     expect([status, body]).toEqual(["failed", expect.stringMatching(/the script could not start: .*Temporal/)]);
     await expect(services.cluster.check()).rejects.toMatchObject({ code: "cluster_unavailable" });
     expect([await services.storage.shared.placements.claim(cellId, 1), sent]).toEqual([{ kind: "ended" }, []]);
+  });
+
+  test("a durable cell that was started outside the cluster is left to a front end", async () => {
+    const cluster = await newCluster(onTestFinished, { durable: true });
+    const alone = await cluster.front({ cluster: undefined });
+    const { run } = await talk(alone.runtime, { dialect: "exec" });
+    const { cellId } = await run("yield_control(); await new Promise((done) => setTimeout(done, 1e9))");
+    await alone.runtime.close();
+    const { services } = await cluster.worker();
+    await expect.poll(() => services.storage.runs.settle(), PATIENCE).toEqual([cellId]);
+    await services.adopt();
+    expect(services.running.size).toBe(0);
+    expect([...(await cluster.front()).services.running.keys()]).toEqual([cellId]);
+  });
+
+  test("a dashboard that has the database and no Temporal terminates a cell that sleeps", async () => {
+    const { cluster, run, wait, asleep } = await open();
+    const { cellId } = await run("yield_control(); await tools.guarded(1)");
+    await asleep();
+    const { owner } = await serveSite(onTestFinished, { postgres: { url: cluster.url } });
+    expect(await owner.api(`POST /runs/${cellId}/terminate`)).toMatchObject({ body: { status: "terminated" } });
+    expect((await wait(cellId)).status).toBe("terminated");
   });
 
   test("options that cannot make a cluster are refused", async () => {

@@ -61,7 +61,7 @@ export async function openWorker(
       // A script must not fail for an outage, nor a finished write go unrecorded.
       storage: { connect: () => storage.connect({ patient: true }) },
     },
-    {},
+    { isWorker: true },
     openPool,
   );
   let queue: Queue | undefined;

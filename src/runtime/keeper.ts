@@ -20,6 +20,7 @@ export class Keeper {
   constructor(
     private readonly services: Services,
     private readonly keepMs: number,
+    private readonly adopts: boolean,
   ) {}
 
   /** Resolves once the cells that were left open are running. */
@@ -30,7 +31,7 @@ export class Keeper {
   }
 
   async adopt(): Promise<void> {
-    if (!this.services.durable || this.#closed) return;
+    if (!this.adopts || this.#closed) return;
     this.#adopting ??= this.#adopt().finally(() => {
       this.#adopting = undefined;
     });

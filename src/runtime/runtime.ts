@@ -20,7 +20,7 @@ import type { Runtime, RuntimeOptions } from "./types.ts";
 /** A runtime with its services, which only Toolcell's own entry points may use. */
 export async function openRuntime(
   options: RuntimeOptions,
-  gateway: GatewaySettings = {},
+  { isWorker = false, ...gateway }: GatewaySettings & { isWorker?: boolean } = {},
   openPool: () => Pool = () => new Pool(),
 ): Promise<{ runtime: Runtime; services: Services }> {
   const settings = { ...checkRuntimeOptions(options), ...gateway };
@@ -56,7 +56,8 @@ export async function openRuntime(
       if (closing) throw new ToolcellError("closed", "The runtime is closed.");
     },
   };
-  const keeper = new Keeper(services, keepMs);
+  // A worker runs only what Temporal gives it: another cell would take no slot, and no front end could follow it.
+  const keeper = new Keeper(services, keepMs, durable && !isWorker);
   const shutDown = async (): Promise<void> => {
     await Promise.all([keeper.close(), services.sessions.close()]);
     for (const recorder of services.unsaved) recorder.saveSoon();

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { load } from "../../../test/fixtures/config.ts";
 import { scratch } from "../../../test/fixtures/servers.ts";
-import { projectOf, sharedNames } from "../projects.ts";
+import { projectOf, servedProjects, sharedNames } from "../projects.ts";
 import { providersOf } from "../runtime.ts";
 import { loadConfig } from "./load.ts";
 
@@ -88,4 +88,22 @@ test("with PostgreSQL the profile's project has one name on every machine, which
   expect(names(before).map(sharedNames())).toEqual(names(after));
   const others = [`${before}.bak`, "/srv/mcp.json", "token:1"];
   expect(others.map(sharedNames())).toEqual(others);
+});
+
+test("the nodes of a cluster have the same projects, wherever each has its folder and its files", async () => {
+  const projects = async (profile, name) => {
+    const folder = scratch();
+    writeFileSync(join(folder, "config.yaml"), profile);
+    return servedProjects(await load(name, name === "config.yaml" ? profile : { mcpServers: {} }, {}, folder), folder);
+  };
+  const cluster = `${DATABASE}temporal: { address: queue }`;
+  const all = [];
+  for (const name of ["config.yaml", "mcp.json", "other.json"]) {
+    const here = await projects(cluster, name);
+    expect(await projects(cluster, name)).toEqual(here);
+    all.push(...Object.values(here));
+    // To allow bash for good in one folder of a machine is not to allow it in all.
+    expect((await projects(DATABASE, name)).admin).not.toBe((await projects(DATABASE, name)).admin);
+  }
+  expect(new Set(all).size).toBe(9);
 });

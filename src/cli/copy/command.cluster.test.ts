@@ -144,7 +144,10 @@ describe.skipIf(NO_POSTGRES)("toolcell copy", () => {
       await cluster.worker();
       const { runtime } = await cluster.front();
       await runtime.approvals.answer((await runtime.approvals.pending())[0].id, { approved: true });
-      expect(await (await talk(runtime, own)).wait(cellId)).toMatchObject({ status: "completed", body: "3" });
+      expect(await (await talk(runtime, own)).wait(cellId)).toMatchObject({
+        status: "completed",
+        body: expect.stringMatching(/^3\n/),
+      });
       expect(paid).toEqual(["pay", "refund"]);
     },
   );

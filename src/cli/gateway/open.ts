@@ -17,6 +17,8 @@ interface Opening {
   howToAnswer(config: Config): string;
   mayBeDurable: boolean;
   port?: number;
+  /** Default: that of the config's file. */
+  project?: string;
   /** Whether a dashboard shares the runtime. It works with no servers, and says itself how to add one. */
   hasDashboard?: boolean;
   /** Adds to the runtime what others need that share it with the gateway. */
@@ -34,7 +36,7 @@ export async function openGateway(flags: GatewayFlags, opening: Opening): Promis
   const gateway = await Gateway.open({
     runtime: extend({ ...options, durable: mayBeDurable && options.durable }, config),
     dialect,
-    project: projectOf(config),
+    project: opening.project ?? projectOf(config),
     howToAnswer: options.storage && howToAnswer(config),
   });
   void gateway.host.services.scopes.common.settled().then((catalog) => {

@@ -9,7 +9,7 @@ import type { RuntimeOptions } from "../../runtime/types.ts";
 import { FIRST_USER } from "../../server/users.ts";
 import { type Config, withoutOwnUrl } from "../config/load.ts";
 import { profileFolder } from "../profile.ts";
-import { projectOf } from "../projects.ts";
+import { servedProjects } from "../projects.ts";
 import { sourceOfUser } from "../user-servers.ts";
 import { adminTools } from "./builtin.ts";
 import { type LiveProfile, roleIn } from "./profile.ts";
@@ -23,8 +23,7 @@ interface Setting {
 }
 
 export class Grants {
-  /** An administrator's is that of the terminal's agent in this folder. The gateway's has none of the agent's tools. */
-  readonly projects: { gateway: string; admin: string; member: string };
+  readonly projects: ReturnType<typeof servedProjects>;
   readonly #home = resolve(profileFolder());
   readonly #tools: Map<string, SourceTool[]>;
 
@@ -33,11 +32,13 @@ export class Grants {
     private readonly setting: Setting,
   ) {
     const { folder, questionsOf } = setting;
-    const gateway = projectOf(profile.config);
     const ask = askUserQuestion(questionsOf);
-    this.projects = { gateway, admin: `${gateway}#${folder}`, member: `${gateway}#members` };
+    this.projects = servedProjects(profile.config, folder);
+    const ofAdmins = [...adminTools(profile, { folder, home: this.#home }), ask];
     this.#tools = new Map([
-      [this.projects.admin, [...adminTools(profile, { folder, home: this.#home }), ask]],
+      [this.projects.admin, ofAdmins],
+      // For a cell that was left open here before this became a cluster.
+      [`${this.projects.gateway}#${folder}`, ofAdmins],
       [this.projects.member, [ask]],
     ]);
   }

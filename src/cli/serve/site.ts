@@ -3,6 +3,7 @@ import { realpathSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { resolve } from "node:path";
 import { agentOn } from "../../agent/agent.ts";
+import { terminatePlaced } from "../../cluster/ending.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 import type { Services } from "../../runtime/context.ts";
 import type { RuntimeOptions } from "../../runtime/types.ts";
@@ -40,7 +41,14 @@ export async function openSite(
   };
   const howToAnswer = (): string =>
     `open Approvals in the dashboard, or run \`toolcell approvals${profileFlag()}\` on the machine that runs \`toolcell serve\``;
-  const gateway = await openGateway(flags, { howToAnswer, mayBeDurable: true, port, hasDashboard: true, extend });
+  const gateway = await openGateway(flags, {
+    howToAnswer,
+    mayBeDurable: true,
+    port,
+    project: projects.gateway,
+    hasDashboard: true,
+    extend,
+  });
   const { runtime, services: shared } = gateway.host;
   const tokens = profileTokens(shared.storage);
   const services: Services = {
@@ -109,12 +117,12 @@ export async function openSite(
 }
 
 /** Also the cells that other front ends have started, and those that sleep. */
-async function endOnWorkers({ cluster, storage }: Services, user: string, spared: readonly unknown[]): Promise<void> {
-  if (!cluster) return;
+async function endOnWorkers({ storage }: Services, user: string, spared: readonly unknown[]): Promise<void> {
+  if (!storage.shared) return;
   let before: RunKey | undefined;
   do {
     const { rows, next } = await storage.runs.list({ user, status: "open", before, limit: ENDED_AT_ONCE });
-    await Promise.all(rows.map(({ id, project }) => spared.includes(project) || cluster.terminate(id)));
+    await Promise.all(rows.map(({ id, project }) => spared.includes(project) || terminatePlaced(storage, id)));
     before = next;
   } while (before);
 }

@@ -19,14 +19,7 @@ export async function workerOptionsOf({ config }: LiveProfile, grants: Grants): 
     elicit: () => ({ action: "decline" }),
     async forProject(project) {
       if ([gateway, admin, member].includes(project)) return options.forProject?.(project);
-      if (!project.startsWith(`${gateway}#`)) throw mismatch(project);
-      // An administrator's, of a front end in another folder. Its model has been told of that folder's files.
-      const refuse = (): never => {
-        const [there, here] = [project, admin].map((name) => name.slice(gateway.length + 1));
-        throw new Error(`The front end works in ${there}, and this worker in ${here}. Start both in the same folder.`);
-      };
-      const scope = await options.forProject?.(admin);
-      return { ...scope, tools: scope?.tools?.map((tool) => ({ ...tool, ruleFor: refuse, execute: refuse })) };
+      throw mismatch(project);
     },
     // The rules of a file that is not the profile are those of its project, so a cell with no project would lack them.
     ...(plain.forProject && {

@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { createRoute, z } from "@hono/zod-openapi";
 import { replay as rerun } from "../../../cells/replay.ts";
+import { terminatePlaced } from "../../../cluster/ending.ts";
 import { Refusal } from "../../../dialects/dialect.ts";
 import { judgeReplay, type Verdict } from "../../../runtime/rerun.ts";
 import { resumeByHand } from "../../../runtime/resume/by-hand.ts";
@@ -61,7 +62,7 @@ export function actionRoutes(site: Site, reader: RunReader): Router {
       const { id, owner, status } = await reader.find(viewer, context.req.valid("param").id);
       const here = services.running.get(id);
       if (here) await here.terminate();
-      else if (status === "open" && !(await services.cluster?.terminate(id))) await runs.askToStop(id);
+      else if (status === "open" && !(await terminatePlaced(services.storage, id))) await runs.askToStop(id);
       for (let waited = 0; waited <= STOP_MS; waited += STOP_POLL_MS) {
         const run = await show(viewer, id);
         if (run.status === "suspended") await cells.revoke(owner, id);
