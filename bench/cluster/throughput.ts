@@ -6,7 +6,8 @@ import { complete, keepBusy, SPENDERS, watchCpu } from "./load.ts";
 import type { Member, Rig } from "./rig.ts";
 
 /** Few, so that slow cells fill them before they fill this machine. */
-const SLOTS = 16;
+const SLOTS = 4;
+const CLIENTS = 16;
 const WARM_UP_MS = 4000;
 const MEASURE_MS = 8000;
 
@@ -19,7 +20,7 @@ export async function measureThroughput(rig: Rig, front: Member, users: string[]
     const more = Array.from({ length: count - workers.length }, () => rig.add("worker", { slots: SLOTS }));
     workers.push(...(await Promise.all(more)));
     const kinds = [
-      { name: "One write", code: write("load"), clients: SLOTS },
+      { name: "One write", code: write("load"), clients: CLIENTS },
       {
         name: `One call of ${SLOW_MS / 1000} s`,
         code: 'await tools.openapi__ledger__slow({ key: "load" })',

@@ -38,6 +38,7 @@ export interface Ending {
 
 /** All that is outside the cell. */
 export interface World {
+  readonly user?: string | undefined;
   /** Each request is answered by one `deliver`. */
   dispatch(requests: Request[]): void;
   answer(question: CatalogQuestion): string | undefined;
@@ -125,7 +126,7 @@ export class Cell implements Tenant {
     const past = journal.progress.steps > 0 || journal.progress.readings > 0 ? new Past(journal) : undefined;
     let playback = past?.playback;
     if (clock && clock.readings > journal.progress.readings) playback = { inputs: playback?.inputs ?? [], clock };
-    const seat = new Seat(this);
+    const seat = new Seat(this, this.world.user);
     const first = { turn: { kind: "start", script, playback } as const, past };
     this.#state = { kind: "running", seat, journal, store: new StagedStore(store), first };
     this.pool.wake(seat);

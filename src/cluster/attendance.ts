@@ -67,6 +67,7 @@ export class Attendance {
     if (!this.held || this.#leaving) return;
     const { run, reporter, record } = this.held;
     if (reporter.hasNews) reporter.saveSoon();
+    else run.recorder?.catchUp();
     if (!run.cell.isWaiting) this.#busyMs += sinceMs;
     if (!run.cell.isWaiting || record.journal.entries.length !== this.#entries) this.#quietSince = now;
     this.#entries = record.journal.entries.length;

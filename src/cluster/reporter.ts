@@ -45,7 +45,7 @@ export class Reporter implements Feed {
     this.over = this.#observe();
   }
 
-  /** No event tells of output, or that a call has been sent. */
+  /** Output, and how calls stand. */
   get hasNews(): boolean {
     const { made, cell } = this.run;
     if (cell.outbox.hasUnsent || made.length > this.#seen) return true;
@@ -64,7 +64,8 @@ export class Reporter implements Feed {
         watched.progress = { progress: event.progress, total: event.total, message: event.message };
       }
     }
-    this.saveSoon();
+    // A script can make thousands of calls in a second, and the next look finds them all.
+    if (event.type !== "call_started" && event.type !== "call_ended") this.saveSoon();
   }
 
   saveSoon(): void {

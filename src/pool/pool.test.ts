@@ -102,6 +102,19 @@ test("with every thread busy, the script that has computed longest makes room fo
   await conversation.stop();
 });
 
+test("users take turns, so one's queued scripts are not all ahead of another's", async () => {
+  const saved = LIMITS.workers;
+  Object.assign(LIMITS, { workers: 1 });
+  onTestFinished(() => void Object.assign(LIMITS, { workers: saved }));
+  const order = [];
+  const tools = [{ name: "mark", readOnly: true, execute: (user) => void order.push(user) }];
+  const { runtime } = await start({ tools, newThreads: true });
+  const [loud, quiet] = await Promise.all(["loud", "quiet"].map((user) => talk(runtime, { user })));
+  const flood = Array.from({ length: 20 }, () => loud.run('await tools.mark("loud")'));
+  await Promise.all([...flood, quiet.run('await tools.mark("quiet")')]);
+  expect(order.indexOf("quiet")).toBeLessThan(5);
+});
+
 test("globals, prototypes and random state do not reach the next script", async () => {
   const { runtime, run } = await start({ tools: TOOLS });
   const other = await talk(runtime);

@@ -3,7 +3,6 @@
 import { availableParallelism } from "node:os";
 import { messageOf } from "../errors.ts";
 import { LIMITS } from "../limits.ts";
-import { Queue } from "../queue.ts";
 import type { TurnEnd } from "../sandbox/protocol.ts";
 import type { Parked } from "../sandbox/sandbox.ts";
 import type { Report } from "./messages.ts";
@@ -11,6 +10,7 @@ import { Poller } from "./poller.ts";
 import type { Seat } from "./seat.ts";
 import { HEAVY_HEAP_BYTES, threadsToAdd } from "./sizing.ts";
 import { Thread, type ThreadEvents } from "./thread.ts";
+import { Turns } from "./turns.ts";
 
 const SPIN_MS = availableParallelism() > 1 ? 0.2 : 0;
 /** While others queue, a script whose calls return at once keeps its thread for this long. */
@@ -29,7 +29,7 @@ export class Pool {
   readonly #threads = new Set<Thread>();
   readonly #exits = new Set<Promise<unknown>>();
   /** Seats that want a turn and have no thread. Those that are gone meanwhile are skipped. */
-  readonly #queue = new Queue<Seat>();
+  readonly #queue = new Turns();
   readonly #poller = new Poller(
     { poll: () => this.#poll(), hasUnread: () => this.#some((thread) => thread.hasUnread) },
     SPIN_MS > 0,

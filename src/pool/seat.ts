@@ -24,5 +24,8 @@ export type Place =
 export class Seat {
   place: Place = { kind: "unstarted" };
 
-  constructor(readonly tenant: Tenant) {}
+  constructor(
+    readonly tenant: Tenant,
+    readonly user?: string,
+  ) {}
 }

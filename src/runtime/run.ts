@@ -64,6 +64,10 @@ export class Run implements World, CellFacts, Work, LiveCell {
     return this.context.dialect.script.background;
   }
 
+  get user(): string | undefined {
+    return this.context.owner.user;
+  }
+
   get calls(): readonly ListedCall[] {
     const journal = this.recorder?.record.journal;
     const all = this.#nested?.all ?? (journal ? recordedCalls(this.id, journal).map((call) => pastCall(call)) : []);
@@ -229,7 +233,8 @@ export class Run implements World, CellFacts, Work, LiveCell {
   idle(): void {
     this.#rebuilt?.();
     this.#nested?.gate?.release();
-    if (this.recorder?.outlivesProcess) this.recorder.saveSoon();
+    // A cluster's worker looks at its cells in its own time.
+    if (this.recorder?.record.durable && !this.recorder.record.feed) this.recorder.saveSoon();
   }
 
   answer(question: CatalogQuestion): string | undefined {
