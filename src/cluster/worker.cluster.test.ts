@@ -156,9 +156,9 @@ describe.skipIf(NO_CLUSTER)("a worker, which needs PostgreSQL and Temporal", asy
   });
 
   test("a dashboard that has the database and no Temporal terminates a cell that sleeps", async () => {
-    const { cluster, run, wait, asleep } = await open();
+    const { run, wait } = await open();
     const { cellId } = await run("yield_control(); await tools.guarded(1)");
-    await asleep();
+    await asleep(cellId);
     const { owner } = await serveSite(onTestFinished, { postgres: { url: cluster.url } });
     expect(await owner.api(`POST /runs/${cellId}/terminate`)).toMatchObject({ body: { status: "terminated" } });
     expect((await wait(cellId)).status).toBe("terminated");

@@ -123,7 +123,7 @@ test("however output is split and cut, no part of a key or of a character is lef
   const secrets = new Secrets([], [KEY]);
   const parts = fc.array(fc.constantFrom(`${KEY} `, "é", "😀", "x\n"), { maxLength: 30 });
   const property = fc.asyncProperty(parts, fc.integer({ min: 1, max: 40 }), fc.nat(200), async (parts, step, room) => {
-    const capture = new Capture(room + 8, secrets, { save: () => Promise.reject(new Error("full")) });
+    const capture = new Capture(room + 8, secrets, { start: () => Promise.reject(new Error("full")) });
     const bytes = Buffer.from(parts.join("")).toString("latin1");
     for (let at = 0; at < bytes.length; at += step) await capture.add(bytes.slice(at, at + step));
     const { output, truncated } = await capture.finish();

@@ -135,6 +135,8 @@ function keysOf(
     ]),
   );
   // SQLite merges ranges by itself. A server must be told that each is in order, and is read only at its start.
-  const part = isShared(database) ? `(${range} order by created_at desc, ${id} desc limit ?)` : range;
+  const part = isShared(database)
+    ? `select * from (${range} order by created_at desc, ${id} desc limit ?) part`
+    : range;
   return [`${ranges.map(() => part).join(" union all ")} order by at desc, cell desc`, ranges.flat()];
 }

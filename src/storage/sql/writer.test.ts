@@ -36,12 +36,12 @@ test("a change waits for a lock without blocking the thread, and keeps its place
   expect(rows()).toEqual([1, 2]);
 });
 
-test("a commit that fails changes nothing, and the next one is made", async () => {
+test("a change that fails does not fail those that were to share its commit", async () => {
   const { insert, rows } = setUp();
-  const results = await Promise.allSettled([insert(1), insert(1)]);
-  expect(results).toMatchObject(Array(2).fill({ reason: { code: "storage_failed" } }));
-  await insert(2);
-  expect(rows()).toEqual([2]);
+  const results = await Promise.allSettled([insert(1), insert(1), insert(3)]);
+  expect(results).toMatchObject([{ value: 1 }, { reason: { code: "storage_failed" } }, { status: "fulfilled" }]);
+  await insert(4);
+  expect(rows()).toEqual([1, 3, 4]);
 });
 
 test("closing makes the changes that wait, and refuses later ones", async () => {

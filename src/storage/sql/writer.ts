@@ -123,9 +123,9 @@ export class Writer {
   }
 
   /** Returns those that are put off. `blocked` has the wholes of which a change has been, and gains those of these. */
-  async #commitAll(jobs: Job[], blocked: Set<string>, lane: number, size = LOCKING_JOBS): Promise<Job[]> {
+  async #commitAll(jobs: Job[], blocked: Set<string>, lane: number, size?: number): Promise<Job[]> {
     const putOff: Job[] = [];
-    const step = this.database.lock ? size : jobs.length;
+    const step = size ?? (this.database.lock ? LOCKING_JOBS : jobs.length);
     for (let from = 0; from < jobs.length; from += step) {
       if (blocked.has(ALL)) return putOff.concat(jobs.slice(from));
       const batch = jobs.slice(from, from + step);
@@ -144,7 +144,7 @@ export class Writer {
           // Their wholes may be unknown, so nothing later may pass them.
           if (batch.some(({ whole }) => whole === undefined)) blocked.add(ALL);
           for (const { whole } of batch) if (whole) blocked.add(whole);
-        } else if (this.database.lock && batch.length > 1 && !(error instanceof Unreachable)) {
+        } else if (batch.length > 1 && !(error instanceof Unreachable)) {
           // So that one change does not fail those of other users.
           putOff.push(...(await this.#commitAll(batch, blocked, lane, Math.ceil(batch.length / 2))));
         } else for (const job of batch) this.#settle(job.reject, error);
