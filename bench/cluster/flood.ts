@@ -39,7 +39,6 @@ export async function measureFloods(rig: Rig, front: Member, [quiet = "", loud =
     await stop?.();
     await Promise.all(open.map((id) => id && rig.call(front, speaker, "wait", { cell_id: id, terminate: true })));
     rows.push([name, median(times).toFixed(0), Math.max(...times).toFixed(0)]);
-    console.error(rows.at(-1));
   }
   printTable([["Another user runs", "Median ms of a short cell", "Longest"], ...rows]);
 }

@@ -93,7 +93,8 @@ export class Users {
     const { user, id } = attempt.job;
     const { cellId, ...reply } = await this.rig
       .call(this.front, { user, conversation: id }, name, args)
-      .catch((error) => ({ status: "cut" as const, text: String(error), cellId: undefined }));
+      // For a client that is still connecting, the SDK keeps the server's words out of the message.
+      .catch((error) => ({ status: "cut" as const, text: `${error} ${error?.data?.text ?? ""}`, cellId: undefined }));
     const heard: Heard = { ...reply, from, to: Date.now() };
     attempt.heard.push(heard);
     attempt.cellId ??= cellId;

@@ -94,8 +94,8 @@ test("the schema and the reader agree on every bound, choice, kind of value and 
 });
 
 test("the examples in the docs fit the schema", () => {
-  const examples = blocks("docs/config.md", "yaml").map((block) => parse(block));
-  expect(examples.map((example) => isValid(example) || isValid.errors)).toEqual([true, true, true]);
+  const examples = [...blocks("docs/config.md", "yaml"), blocks("docs/deployment.md", "yaml")[0]];
+  expect(examples.map((block) => isValid(parse(block)) || isValid.errors)).toEqual([true, true, true, true]);
 });
 
 test("the schema has the keys and choices of providers, and takes the examples of their page", async () => {
