@@ -136,6 +136,23 @@ describe.skipIf(NO_CLUSTER)("two front ends, which need PostgreSQL and Temporal"
     ]);
   });
 
+  test("an answered approval is not asked about again while its cell waits for a worker", async () => {
+    const own = await newCluster(onTestFinished, options);
+    const [gone, ...fronts] = await Promise.all([own.worker(), own.front(), own.front()]);
+    const here = await talk(fronts[0].runtime, { dialect: "exec" });
+    const there = await talk(fronts[1].runtime, { id: here.conversation.id, dialect: "exec" });
+    const { cellId } = await here.run("yield_control(); text(await tools.guarded({ n: 1 }))");
+    await expect.poll(() => here.events.at(-1)?.type, PATIENCE).toBe("approval_requested");
+    await gone.close();
+    await fronts[1].runtime.approvals.answer(here.events.at(-1).approvalId, true);
+    await expect.poll(() => here.events.at(-1), { timeout: 5000 }).toMatchObject({ approved: true });
+    for (const { wait } of [here, there]) expect((await wait(cellId, { yield_time_ms: 0 })).status).toBe("running");
+    await own.worker();
+    expect((await here.wait(cellId)).body).toBe('{"n":1}');
+    const asks = ({ events }) => events.filter(({ type }) => type.startsWith("approval")).length;
+    expect([here, there].map(asks)).toEqual([2, 0]);
+  });
+
   test("approve and elicit are called on the front end, and stop the script's clock", async () => {
     const asked = [];
     const [hold, release] = [vi.spyOn(Deadline.prototype, "hold"), vi.spyOn(Deadline.prototype, "release")];

@@ -46,6 +46,7 @@ class Front implements Cluster, Desk {
         if (id !== undefined) void this.#cells.get(id)?.refresh();
         else for (const { mirror } of this.#cells.values()) mirror.readAt = -Infinity;
       }),
+      channel.subscribe(TOPICS.answered, (id) => void this.#cells.get(id ?? "")?.refresh()),
       channel.subscribe(INTERRUPTS, (json) => {
         const [name, owner] = JSON.parse(json ?? "[]");
         if (owner && name !== this.#name) services.sessions.of(owner).interrupt();

@@ -28,6 +28,8 @@ export class Mirror {
   readAt = performance.now();
   /** By index. A worker that hands the cell over may leave gaps. */
   readonly #calls: (ToolCall | undefined)[] = [];
+  /** The calls whose approval was answered in the queue before a page said so. */
+  readonly #answered = new Set<string>();
   /** What the model is told once. */
   #untold: (Pick<News, "remarks" | "usage"> & { position: number })[] = [];
   /** The last page with a note that waits here for the model. */
@@ -102,10 +104,24 @@ export class Mirror {
       this.finish(end);
       return;
     }
-    if (!this.isNew) for (const call of this.calls) if (call.status === "awaiting_approval") this.#tellAsking(call);
+    if (this.calls.some(isAsking)) await this.#takeVerdicts();
+    if (this.end) return;
+    if (!this.isNew) for (const call of this.calls.filter(isAsking)) this.#tellAsking(call);
     this.isNew = true;
     this.asker.follow(this.#calls);
     this.changed();
+  }
+
+  /** A cell that sleeps shows an answer only once a worker has it. Nobody should be asked again meanwhile. */
+  async #takeVerdicts(): Promise<void> {
+    // The pages will tell.
+    const verdicts = await this.storage.shared.placements.verdicts(this.id).catch(() => undefined);
+    for (const call of this.calls.filter(isAsking)) {
+      const verdict = verdicts?.get(call.id);
+      if (!verdict || this.end) continue;
+      this.#takeCall({ call: { ...call, status: "queued" }, approved: verdict.approved });
+      this.#answered.add(call.id);
+    }
   }
 
   #take({ position, upTo }: Page, { calls = [], notes = [], yields = [], remarks, usage, questions }: News): void {
@@ -129,6 +145,7 @@ export class Mirror {
     const wasAsking = before?.status === "awaiting_approval";
     // A cell that wakes makes its open calls again.
     if (wasAsking && told.status === "queued" && approved === undefined) return;
+    if (told.status === "awaiting_approval" && this.#answered.has(told.id)) return;
     if (before && !isOpen(before)) return;
     const call = { ...told, args: "args" in told ? told.args : before?.args };
     this.#calls[index] = call;
@@ -160,6 +177,10 @@ export class Mirror {
     for (const call of calls) this.#takeCall(call);
     return told ?? end;
   }
+}
+
+function isAsking({ status }: ToolCall): boolean {
+  return status === "awaiting_approval";
 }
 
 function isOpen({ status }: ToolCall): boolean {

@@ -2,7 +2,7 @@
 // with each save, and any front end can read those. A cell that waits long is left asleep, with no worker.
 import type { Entry } from "../cells/journal.ts";
 import type { Output } from "../sandbox/protocol.ts";
-import type { CellHead, CellRecord, SaveResult } from "./storage.ts";
+import type { CellHead, CellRecord, SaveResult, Verdict } from "./storage.ts";
 
 /** The process of a placed `exec` cell. It never dies. A `codemode` cell is that of the front end that waits for it. */
 export const CLUSTER = "cluster";
@@ -86,6 +86,8 @@ export interface PlacementStorage {
   claimed(): Promise<string[]>;
   /** With its pages from that position on, if one is given. Nothing, if there is no such placed cell. */
   follow(id: string, from?: number): Promise<{ placement: Placement; pages: Page[] } | undefined>;
+  /** By id: the answers to the cell's approvals that its worker may not have seen yet. */
+  verdicts(id: string): Promise<Map<string, Verdict>>;
   /** Those from the index `from` on, a page at a time, for as long as `wantsMore` says so. */
   outputs(id: string, from: number, to: number, wantsMore: (outputs: readonly Output[]) => boolean): Promise<Output[]>;
   /** Makes this connection the cell's one observer, and gives the reading. Unless it `evicts`, a living observer stays. */

@@ -10,7 +10,7 @@ import {
   TOPICS,
   type Wake,
 } from "../placements.ts";
-import type { CellRecord, CellStatus, SaveResult } from "../storage.ts";
+import type { CellRecord, CellStatus, SaveResult, Verdict } from "../storage.ts";
 import { HEAD, type HeadRow, headOf, type SqlCells, scopeOf } from "./cells.ts";
 import type { SharedDatabase, Sql } from "./database.ts";
 import { insertResult } from "./journals.ts";
@@ -128,6 +128,13 @@ export class SqlPlacements implements PlacementStorage {
       const placement = { ...headOf(row), reading, mediaChars: row.media_chars };
       return { placement, pages: from === undefined ? [] : await sql.all<Page>(later, id, from) };
     });
+  }
+
+  async verdicts(id: string): Promise<Map<string, Verdict>> {
+    const rows = await this.database.read((sql) =>
+      sql.all<{ id: string; verdict: string | null }>("select id, verdict from approvals where cell = ?", id),
+    );
+    return new Map(rows.flatMap(({ id, verdict }) => (verdict === null ? [] : [[id, JSON.parse(verdict)]])));
   }
 
   async outputs(
