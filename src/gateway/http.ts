@@ -102,7 +102,9 @@ export class HttpGateway {
     if (response === "unknown") return refusal(504, "The server that took this call does not answer. It may have run.");
     // A front end that is only paused can still send what it has parked.
     if (response === "silent" && matches && post.kind === "parked") return refusal(504, SILENT);
-    if ((await found.take()) && matches) (await this.gateway.line(owner)).inherit(post);
+    // The model has not been told of the cancelled call, so its repeat must still be refused.
+    if (!matches) await found.mute();
+    else if (await found.take()) (await this.gateway.line(owner)).inherit(post);
     return undefined;
   }
 }

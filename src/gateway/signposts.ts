@@ -17,7 +17,7 @@ export type Post = {
 );
 
 /** Its `user` stands for the owner, so that one conversation's are listed alone. */
-type Stored = Post & { user: string; process: string; expiresAt: number };
+type Stored = Post & { user: string; process: string; expiresAt: number; isMute?: true };
 
 export interface Sign {
   /** Never rejects. Without the record, a request finds the work only if it comes here. */
@@ -36,6 +36,8 @@ export interface Found {
   matches: boolean;
   /** True for only one front end. */
   take(): Promise<boolean>;
+  /** From now on it is found only by a request that is for it. */
+  mute(): Promise<unknown>;
 }
 
 export class Signposts {
@@ -58,10 +60,16 @@ export class Signposts {
   async find(owner: Owner, key: string): Promise<Found | undefined> {
     const all = (await this.#records.list(holderOf(owner))).filter(([, { expiresAt }]) => expiresAt > Date.now());
     const matching = all.filter(([, { keys }]) => keys.includes(key));
-    const due = matching.length > 0 ? matching : all.filter(([, { kind }]) => kind === "cancelled");
+    const due = matching.length > 0 ? matching : all.filter(([, { kind, isMute }]) => kind === "cancelled" && !isMute);
     if (!due[0] || due.some(([, { process }]) => process === this.#process)) return undefined;
     const [name, post] = due[0];
-    return { post, process: post.process, matches: matching.length > 0, take: () => this.#records.remove(name) };
+    return {
+      post,
+      process: post.process,
+      matches: matching.length > 0,
+      take: () => this.#records.remove(name),
+      mute: () => this.#records.put(name, { ...post, isMute: true }, "replacing"),
+    };
   }
 }
 

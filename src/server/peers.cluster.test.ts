@@ -340,6 +340,15 @@ describe.skipIf(NO_CLUSTER)("two front ends", () => {
     const formless = await client("v2 modern", { user: "bob" });
     const direct = (front) => formless.use(front).call("mcp__kit__add_note", { mark: "lost" });
     await direct(a);
+    const impatient = await client("v2 modern", { conversation: "impatient", answer: () => accept() });
+    const given = `${write("given up")}; ${HANG}`;
+    const cancel = new AbortController();
+    const cancelled = impatient.exec(given, { signal: cancel.signal }).catch(() => {});
+    await poll(() => written("given up")).toBe(1);
+    const [{ id: givenId }] = (await at(b).api("GET /runs")).body.runs;
+    cancel.abort();
+    await cancelled;
+    await poll(() => statusOf(b, givenId)).toBe("terminated");
     const played = (await at(a).api("POST /playground/runs", { code: HANG, dialect: "exec", waitMs: 0 })).body.id;
     const stream = await listen(b.url, headersOf("ada"));
     let cellId: string;
@@ -360,6 +369,8 @@ describe.skipIf(NO_CLUSTER)("two front ends", () => {
     await a.ended;
     await stream.hears("resync");
     expect((await old.use(b).exec('text(load("n"))')).body).toBe("7");
+    expect((await impatient.use(b).exec("text(1)")).body).toBe("1");
+    expect((await impatient.exec(given)).output).toContain("Nothing was run again");
     modern.use(b);
     form.resolve(accept());
     expect([(await asking).body, modern.forms.calls.length]).toEqual([expect.stringMatching(/^write \d+$/), 1]);
