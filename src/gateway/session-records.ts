@@ -23,7 +23,12 @@ export class SessionRecords {
   }
 
   async add(name: string, owner: Owner, initialize: InitializeRequest): Promise<void> {
-    await this.#records.put(name, { ...owner, initialize, expiresAt: this.#end() });
+    await this.#records.put(name, { ...owner, initialize: essentialsOf(initialize), expiresAt: this.#end() });
+  }
+
+  /** The one that was renewed longest ago comes first. */
+  async of(user: string): Promise<[name: string, Kept][]> {
+    return (await this.#records.list(user)).sort(([, a], [, b]) => a.expiresAt - b.expiresAt);
   }
 
   /** Counts as a use, if the session is that user's. */
@@ -47,4 +52,13 @@ export class SessionRecords {
   #end(): number {
     return Date.now() + Math.ceil(this.idleMs * (1 + 1 / RENEWALS));
   }
+}
+
+/** What the gateway acts on. A client decides the size of the rest. */
+function essentialsOf({ method, params: { protocolVersion, capabilities } }: InitializeRequest): InitializeRequest {
+  const modes = capabilities.elicitation;
+  const elicitation = modes && { form: modes.form && {}, url: modes.url && {} };
+  const clientInfo = { name: "", version: "" };
+  const params = { protocolVersion: protocolVersion.slice(0, 32), capabilities: { elicitation }, clientInfo };
+  return { jsonrpc: "2.0", id: 0, method, params } as InitializeRequest;
 }

@@ -72,11 +72,7 @@ export class Sessions {
     const response =
       (await detour?.(session.owner)) ?? (await session.transport.handleRequest(request, { parsedBody }));
     if (request.method === "GET" && response.ok) this.#follow(session, request.signal);
-    if (request.method === "DELETE" && response.ok) {
-      await this.#records?.remove(session.name);
-      this.fronts?.tell(END, session.name);
-      await this.#end(session);
-    }
+    if (request.method === "DELETE" && response.ok) await this.#endOnAll(session.name, session.owner);
     return response;
   }
 
@@ -113,9 +109,23 @@ export class Sessions {
     if (!("transport" in session)) return session;
     const response = await this.#initialize(session, request, initialize);
     session.ready = Promise.resolve();
-    if (response.ok) await this.#records?.add(session.name, session.owner, initialize);
+    if (response.ok) await this.#record(session, initialize, user);
     else await this.#giveUp(session);
     return response;
+  }
+
+  /** A session that is in use on another front end is known here only by its late renewal. */
+  async #record({ name, owner }: Session, initialize: InitializeRequest, user: string): Promise<void> {
+    if (!this.#records) return;
+    const older = await this.#records.of(user);
+    await this.#records.add(name, owner, initialize);
+    const unused = older.filter(([other]) => {
+      const session = this.#open.get(other);
+      return !session || !this.#isInUse(session);
+    });
+    const surplus = Math.max(0, older.length + 1 - this.limits.userSessions);
+    for (const [other, { conversation }] of unused.slice(0, surplus))
+      await this.#endOnAll(other, { conversation, user });
   }
 
   #add(id: string, owner: Owner): Session | Response {
@@ -176,6 +186,13 @@ export class Sessions {
   /** In a cluster, it may be in use on another front end. */
   #giveUp(session: Session): Promise<void> {
     return this.#records ? this.#drop(session) : this.#end(session);
+  }
+
+  async #endOnAll(name: string, owner: Owner): Promise<void> {
+    await this.#records?.remove(name);
+    this.fronts?.tell(END, name);
+    const session = this.#open.get(name);
+    await (session ? this.#end(session) : this.gateway.end(owner));
   }
 
   async #end(session: Session): Promise<void> {

@@ -142,7 +142,7 @@ describe.skipIf(NO_CLUSTER)("two front ends", () => {
     expect(await statusOf(a, cellId)).toBe("terminated");
   });
 
-  test("an idle session ends on all, and one with an open stream does not", async () => {
+  test("a session ends on all when it is idle or one too many, and one with an open stream does not", async () => {
     const gateway = await Gateway.open({ dialect: "exec", howToAnswer: undefined, runtime: {} });
     const { channel, seats, records } = storage.shared;
     const peers = new Peers(channel, seats, records);
@@ -151,17 +151,22 @@ describe.skipIf(NO_CLUSTER)("two front ends", () => {
     const accepted = { Accept: "application/json, text/event-stream", "Content-Type": "application/json" };
     const send = (method, more, body?) =>
       sessions.fetch(new Request(a.url, { method, headers: { ...accepted, ...more } }), body, "bob");
-    const params = { protocolVersion: "2025-11-25", capabilities: {}, clientInfo: { name: "test", version: "1" } };
+    const params = {
+      protocolVersion: "2025-11-25",
+      capabilities: {},
+      clientInfo: { name: "x".repeat(1e5), version: "1" },
+    };
     const open = async () => {
       const { headers } = await send("POST", {}, { jsonrpc: "2.0", id: 1, method: "initialize", params });
       return { "Mcp-Session-Id": headers.get("mcp-session-id") };
     };
     const listening = await open();
     await send("GET", listening);
-    const idle = await open();
-    const count = async () => (await records.of("mcp_session").list("bob")).length;
-    const before = await count();
-    await poll(count).toBeLessThan(before);
+    const [surplus, idle] = [await open(), await open()];
+    const kept = () => records.of("mcp_session").list("bob");
+    expect((await send("DELETE", surplus)).status).toBe(404);
+    expect(JSON.stringify(await kept()).length).toBeLessThan(2000);
+    await poll(kept).toHaveLength(1);
     const ending = async (session) =>
       (await fetch(`${b.url}/mcp`, { method: "DELETE", headers: { ...session, ...headersOf("bob") } })).status;
     expect([await ending(idle), await ending(listening)]).toEqual([404, 200]);

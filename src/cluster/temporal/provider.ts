@@ -4,14 +4,17 @@ import { connectFront } from "../front.ts";
 import type { QueueProvider } from "../queue.ts";
 import { settingsOf, type TemporalOptions } from "./options.ts";
 
-async function withPeers<T>(loading: Promise<T>, who: string, names: readonly string[]): Promise<T> {
+const NO_SDK =
+  "A cluster needs Temporal's SDK. Install it: npm install @temporalio/client @temporalio/worker " +
+  "@temporalio/workflow @temporalio/activity\nA front end needs only the first of them.";
+
+async function withPeers<T>(loading: Promise<T>): Promise<T> {
   try {
     return await loading;
   } catch (error) {
     const { code, message } = error as NodeJS.ErrnoException;
     if (code !== "ERR_MODULE_NOT_FOUND" || !message.includes("'@temporalio/")) throw error;
-    const packages = names.map((name) => `@temporalio/${name}`).join(" ");
-    throw new ToolcellError("invalid_option", `${who} needs Temporal's SDK. Install it: npm install ${packages}`);
+    throw new ToolcellError("invalid_option", NO_SDK);
   }
 }
 
@@ -25,15 +28,14 @@ async function withPeers<T>(loading: Promise<T>, who: string, names: readonly st
  */
 export async function temporal(options: TemporalOptions = {}): Promise<QueueProvider> {
   const settings = settingsOf(options);
-  const { openQueue } = await withPeers(import("./client.ts"), "A cluster", ["client"]);
+  const { openQueue } = await withPeers(import("./client.ts"));
   const provider: QueueProvider = {
     leaseMs: settings.leaseMs,
     idleMs: settings.idleMs,
     connect: (services) => connectFront(services as Services, provider),
     openQueue: async () => openQueue(settings),
     async consume(attend) {
-      const peers = ["client", "worker", "workflow", "activity"];
-      const { consume } = await withPeers(import("./consumer.ts"), "A worker", peers);
+      const { consume } = await withPeers(import("./consumer.ts"));
       return consume(settings, attend);
     },
   };
