@@ -3,7 +3,7 @@ import { describe, expect, test } from "vitest";
 import { ENDED, newCell, operator, queueOn, until } from "../../../test/fixtures/queue.ts";
 import { NO_TEMPORAL, newQueue } from "../../../test/fixtures/temporal.ts";
 
-const FLOOD = Number(process.env.FLOOD ?? 60);
+const FLOOD = 60;
 
 async function flood(queue) {
   const cells = Array.from({ length: FLOOD }, () => newCell("flood"));
@@ -52,10 +52,8 @@ describe.skipIf(NO_TEMPORAL)("workers, on Temporal", () => {
     expect(earlyAt.seconds - middleAt.seconds || earlyAt.nanos - middleAt.nanos).toBeLessThan(0);
 
     const late = newCell("late");
-    const t0 = performance.now(); //SCRATCH
     await queue.start(late);
     await attemptAt(late);
-    console.log("late", performance.now() - t0); //SCRATCH
     expect((await pending(late.id)).attempt).toBe(1);
     const flooding = () => attempts.filter(({ id }) => id !== early.id && id !== late.id);
     expect(flooding()).toHaveLength(4);

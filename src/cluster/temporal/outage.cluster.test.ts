@@ -10,20 +10,13 @@ async function expectRefusals(queue, message) {
 
 describe.skipIf(NO_TEMPORAL)("trouble with Temporal", () => {
   test("while it is down new work is refused, and when it returns accepted work goes on", async () => {
-    let t = performance.now();
-    const lap = (n) => {
-      console.log(n, (performance.now() - t).toFixed(0));
-      t = performance.now();
-    }; //SCRATCH
     const server = await startTemporal();
     onTestFinished(server.close);
     const options = server.newQueue({ leaseMs: 2000 });
     const { queue, worker } = await queueOn(options);
     await server.stop();
     const starting = worker();
-    lap("-"); //SCRATCH
     await expectRefusals(queue, `^Temporal at ${server.address} is unavailable: connect ECONNREFUSED [\\d.:]+\\.$`);
-    lap("refused"); //SCRATCH
     await server.start();
     const { attempt, close, ended } = await starting;
     const cell = newCell();
@@ -33,22 +26,17 @@ describe.skipIf(NO_TEMPORAL)("trouble with Temporal", () => {
 
     process.kill(server.pid(), "SIGSTOP");
     await expectRefusals(queue, /is unavailable: no answer within 2.5 s\.$/);
-    lap("-"); //SCRATCH
     await server.restart();
-    lap("restart"); //SCRATCH
     await until(() =>
       queue.wake(cell).then(
         () => true,
         () => false,
       ),
     );
-    lap("recovered"); //SCRATCH
     const { signal } = await attempt(1);
-    lap("worker recovered"); //SCRATCH
 
     await server.stop();
     await Promise.all([close(), ended]);
-    lap("closed"); //SCRATCH
     expect(signal.aborted).toBe(true);
   });
 
