@@ -62,7 +62,7 @@ export class Asker {
     const { approve } = this.context.services.approvals;
     const opened = new Map(ids.map((id) => [id, this.#add(id)]));
     if (approve === "queue") return;
-    const pending = await approvals.pending(ids).catch(() => {
+    const pending = await approvals.pending({ ids }).catch(() => {
       // The next page, or look, asks again.
       for (const id of ids) this.#close(id);
       return [];

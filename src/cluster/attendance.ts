@@ -119,7 +119,7 @@ export class Attendance {
     const leaving = this.#leaving;
     if (leaving?.kind === "lost") return AGAIN;
     const asking = leaving?.kind === "sleep" ? leaving.asking : [];
-    const pending = asking.length > 0 ? await approvals.pending(asking) : [];
+    const pending = asking.length > 0 ? await approvals.pending({ ids: asking }) : [];
     const sleeps = leaving?.kind === "sleep" && pending.length === asking.length;
     const until = sleeps
       ? pending.reduce((first, { expiresAt }) => Math.min(first, expiresAt), leaving.until)

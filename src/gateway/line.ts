@@ -83,10 +83,8 @@ export class Line implements Caller {
     if (this.#cells.has(cellId)) return;
     const { conversation: conversationId, user } = this.owner;
     const { approvals } = this.host.services.storage;
-    const queue = await approvals
-      .heads({ cellIds: [cellId].filter((id) => /^\w+$/.test(id)), conversationId })
-      .then((heads) => approvals.pending(heads.map(({ id }) => id)))
-      .catch(() => []);
+    const cellIds = [cellId].filter((id) => /^\w+$/.test(id));
+    const queue = await approvals.pending({ cellIds, conversationId }).catch(() => []);
     const own = queue.filter((ask) => ask.user === user);
     this.asks.restore(cellId, own);
   }

@@ -230,8 +230,8 @@ export interface ApprovalStorage {
    * A durable approval stays in the queue when its process dies. A worker that has lost the cell queues nothing.
    */
   enqueue(approval: PendingApproval, durable: boolean): Promise<PendingApproval>;
-  /** Those that can still be answered, oldest first. With `ids`, only those. */
-  pending(ids?: readonly string[]): Promise<PendingApproval[]>;
+  /** Those that can still be answered, oldest first. */
+  pending(filter?: ApprovalFilter): Promise<PendingApproval[]>;
   /** The same, without reading their arguments. The first to expire comes first. */
   heads(filter?: ApprovalFilter, page?: { offset: number; limit: number }): Promise<ApprovalHead[]>;
   count(filter?: ApprovalFilter): Promise<number>;

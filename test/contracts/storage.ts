@@ -171,7 +171,11 @@ export function storageContract(open) {
     const [a, b] = [pendingApproval("a", { args: AWKWARD }), pendingApproval("b")];
     for (const approval of [a, b, pendingApproval("late", { expiresAt: 1 })]) await approvals.enqueue(approval, false);
     expect(await approvals.pending()).toEqual([a, b]);
-    expect(await approvals.pending(["b", "late", "none"])).toEqual([b]);
+    expect(await approvals.pending({ ids: ["b", "late", "none"] })).toEqual([b]);
+    expect(await approvals.pending({ conversationId: a.conversationId })).toEqual([a, b]);
+    for (const none of [{ ids: [] }, { cellIds: ["other"] }, { conversationId: "other" }, { user: "other" }]) {
+      expect(await approvals.pending(none)).toEqual([]);
+    }
     const headOf = ({ id, cellId, conversationId, user, expiresAt }) => ({
       id,
       cellId,

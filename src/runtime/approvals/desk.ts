@@ -29,7 +29,7 @@ export async function answerApprovals(
   verdict: Verdict,
 ): Promise<string[]> {
   const once = { ...verdict, scope: "once" } as const;
-  const asked = (verdict.scope ?? "once") === "once" ? [] : await storage.pending(ids);
+  const asked = (verdict.scope ?? "once") === "once" ? [] : await storage.pending({ ids });
   const taken = await Promise.all(ids.map((id) => storage.answer(id, once)));
   const answered = new Set(ids.filter((_, index) => taken[index]));
   const lasting = new Map<string, StandingAnswer>();
@@ -41,10 +41,8 @@ export async function answerApprovals(
     const answers = [...lasting.values()];
     await Promise.all(answers.map((standing) => storage.stand(standing)));
     const users = new Set(answers.map(({ user }) => user));
-    const theirs = (await Promise.all([...users].map((user) => storage.heads({ user })))).flat();
-    const others = (await storage.pending(theirs.map(({ id }) => id))).filter((other) =>
-      answers.some((standing) => covers(standing, other)),
-    );
+    const theirs = (await Promise.all([...users].map((user) => storage.pending({ user })))).flat();
+    const others = theirs.filter((other) => answers.some((standing) => covers(standing, other)));
     await Promise.all(others.map((other) => storage.answer(other.id, once)));
   }
   return [...answered];

@@ -21,28 +21,19 @@ export class MemoryApprovals implements ApprovalStorage {
     return approval;
   }
 
-  async pending(ids?: readonly string[]): Promise<PendingApproval[]> {
-    const wanted = new Set(ids ?? this.#queue.keys());
-    return structuredClone([...this.#queue.values()].filter(({ id }) => wanted.has(id) && this.#isPending(id)));
+  async pending(filter?: ApprovalFilter): Promise<PendingApproval[]> {
+    return structuredClone(this.#open(filter));
   }
 
-  async heads(
-    { ids, cellIds, conversationId, user }: ApprovalFilter = {},
-    { offset, limit } = { offset: 0, limit: Infinity },
-  ): Promise<ApprovalHead[]> {
-    return [...this.#queue.values()]
-      .filter(
-        ({ id, cellId = "" }) =>
-          this.#isPending(id) && (ids?.includes(id) ?? true) && (cellIds?.includes(cellId) ?? true),
-      )
-      .filter((one) => (conversationId ?? one.conversationId) === one.conversationId && (user ?? one.user) === one.user)
+  async heads(filter?: ApprovalFilter, { offset, limit } = { offset: 0, limit: Infinity }): Promise<ApprovalHead[]> {
+    return this.#open(filter)
       .map(({ id, cellId, conversationId, user, expiresAt }) => ({ id, cellId, conversationId, user, expiresAt }))
       .sort((a, b) => a.expiresAt - b.expiresAt)
       .slice(offset, offset + limit);
   }
 
   async count(filter?: ApprovalFilter): Promise<number> {
-    return (await this.heads(filter)).length;
+    return this.#open(filter).length;
   }
 
   async answer(id: string, verdict: Verdict): Promise<boolean> {
@@ -72,6 +63,15 @@ export class MemoryApprovals implements ApprovalStorage {
 
   async revoke(id: string): Promise<boolean> {
     return this.#standing.delete(id);
+  }
+
+  #open({ ids, cellIds, conversationId, user }: ApprovalFilter = {}): PendingApproval[] {
+    const wanted = new Set(ids ?? this.#queue.keys());
+    return [...this.#queue.values()]
+      .filter(({ id, cellId = "" }) => wanted.has(id) && this.#isPending(id) && (cellIds?.includes(cellId) ?? true))
+      .filter(
+        (one) => (conversationId ?? one.conversationId) === one.conversationId && (user ?? one.user) === one.user,
+      );
   }
 
   #isPending(id: string): boolean {

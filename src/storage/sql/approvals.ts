@@ -66,12 +66,11 @@ export class SqlApprovals implements ApprovalStorage {
     return queued;
   }
 
-  async pending(ids?: readonly string[]): Promise<PendingApproval[]> {
-    const rows = ids ? [] : await this.#open<Row>("json", {}, "order by length(id), id");
-    for (let from = 0; ids && from < ids.length; from += IDS_AT_ONCE) {
-      rows.push(
-        ...(await this.#open<Row>("json", { ids: ids.slice(from, from + IDS_AT_ONCE) }, "order by length(id), id")),
-      );
+  async pending({ ids, ...filter }: ApprovalFilter = {}): Promise<PendingApproval[]> {
+    let rows: Row[] = [];
+    for (let from = 0; from < (ids?.length ?? 1); from += IDS_AT_ONCE) {
+      const part = { ...filter, ids: ids?.slice(from, from + IDS_AT_ONCE) };
+      rows = rows.concat(await this.#open<Row>("json", part, "order by length(id), id"));
     }
     return rows.map(({ json }): PendingApproval => JSON.parse(json)).sort((a, b) => a.createdAt - b.createdAt);
   }

@@ -30,7 +30,7 @@ export class Inbox {
 
   async find(viewer: Viewer, key: string): Promise<Approval | undefined> {
     const ids = (await this.#named(viewer, new Set([key]))).map(({ id }) => id);
-    const rows = (await this.#storage.approvals.pending(ids)).map(rowOf).filter(({ id }) => id === key);
+    const rows = (await this.#storage.approvals.pending({ ids })).map(rowOf).filter(({ id }) => id === key);
     return (await this.#titled(viewer, rows))[0];
   }
 
@@ -73,7 +73,7 @@ export class Inbox {
   async #rowsOf(heads: readonly ApprovalHead[]): Promise<Approval[]> {
     const rows = new Map(heads.map((head) => [keyOf(head), this.#rows.get(keyOf(head))]));
     const unread = heads.filter((head) => !rows.get(keyOf(head))).map(({ id }) => id);
-    for (const approval of await this.#storage.approvals.pending(unread)) {
+    for (const approval of await this.#storage.approvals.pending({ ids: unread })) {
       const row = rowOf(approval);
       if (row.argumentChars > LIMITS.rowArgumentChars) row.args = undefined;
       rows.set(row.id, row);

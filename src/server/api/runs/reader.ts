@@ -54,8 +54,7 @@ export class RunReader {
 
   /** When each of its calls that waits in the queue was put there, by the call's id. */
   async asking({ id }: CellHead): Promise<ReadonlyMap<string, number>> {
-    const { approvals } = this.services.storage;
-    const pending = await approvals.pending((await approvals.heads({ cellIds: [id] })).map((head) => head.id));
+    const pending = await this.services.storage.approvals.pending({ cellIds: [id] });
     return new Map(pending.map((approval) => [approval.id, approval.createdAt]));
   }
 
