@@ -2,6 +2,7 @@
 // front end's memory: a parked job, a form on a screen, a cancelled call. A signpost leads the request that is for it there.
 import { createHash, randomUUID } from "node:crypto";
 import { isObject } from "../catalog/schema/json-schema.ts";
+import { canonical } from "../catalog/schema/values.ts";
 import { LIMITS } from "../limits.ts";
 import type { RecordStorage, Records } from "../storage/records.ts";
 import type { Owner } from "../storage/storage.ts";
@@ -84,9 +85,7 @@ export function keyOfCell(id: string): string {
 
 /** The order of an object's keys makes no difference. */
 export function digestOf(value: unknown): string {
-  const sorted = (_: string, part: unknown): unknown =>
-    isObject(part) ? Object.fromEntries(Object.entries(part).sort(([a], [b]) => (a < b ? -1 : 1))) : part;
-  return createHash("sha256").update(JSON.stringify(value, sorted)).digest("base64url");
+  return createHash("sha256").update(canonical(value)).digest("base64url");
 }
 
 function holderOf({ conversation, user }: Owner): string {

@@ -75,3 +75,8 @@ export interface Site {
 export function maySee({ user, role }: Viewer, owner: string | undefined): boolean {
   return role === "admin" || user === owner;
 }
+
+/** The one user whose things the viewer may see, unless they may see everybody's. */
+export function limitOf({ user, role }: Viewer): string | undefined {
+  return role === "admin" ? undefined : user;
+}

@@ -22,7 +22,5 @@ export interface Records<T extends Filed> {
 export interface RecordStorage {
   /** Names this connection, in the records of what lives in its process. */
   readonly process: string;
-  /** False only if that connection is certainly gone. */
-  isAlive(process: string): Promise<boolean>;
   of<T extends Filed>(kind: string): Records<T> & { expired(): Promise<[name: string, T][]> };
 }

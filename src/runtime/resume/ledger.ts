@@ -1,5 +1,5 @@
 // The one record that a chain of resumes shares: each call that a cell of the chain really made.
-import { isObject } from "../../catalog/schema/json-schema.ts";
+import { canonical } from "../../catalog/schema/values.ts";
 import { type RecordedCall, recordedCalls } from "../../cells/recorded-calls.ts";
 import { Queue } from "../../queue.ts";
 import { isModelCall } from "../../sandbox/protocol.ts";
@@ -81,10 +81,8 @@ function mayHaveHappened({ tool, intended, status }: RecordedCall): boolean {
 
 /** The same for arguments that differ only in the order of their keys. */
 export function keyOf(tool: string, args: string): string {
-  const sorted = (_: string, value: unknown): unknown =>
-    isObject(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
   try {
-    return JSON.stringify([tool, JSON.parse(args)], sorted);
+    return canonical([tool, JSON.parse(args)]);
   } catch {
     // Nested too deep for this thread's stack. In another order of keys it counts as changed, and is held back.
     return JSON.stringify([tool, null, args]);

@@ -98,10 +98,7 @@ export class SqlPlacements implements PlacementStorage {
   leave({ id, epoch }: CellRecord, until: number | undefined, asking: readonly string[]): Promise<boolean> {
     return this.writer.within(ofCell(id), true, async (sql) => {
       if ((await rowOf(sql, id))?.epoch !== epoch) return false;
-      const all = await sql.all<{ id: string; verdict: unknown }>(
-        "select id, verdict from approvals where cell = ?",
-        id,
-      );
+      const all = await approvalsOf(sql, id);
       const unanswered = new Set(all.filter(({ verdict }) => verdict === null).map((approval) => approval.id));
       const sleeps = until !== undefined && asking.every((approval) => unanswered.has(approval));
       sql.send("update placements set worker = null, sleeps_until = ? where cell = ?", sleeps ? until : null, id);
@@ -131,9 +128,7 @@ export class SqlPlacements implements PlacementStorage {
   }
 
   async verdicts(id: string): Promise<Map<string, Verdict>> {
-    const rows = await this.database.read((sql) =>
-      sql.all<{ id: string; verdict: string | null }>("select id, verdict from approvals where cell = ?", id),
-    );
+    const rows = await this.database.read((sql) => approvalsOf(sql, id));
     return new Map(rows.flatMap(({ id, verdict }) => (verdict === null ? [] : [[id, JSON.parse(verdict)]])));
   }
 
@@ -206,7 +201,7 @@ export class SqlPlacements implements PlacementStorage {
       );
       sql.send("update cells set result_chars = result_chars + ? where id = ?", tally.resultChars, id);
     });
-    this.database.channel?.publish(TOPICS.recorded, id);
+    this.database.channel.publish(TOPICS.recorded, id);
   }
 
   wakes(limit: number, retryMs: number): Promise<Wake[]> {
@@ -233,4 +228,8 @@ async function rowOf(sql: Sql, id: string): Promise<Row | undefined> {
     id,
   );
   return row;
+}
+
+function approvalsOf(sql: Sql, cell: string): Promise<{ id: string; verdict: string | null }[]> {
+  return sql.all("select id, verdict from approvals where cell = ?", cell);
 }

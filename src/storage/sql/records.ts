@@ -72,5 +72,5 @@ export function sqlRecords(database: Database, writer: Writer, channel: Channel)
       },
     };
   }
-  return { process: database.process, isAlive: (process) => database.read((sql) => sql.isAlive(process)), of };
+  return { process: database.process, of };
 }

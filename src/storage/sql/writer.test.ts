@@ -3,6 +3,8 @@ import { databaseFile, outsider } from "../../../test/fixtures/storage.ts";
 import { SqliteDatabase } from "../sqlite/database.ts";
 import { Writer } from "./writer.ts";
 
+const SCOPE = { whole: "t" };
+
 function setUp() {
   const file = databaseFile();
   const database = new SqliteDatabase(file);
@@ -13,14 +15,14 @@ function setUp() {
     writer,
     other,
     commits: vi.spyOn(database, "write"),
-    insert: (n, sync = true) => writer.add(sync, (sql) => sql.run("insert into t values (?)", n)),
+    insert: (n, sync = true) => writer.within(SCOPE, sync, (sql) => sql.run("insert into t values (?)", n)),
     rows: () => other.prepare("select n from t order by rowid").pluck().all(),
   };
 }
 
 test("changes that are asked for together share one commit, in order, which is sync if any of them is", async () => {
   const { writer, insert, rows, commits } = setUp();
-  const level = writer.add(false, (sql) => sql.all("pragma synchronous"));
+  const level = writer.within(SCOPE, false, (sql) => sql.all("pragma synchronous"));
   await Promise.all([insert(3, false), insert(1), insert(2, false)]);
   expect([commits.mock.calls.length, rows(), await level]).toEqual([1, [3, 1, 2], [{ synchronous: 2 }]]);
 });

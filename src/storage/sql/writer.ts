@@ -5,7 +5,7 @@
 import { ToolcellError } from "../../errors.ts";
 import { LIMITS } from "../../limits.ts";
 import { type Database, Locked, type Sql, Unreachable } from "./database.ts";
-import { ofOwn, type Scope } from "./scopes.ts";
+import type { Scope } from "./scopes.ts";
 
 /** How long a change that is not sync waits for company. */
 const GATHER_MS = 10;
@@ -15,7 +15,6 @@ const LOCKING_JOBS = 64;
 const QUEUE_AFTER_MS = 100;
 const SIDE_LANES = [1, 2];
 const ALL = "*";
-const RARE = ofOwn("rare");
 
 /** Reports a refusal as its result, and then changes nothing. It may be run again, after its commit has failed. */
 type Work<T> = (sql: Sql) => Promise<T>;
@@ -49,11 +48,6 @@ export class Writer {
   #closing: Promise<void> | undefined;
 
   constructor(private readonly database: Database) {}
-
-  /** For changes that are rare enough to share one scope. */
-  add<T>(sync: boolean, work: Work<T>): Promise<T> {
-    return this.within(RARE, sync, work);
-  }
 
   /** A scope that is a function can gain parts until the work starts. */
   within<T>(scope: Scope | (() => Scope), sync: boolean, work: Work<T>, key?: object): Promise<T> {

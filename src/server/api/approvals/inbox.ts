@@ -4,7 +4,7 @@ import { clip } from "../../../catalog/schema/json-schema.ts";
 import { LIMITS } from "../../../limits.ts";
 import { answerApprovals } from "../../../runtime/approvals/desk.ts";
 import type { ApprovalHead, PendingApproval, Storage } from "../../../storage/storage.ts";
-import { maySee, type Site, type Viewer } from "../../site.ts";
+import { limitOf, maySee, type Site, type Viewer } from "../../site.ts";
 import { mayRead } from "../conversations/access.ts";
 import type { Answer, Answered, Approval, ApprovalList, ApprovalQuery, StandingList } from "./schema.ts";
 
@@ -106,11 +106,6 @@ export class Inbox {
 /** A rebuilt cell can ask for other arguments under the same id. That approval then has another expiry. */
 export function keyOf({ id, expiresAt }: ApprovalHead): string {
   return `${id.replace("/", "-")}-${expiresAt.toString(36)}`;
-}
-
-/** The one user whose approvals the viewer has, unless they have everybody's. */
-function limitOf({ user, role }: Viewer): string | undefined {
-  return role === "admin" ? undefined : user;
 }
 
 function rowOf(approval: PendingApproval): Approval {

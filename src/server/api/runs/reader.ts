@@ -6,7 +6,7 @@ import { LIMITS } from "../../../limits.ts";
 import type { Services } from "../../../runtime/context.ts";
 import type { RunRow, RunSummary } from "../../../storage/runs.ts";
 import type { CellHead, CellRecord } from "../../../storage/storage.ts";
-import { maySee, type Viewer } from "../../site.ts";
+import { limitOf, maySee, type Viewer } from "../../site.ts";
 import { ApiError } from "../router.ts";
 import type { Run, RunFilter, RunList } from "./schema.ts";
 
@@ -60,7 +60,7 @@ export class RunReader {
 
   async list(viewer: Viewer, filter: RunFilter): Promise<RunList> {
     const { status, origin, tool, search, cursor, limit } = filter;
-    const user = filter.user ?? (viewer.role === "admin" ? undefined : viewer.user);
+    const user = filter.user ?? limitOf(viewer);
     if (!maySee(viewer, user)) return { runs: [] };
     const suspended = await this.settle();
     // An id finds its run however old that is.
