@@ -1,5 +1,7 @@
 // What must hold of a history, wherever the failures have landed. Each oracle yields its violations.
+
 import { linesOf } from "../crash/workload.ts";
+import { judgeBy, type Oracle } from "../lib/oracles.ts";
 import type { Attempt, FaultKind, Heard, History } from "./history.ts";
 import type { Entry } from "./ledger.ts";
 import { type Line, partsOf } from "./workload.ts";
@@ -8,8 +10,6 @@ import { type Line, partsOf } from "./workload.ts";
 const QUICK_MS = 10_000;
 
 const NAMES: Record<string, RegExp> = { PostgreSQL: /PostgreSQL|database/, Temporal: /Temporal/ };
-
-type Oracle = (history: History) => Iterable<string>;
 
 export const ORACLES = {
   "No write happens twice": writesOnce,
@@ -21,12 +21,9 @@ export const ORACLES = {
   "A woken worker sends no further write": wokenIsSilent,
   "While a server is down, new work gets a quick, clear error": outagesAreClear,
   "No process fails or hangs": ({ incidents }) => incidents,
-} satisfies Record<string, Oracle>;
+} satisfies Record<string, Oracle<History>>;
 
-/** The violations of each oracle. */
-export function judge(history: History): [oracle: string, violations: string[]][] {
-  return Object.entries<Oracle>(ORACLES).map(([name, oracle]) => [name, [...oracle(history)]]);
-}
+export const judge = judgeBy<History>(ORACLES);
 
 function* writesOnce({ entries }: History): Iterable<string> {
   const keys = new Set<string>();

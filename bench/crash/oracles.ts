@@ -1,9 +1,8 @@
 // What must hold of a history, wherever the kills have landed. Each oracle yields its violations.
+import { judgeBy, type Oracle } from "../lib/oracles.ts";
 import type { LoggedEffect } from "./effects.ts";
 import type { Attempt, Heard, History, JobHistory } from "./history.ts";
 import { type Line, linesOf, plannedEnd, type ScriptJob } from "./workload.ts";
-
-type Oracle = (history: History) => Iterable<string>;
 
 export const ORACLES = {
   "No write happens twice": writesOnce,
@@ -15,12 +14,9 @@ export const ORACLES = {
   "Each cell's status is true": cellsTrue,
   "The database is whole": ({ integrity }) => integrity.filter((verdict) => verdict !== "ok"),
   "No process fails, warns or hangs": ({ incidents }) => incidents,
-} satisfies Record<string, Oracle>;
+} satisfies Record<string, Oracle<History>>;
 
-/** The violations of each oracle. */
-export function judge(history: History): [oracle: string, violations: string[]][] {
-  return Object.entries<Oracle>(ORACLES).map(([name, oracle]) => [name, [...oracle(history)]]);
-}
+export const judge = judgeBy<History>(ORACLES);
 
 /** A tool that throws has had no effect, and a resume may call it again. Any other entry into a tool is its last. */
 function* writesOnce({ effects }: History): Iterable<string> {

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { judge, ORACLES } from "../../bench/cluster/oracles.ts";
+import { ORACLES } from "../../bench/cluster/oracles.ts";
+import { testOracles } from "../fixtures/oracles.ts";
 
 const LINES = [{ line: 0, error: "outcome_unknown" }, { line: 1, receipt: "r1" }, { line: 2 }].map((line) =>
   JSON.stringify(line),
@@ -32,7 +33,6 @@ function soundRun() {
   return { history, cell, kept, calls, before, after, first, second, answer, probe };
 }
 
-const broken = (history) => judge(history).flatMap(([oracle, violations]) => (violations.length > 0 ? oracle : []));
 const set = Object.assign;
 
 const FLAWS = {
@@ -78,9 +78,7 @@ const FLAWS = {
   },
 };
 
-test("a sound history passes", () => {
-  expect(broken(soundRun().history)).toEqual([]);
-});
+const broken = testOracles(ORACLES, soundRun, FLAWS);
 
 test("a result may die with its front end, and with nothing else", () => {
   const { history, before } = soundRun();
@@ -88,12 +86,4 @@ test("a result may die with its front end, and with nothing else", () => {
   expect(broken(history)).toEqual(["No output is lost or changed"]);
   history.faults.push({ kind: "kill a front end", from: 20, to: 21 });
   expect(broken(history)).toEqual([]);
-});
-
-test.each(Object.keys(ORACLES))("the oracle, and no other, finds each of its flaws: %s", (oracle) => {
-  for (const [name, spoil] of Object.entries(FLAWS[oracle])) {
-    const run = soundRun();
-    spoil(run);
-    expect(broken(run.history), name).toEqual([oracle]);
-  }
 });

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { judge, ORACLES } from "../../bench/crash/oracles.ts";
+import { ORACLES } from "../../bench/crash/oracles.ts";
+import { testOracles } from "../fixtures/oracles.ts";
 
 const LINES = [
   { line: 0, commits: 0, token: 0.5 },
@@ -27,7 +28,6 @@ function soundRun() {
   return { history, job, cell, kept, call, before, after };
 }
 
-const broken = (history) => judge(history).flatMap(([oracle, violations]) => (violations.length > 0 ? oracle : []));
 const set = Object.assign;
 
 const FLAWS = {
@@ -79,20 +79,10 @@ const FLAWS = {
   },
 };
 
-test("a sound history passes", () => {
-  expect(broken(soundRun().history)).toEqual([]);
-});
+const broken = testOracles(ORACLES, soundRun, FLAWS);
 
 test("lines that died with the host may be missing, if a later result says where they are", () => {
   const { history, after } = soundRun();
   after.text = `${LINES[3]}\nawait loadOutput("c1") gives all of its output.`;
   expect(broken(history)).toEqual([]);
-});
-
-test.each(Object.keys(ORACLES))("the oracle, and no other, finds each of its flaws: %s", (oracle) => {
-  for (const [name, spoil] of Object.entries(FLAWS[oracle])) {
-    const run = soundRun();
-    spoil(run);
-    expect(broken(run.history), name).toEqual([oracle]);
-  }
 });
