@@ -28,9 +28,10 @@ function recordOf(index: number, createdAt: number): CellRecord {
     ? { kind: "aborted", reason: "Error: stopped." }
     : { kind: "completed", unhandled: 0, faults: [] };
   const status = isRare ? "failed" : "completed";
+  const timing = { at: createdAt, startMs: 0, waitMs: 0, durationMs: 5 };
   const unset = { error: undefined, args: undefined, key: undefined, reused: undefined };
   journal.add({ kind: "call", id: 1, tool, args: `{"page":${index}}` });
-  journal.add({ kind: "status", id: 1, status: "done", tool, write: false, at: createdAt, durationMs: 5, ...unset });
+  journal.add({ kind: "status", id: 1, status: "done", tool, write: false, ...timing, ...unset });
   journal.add({ kind: "end", outcome, forced: isRare, at: createdAt + 6 });
   journal.add({ kind: "result", at: createdAt + 6, status, content: [{ type: "text", text: "3" }] });
   return {

@@ -45,10 +45,10 @@ export interface StatusEntry {
   /** The tool's `callId`, if that is an earlier call's. */
   key: string | undefined;
   reused: true | undefined;
-  /** When the script made the call, since the cell's start. The first format has none of the fields from here on. */
-  startMs?: number;
+  /** When the script made the call, since the cell's start. */
+  startMs: number;
   /** From then until it was sent or given up. */
-  waitMs?: number;
+  waitMs: number;
   /** The last part of that wait, if it was for a person. */
   approvalMs?: number | undefined;
   /** Of its arguments and result, as a direct call would have put them before a model. */
@@ -81,7 +81,7 @@ export type Entry =
   | { kind: "spent"; usage: Usage }
   | { kind: "reported" }
   /** `forced`: ended from outside, so that a replay has to be stopped too. Of two, the later one holds. */
-  | { kind: "end"; outcome: Outcome; forced: boolean; at?: number };
+  | { kind: "end"; outcome: Outcome; forced: boolean; at: number };
 
 /** Anything that a script does, apart from reading the clock. */
 export type Act = Exclude<Effect, { kind: "tick" | "readings" }>;

@@ -12,7 +12,7 @@ export interface RunSummary {
   title: string;
   /** The first line of why it failed. */
   error: string | undefined;
-  hasEnd: boolean;
+  /** Absent while it is open, and if its process died. */
   endedAt: number | undefined;
   calls: number;
   failedCalls: number;
@@ -78,7 +78,6 @@ export function summaryOf(journal: Journal, isPlaced = false): RunSummary {
   return {
     title: oneLine(source.replace(/^\s*(?:\/\/ @(?:options|exec):.*\s*)*/, ""), TITLE_CHARS),
     error: errorOf(journal),
-    hasEnd: tally.end !== undefined,
     endedAt: tally.end?.at,
     calls: tally.calls,
     failedCalls: tally.failedCalls,

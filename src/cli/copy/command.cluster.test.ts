@@ -12,7 +12,6 @@ import { cellRecord, connect, OWNER } from "../../../test/fixtures/storage.ts";
 import { standingOf } from "../../runtime/approvals/standing.ts";
 import { Tokens } from "../../server/tokens.ts";
 import { postgres } from "../../storage/postgres/index.ts";
-import { MIGRATIONS } from "../../storage/sql/schema.ts";
 import { openFile } from "../../storage/sqlite/file.ts";
 import { sqlite } from "../../storage/sqlite/index.ts";
 
@@ -183,23 +182,22 @@ describe.skipIf(NO_POSTGRES)("toolcell copy", () => {
     expect((await copy(url)).code).toBe(0);
   });
 
-  test("a row that PostgreSQL refuses undoes it all, and a file of the first format is copied as it is", async () => {
+  test("a row that PostgreSQL refuses undoes it all", async () => {
     const { file, copy, contents, inProcess } = profile();
     await inProcess(["tokens", "--add", "ada"]);
-    const edit = (statements) => openFile(file, MIGRATIONS.slice(0, 1)).exec(statements).close();
+    const edit = (statements) => openFile(file).exec(statements).close();
     edit(`
       with recursive n (i) as (select 1 union all select i + 1 from n where i < 30)
       insert into journals select 'a', i, hex(zeroblob(50000)) from n;
-      insert into cells values ('a', 'a', '"stdio:1"', 'null', 'null', 'exec', 0, 1, 1, null, null, 1, 'completed', 0, '{}', 0, '"said"', null);
       insert into result_types values (json_quote(hex(randomblob(9000))), '"t"', '{}')`);
     const url = await emptied();
-    const arrived = "select origin, output, (select count(*) from journals) as rows from cells";
+    const arrived = "select count(*) as rows from journals";
     expect(await copy(url)).toEqual(refusal(/index row .* the table result_types\. Nothing was copied/));
-    expect([await query(url, arrived), await query(url, "select from records")]).toEqual([[], []]);
+    expect([await query(url, arrived), await query(url, "select from records")]).toEqual([[{ rows: "0" }], []]);
     edit("delete from result_types");
     const before = contents();
     expect((await copy(url)).code).toBe(0);
-    expect(await query(url, arrived)).toEqual([{ origin: "gateway", output: '"said"', rows: "30" }]);
+    expect(await query(url, arrived)).toEqual([{ rows: "30" }]);
     expect(contents()).toEqual(before);
   });
 });

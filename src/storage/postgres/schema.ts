@@ -6,7 +6,7 @@ import type { Settings } from "./options.ts";
 
 /** What only PostgreSQL needs, for each format that adds to it. */
 const OWN: Record<number, string> = {
-  3: `
+  1: `
   create table toolcell_format (format integer not null);
   insert into toolcell_format values (0);
   -- A process lives while a session holds the advisory lock "lock". "era" is the one in which it took that.

@@ -28,7 +28,7 @@ export function sqlStorage(database: Database): Storage {
     }),
     conversations,
     cells,
-    runs: new SqlRuns(database, writer, cells),
+    runs: new SqlRuns(database, writer),
     approvals: new SqlApprovals(database, writer),
     types: new SqlTypes(database, writer),
     chats: new SqlChats(database, writer),

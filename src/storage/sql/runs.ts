@@ -9,10 +9,9 @@ import {
   type RunQuery,
   type RunRow,
   type RunStorage,
-  summaryOf,
 } from "../runs.ts";
 import { CELL_STATUSES, type CellHead, ORIGINS } from "../storage.ts";
-import { ADOPTABLE, HEAD, type HeadRow, headOf, IN_CHAIN, type SqlCells } from "./cells.ts";
+import { ADOPTABLE, HEAD, type HeadRow, headOf, IN_CHAIN } from "./cells.ts";
 import { type Database, decode, encode, isShared, marksFor, nameKey, type Parameter, type Sql } from "./database.ts";
 import { orphans, releaseDead } from "./owners.ts";
 import { ofCell } from "./scopes.ts";
@@ -20,7 +19,7 @@ import type { Writer } from "./writer.ts";
 
 interface Row extends HeadRow {
   entries: number;
-  summary: string | null;
+  summary: string;
   result_chars: number | null;
 }
 
@@ -30,7 +29,6 @@ export class SqlRuns implements RunStorage {
   constructor(
     private readonly database: Database,
     private readonly writer: Writer,
-    private readonly cells: SqlCells,
   ) {}
 
   async list(query: RunQuery): Promise<RunPage> {
@@ -47,7 +45,7 @@ export class SqlRuns implements RunStorage {
       const atEdge = `${keys} limit 2 offset ?`;
       return { found, edge: await sql.all<{ at: number; cell: string }>(atEdge, ...parameters, search.scan - 1) };
     });
-    const rows = await Promise.all(found.slice(0, limit).map((row) => this.#rowOf(row)));
+    const rows = found.slice(0, limit).map(rowOf);
     const last = found.length > limit ? rows.at(-1) : edge[1] && edge[0] && { createdAt: edge[0].at, id: edge[0].cell };
     return { rows, next: last && { createdAt: last.createdAt, id: last.id } };
   }
@@ -56,7 +54,7 @@ export class SqlRuns implements RunStorage {
     const [row] = await this.#read((sql) =>
       sql.all<Row>(`select ${HEAD}, entries, summary, result_chars from cells where id = ?`, id),
     );
-    return row && this.#rowOf(row);
+    return row && rowOf(row);
   }
 
   async chain(id: string): Promise<CellHead[]> {
@@ -98,19 +96,17 @@ export class SqlRuns implements RunStorage {
     return (await this.database.read((sql) => sql.all<Row>(asked, this.database.process))).map(({ id }) => id);
   }
 
-  async #rowOf(row: Row): Promise<RunRow> {
-    // A cell of the first format has no summary.
-    const old = row.summary === null ? await this.cells.load(row.id) : undefined;
-    const summary = old ? summaryOf(old.journal) : JSON.parse(row.summary ?? "{}");
-    const results = row.result_chars;
-    if (results !== null) summary.chars = results > 0 ? { ...summary.chars, results } : undefined;
-    return { ...headOf(row), entries: row.entries, summary };
-  }
-
   async #read<T>(work: (sql: Sql) => Promise<T>): Promise<T> {
     await this.writer.flush();
     return this.database.read(work);
   }
+}
+
+function rowOf(row: Row): RunRow {
+  const summary = JSON.parse(row.summary);
+  const results = row.result_chars;
+  if (results !== null) summary.chars = results > 0 ? { ...summary.chars, results } : undefined;
+  return { ...headOf(row), entries: row.entries, summary };
 }
 
 /** The query for the columns `at` and `cell` of all runs that pass the filters, in order. */

@@ -3,6 +3,7 @@ export const MIGRATIONS: readonly string[] = [
   `
   -- Each change of stored values or loaded tools raises the version of its conversation.
   create table conversations (id text primary key, version integer not null, parent text, parent_version integer);
+  create index conversations_branches on conversations (parent) where parent is not null;
   create table retired (id text primary key, at bigint not null);
   create table members (
     conversation text not null, member text not null, membership text not null,
@@ -23,15 +24,30 @@ export const MIGRATIONS: readonly string[] = [
     primary key (conversation, member, name));
 
   -- "process" is null once the cell is collected, or never can be. "call_id" is null only in the first case.
+  -- "stopping": a person has asked for the cell to be terminated. "words" is what a search looks through.
+  -- Only a placed cell has "result_chars", since front ends record its results.
+  -- The long columns come last, since SQLite reads through all that stands before a column.
   create table cells (
     id text primary key, chain text not null, conversation text not null, member text not null,
-    project text not null, dialect text not null, durable integer not null, created_at bigint not null,
-    touched_at bigint not null, process text, call_id text, epoch integer not null, status text not null,
-    entries integer not null, progress text not null, read_count integer not null, output text, unread text);
+    project text not null, dialect text not null, origin text not null, durable integer not null,
+    created_at bigint not null, touched_at bigint not null, process text, call_id text, epoch integer not null,
+    status text not null, stopping integer not null default 0, entries integer not null, progress text not null,
+    read_count integer not null, result_chars bigint, summary text not null, words text not null,
+    output text, unread text);
   create index cells_resumes on cells (chain) where chain <> id;
   create index cells_held on cells (process) where process is not null;
   create index cells_unanswered on cells (conversation, member, call_id) where call_id is not null;
   create index cells_age on cells (created_at);
+  create index cells_listed on cells (origin, status, created_at, id);
+  create index cells_listed_by_member on cells (member, origin, status, created_at, id) where member <> 'null';
+  create index cells_stopping on cells (process) where stopping = 1 and status = 'open';
+  -- The other columns are those of the cell, for the sake of the indexes.
+  create table cell_tools (
+    cell text not null, tool text not null, member text not null, origin text not null, status text not null,
+    created_at bigint not null, primary key (cell, tool));
+  create index cell_tools_listed on cell_tools (tool, origin, status, created_at, cell);
+  create index cell_tools_listed_by_member on cell_tools (member, tool, origin, status, created_at, cell)
+    where member <> 'null';
   -- For the cells of other processes that are not stored yet.
   create table stops (
     conversation text not null, member text not null, process text not null, at bigint not null,
@@ -50,12 +66,16 @@ export const MIGRATIONS: readonly string[] = [
     id text primary key, process text not null, durable integer not null, cell text, conversation text not null,
     member text not null, expires_at bigint not null, verdict text, json text not null);
   create index approvals_answered on approvals (process) where verdict is not null;
+  create index approvals_of_cell on approvals (cell) where cell is not null;
+  create index approvals_open on approvals (expires_at) where verdict is null;
+  create index approvals_open_by_member on approvals (member, expires_at) where verdict is null;
+  create index approvals_open_by_conversation on approvals (conversation, expires_at) where verdict is null;
+  create index approvals_mortal on approvals (process) where durable = 0;
   create table standing_answers (id text primary key, member text not null, conversation text not null, json text not null);
   create index standing_answers_by_owner on standing_answers (member, conversation);
 
   create table result_types (member text not null, tool text not null, json text not null, primary key (member, tool));
-  `,
-  `
+
   -- "process" holds the chat, for a turn or a change.
   create table chats (id text primary key, process text, updated_at bigint not null, deleted_at bigint, json text not null);
   create index chats_listed on chats (updated_at) where deleted_at is null;
@@ -68,37 +88,7 @@ export const MIGRATIONS: readonly string[] = [
   create table chat_entries (
     chat text not null, position integer not null, json text not null,
     primary key (chat, position));
-  create index conversations_branches on conversations (parent) where parent is not null;
 
-  -- "words" is what a search looks through. "stopping": a person has asked for the cell to be terminated.
-  alter table cells add column origin text not null default 'library';
-  alter table cells add column stopping integer not null default 0;
-  alter table cells add column summary text;
-  alter table cells add column words text;
-  -- The long columns move to the end, since SQLite reads through all that stands before a column.
-  alter table cells rename column output to old_output;
-  alter table cells rename column unread to old_unread;
-  alter table cells add column output text;
-  alter table cells add column unread text;
-  update cells set output = old_output, unread = old_unread, old_output = null, old_unread = null, origin = case
-    when conversation like '"run:%' then 'cli'
-    when conversation like '"stdio:%' or conversation like '"session:%' then 'gateway'
-    when conversation like '"token:%' or conversation like '"named:%' then 'gateway'
-    else origin end;
-  alter table cells drop column old_output;
-  alter table cells drop column old_unread;
-  create index cells_listed on cells (origin, status, created_at, id);
-  create index cells_listed_by_member on cells (member, origin, status, created_at, id) where member <> 'null';
-  create index cells_stopping on cells (process) where stopping = 1 and status = 'open';
-  -- The other columns are those of the cell, for the sake of the indexes.
-  create table cell_tools (
-    cell text not null, tool text not null, member text not null, origin text not null, status text not null,
-    created_at bigint not null, primary key (cell, tool));
-  create index cell_tools_listed on cell_tools (tool, origin, status, created_at, cell);
-  create index cell_tools_listed_by_member on cell_tools (member, tool, origin, status, created_at, cell)
-    where member <> 'null';
-  `,
-  `
   -- Cells that run on a cluster's workers. "ticket" is that of the last claim, and "flow" whose share the cell takes.
   create table placements (
     cell text primary key, flow text not null, worker text, ticket bigint not null default 0,
@@ -113,13 +103,6 @@ export const MIGRATIONS: readonly string[] = [
   -- Workflows that are to be signalled. A row is added in the commit of its cause, and outlasts its cell.
   create table wakes (cell text primary key, flow text not null, due_at bigint not null);
   create index wakes_due on wakes (due_at);
-  -- Only of a placed cell, whose results are recorded by front ends.
-  alter table cells add column result_chars bigint;
-  create index approvals_of_cell on approvals (cell) where cell is not null;
-  create index approvals_open on approvals (expires_at) where verdict is null;
-  create index approvals_open_by_member on approvals (member, expires_at) where verdict is null;
-  create index approvals_open_by_conversation on approvals (conversation, expires_at) where verdict is null;
-  create index approvals_mortal on approvals (process) where durable = 0;
   -- The front end that answers for a chat or a playground run.
   create table seats (id text primary key, process text not null);
   create index seats_taken on seats (process);

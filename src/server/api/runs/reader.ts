@@ -118,7 +118,7 @@ export function describeRun(row: RunRow, present: Present): Run {
     createdAt,
     durationMs: endedAt === undefined ? undefined : Math.max(0, endedAt - createdAt),
     title,
-    reason: row.status === "failed" && !summary.hasEnd ? LOST : summary.error,
+    reason: row.status === "failed" && summary.endedAt === undefined ? LOST : summary.error,
     isResume: row.chain !== id,
     ...{ callCount: summary.calls, failedCallCount: summary.failedCalls, tools, toolCount },
     tokens: summary.chars && tokensOf(summary.chars),

@@ -234,7 +234,7 @@ test("a call that an open cell has given up to sleep or to change hands is not s
     [3, "unknown", true],
   ]) {
     cell.journal.add({ kind: "call", id, tool: "send", args: "{}" });
-    cell.journal.add({ kind: "status", id, status, write, tool: "send", at: Date.now(), durationMs: 0 });
+    cell.journal.add({ kind: "status", id, status, write, tool: "send", at: 0, startMs: 0, waitMs: 0, durationMs: 0 });
   }
   await other.cells.save(cell, true);
   const { calls } = await get(owner, "/asleep/calls").finally(() => other.close());

@@ -34,7 +34,7 @@ export function waterfall(row: RunRow, { record, calls }: Opened, present: Prese
   return calls.map((call, index): RunCall => {
     const { tool, status, reused } = call;
     const entry = latest.get(call.request);
-    const timing = timingOf(entry, row.createdAt, earliest.get(call.request) ?? 0);
+    const timing = timingOf(entry, earliest.get(call.request) ?? 0);
     const preview = clip(call.sentArgs, PREVIEW_CHARS);
     const recorded = { number: index + 1, tool, preview, status, isWrite: call.write, reused, ...timing };
     // A cell that sleeps or changes hands gives up its open calls, and makes them again.
@@ -56,8 +56,8 @@ function isRepeated({ status, write, error }: Opened["calls"][number]): boolean 
   return status === "cancelled" || (status === "unknown" && !write && !error);
 }
 
-function timingOf(entry: StatusEntry | undefined, createdAt: number, earliestMs: number): Timing {
+function timingOf(entry: StatusEntry | undefined, earliestMs: number): Timing {
   if (!entry) return { startMs: earliestMs, waitMs: 0, approvalMs: 0, durationMs: 0 };
-  const { at, durationMs, startMs = at - createdAt - durationMs, waitMs = 0, approvalMs = 0 } = entry;
+  const { durationMs, startMs, waitMs, approvalMs = 0 } = entry;
   return { startMs: Math.max(0, startMs), waitMs, approvalMs, durationMs };
 }
