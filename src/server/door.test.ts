@@ -52,7 +52,7 @@ test("every route of the app is in the description, but for the few beside the A
 });
 
 test("every route refuses a stranger, a revoked token and its cookie", async () => {
-  const gone = as("owner");
+  const gone = await as("owner");
   const cookie = { ...(await signIn(gone)), Origin: url };
   await revoke(gone);
   const others = [...BESIDE_THE_API, "POST /mcp", "GET /nothing", "POST /", "GET /index.html", "PUT /api/nothing"];
@@ -103,7 +103,7 @@ test("a link and its sign-in hold only while their user is an administrator", as
 });
 
 test("a sign-in is kept hashed for the next process, and expires", async () => {
-  const cookie = await signIn(as("ada"));
+  const cookie = await signIn(await as("ada"));
   const secret = cookie.Cookie.split("=")[1];
   const folder = join(home, "tokens/sign-ins");
   expect(
@@ -146,7 +146,9 @@ test("too many requests slow their user down, and too many guesses their address
   const [a, b, c] = ["a", "b", "c"].map((token) => ({ Authorization: `Bearer ${token}` }));
   expect(await statuses("POST /api/session", a, a, b, c, a, owner.headers)).toEqual([401, 401, 401, 429, 401, 200]);
   expect(await statuses("GET /sign-in?code=d", {})).toEqual([429]);
-  expect(await statuses("GET /api/session", owner.headers, owner.headers, as("ada").headers)).toEqual([200, 429, 200]);
+  expect(await statuses("GET /api/session", owner.headers, owner.headers, (await as("ada")).headers)).toEqual([
+    200, 429, 200,
+  ]);
   expect(await statuses("POST /mcp", owner.headers, owner.headers)).toEqual([400, 429]);
 
   const seconds = Number((await send("GET /api/session", owner.headers, { to })).headers.get("retry-after"));

@@ -8,7 +8,7 @@ import { createLog } from "./log.ts";
 
 const mcpServers = { dead: { command: "no-such-server" } };
 const { site, url, logged, as, owner } = await serveSite(afterAll, { mcpServers });
-const ada = as("ada");
+const ada = await as("ada");
 const linesOf = (msg) => logged.filter((line) => line.msg === msg);
 const scrape = async () => (await (await fetch(`${url}/metrics`, owner)).text()).split("\n");
 

@@ -21,7 +21,7 @@ export interface RecordPlace {
 
 type Stored = Omit<TokenRecord, "id"> & { sha256: string };
 
-export function newToken(): string {
+function newToken(): string {
   return `tc_${randomBytes(6).toString("hex")}_${randomBytes(32).toString("base64url")}`;
 }
 
@@ -40,7 +40,8 @@ export class Tokens {
   }
 
   /** The token itself is not kept, and cannot be had again. */
-  async add(user: string, token = newToken()): Promise<string> {
+  async add(user: string): Promise<string> {
+    const token = newToken();
     await this.#put(user, token);
     return token;
   }

@@ -54,13 +54,13 @@ test.skipIf(NO_BROWSER)("a user with a conversation starts on the conversations"
 });
 
 test.skipIf(NO_BROWSER)("when a sign-in ends, a token brings the page back with what was typed", async () => {
-  const ada = as("ada");
+  const ada = await as("ada");
   const page = await visit(served, ada, "/runs");
   const search = page.getByRole("searchbox");
   await search.fill("half a thought");
   await site.tokens.revoke((await site.tokens.verify(ada.token)).id);
   await page.getByText("Your sign-in has ended").waitFor();
-  await paste(page, `Authorization: Bearer ${as("ada").token}`);
+  await paste(page, `Authorization: Bearer ${(await as("ada")).token}`);
   await page.getByRole("dialog").waitFor({ state: "detached" });
   expect(await search.inputValue()).toBe("half a thought");
 });

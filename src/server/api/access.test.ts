@@ -77,7 +77,7 @@ test("no route shows or changes what is another member's, or does what is an adm
 test("a request whose body is late has the role that its user has by then", async () => {
   await owner.api("POST /users", { name: "cy", role: "admin" });
   const body = JSON.stringify({ role: "admin" });
-  const headers = { ...as("cy").headers, "Content-Type": "application/json", "Content-Length": body.length };
+  const headers = { ...(await as("cy")).headers, "Content-Type": "application/json", "Content-Length": body.length };
   const roleOf = vi.spyOn(site.profile, "roleOf");
   onTestFinished(() => roleOf.mockRestore());
   const late = request(`${url}/api/users/cy`, { method: "PATCH", headers, agent: false });
@@ -89,7 +89,7 @@ test("a request whose body is late has the role that its user has by then", asyn
 });
 
 test("a request that waits for a script gets nothing once its token is revoked", async () => {
-  const { api, token } = as("dee");
+  const { api, token } = await as("dee");
   const played = api("POST /playground/runs", { code: "await tools.mcp__kit__hang({})" });
   const runs = async () => (await owner.api("GET /runs?user=dee")).body.runs;
   await expect.poll(runs, PATIENCE).toHaveLength(1);

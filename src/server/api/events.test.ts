@@ -14,7 +14,7 @@ const everyone = () => true;
 const numbers = (events) => events.filter(({ type }) => type === "n").map(({ data }) => data.n);
 
 test("a stream that is resumed after any event has each later one of its user once", async () => {
-  const { headers } = as("ada");
+  const { headers } = await as("ada");
   const first = await listen(url, headers);
   const pad = "\n".repeat(20_000);
   for (let n = 0; n < 12; n++) hub.publish("n", { n, pad }, ({ user }) => user === (n % 2 ? "bob" : "ada"));
@@ -32,12 +32,12 @@ test("a stream that cannot be resumed starts with resync", async () => {
   const old = hub.cursor;
   for (let n = 0; n <= LIMITS.keptEvents; n++) hub.publish("n", { n }, everyone);
   for (const id of [old, "0a1b2c3d-0", `${hub.cursor}0`, `${hub.cursor}-1`]) {
-    expect((await listen(url, as(id).headers, `?after=${id}`)).types()[0]).toBe("resync");
+    expect((await listen(url, (await as(id)).headers, `?after=${id}`)).types()[0]).toBe("resync");
   }
 });
 
 test("a stream gets nothing more once its token is revoked, and a quiet one ends with its sign-in", async () => {
-  const [gone, other] = [as("eve"), as("eve")];
+  const [gone, other] = [await as("eve"), await as("eve")];
   const response = await fetch(`${url}/api/session`, { method: "POST", headers: other.headers });
   const cookie = { Cookie: response.headers.get("set-cookie").split(";")[0], Origin: url };
   const [byToken, byCookie] = [await listen(url, gone.headers), await listen(url, cookie)];
@@ -63,10 +63,10 @@ test("a stream follows a change of its user's role, also one in the file that no
 
 test("a reader that stalls is dropped, and one that keeps up is not", async () => {
   await expect.poll(() => hub.isHeard, PATIENCE).toBe(false);
-  const stalled = get(`${url}/api/events`, { headers: as("slow").headers });
+  const stalled = get(`${url}/api/events`, { headers: (await as("slow")).headers });
   onTestFinished(() => void stalled.destroy());
   (await once(stalled, "response"))[0].on("error", () => {});
-  const quick = await listen(url, as("quick").headers);
+  const quick = await listen(url, (await as("quick")).headers);
   const pad = "x".repeat(LIMITS.keptEventChars / 4);
   for (let n = 0; n < 10; n++) {
     hub.publish("n", { n, pad }, ({ user }) => user === "slow");
@@ -79,7 +79,7 @@ test("a reader that stalls is dropped, and one that keeps up is not", async () =
 });
 
 test("a user has only so many streams, and one that ends makes room", async () => {
-  const { headers } = as("many");
+  const { headers } = await as("many");
   const head = () => fetch(`${url}/api/events`, { method: "HEAD", headers });
   const [first] = await Promise.all([1, 2, 3].map(() => listen(url, headers)));
   const refused = await head();

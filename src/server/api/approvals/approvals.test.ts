@@ -7,7 +7,7 @@ import { serveSite } from "../../../../test/fixtures/site.ts";
 import { sqlite } from "../../../storage/sqlite/index.ts";
 
 const { site, home, folder, logged, as, owner } = await serveSite(afterAll);
-const [ada, bob] = [as("ada"), as("bob")];
+const [ada, bob] = [await as("ada"), await as("bob")];
 const SOON = { ...PATIENCE, interval: 20 };
 const CATCH = ".catch((error) => error.message)";
 

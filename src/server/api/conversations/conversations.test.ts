@@ -219,7 +219,7 @@ test("entries are paged from the end, never between a call and its result, and l
 
 test("the list is paged, each conversation once", async () => {
   await script();
-  const lin = as("lin");
+  const lin = await as("lin");
   const ids = (await Promise.all([1, 2, 3].map(() => start(lin)))).map(({ id }) => id);
   const { body } = await lin.api("GET /conversations?limit=2");
   const all = [...body.conversations.map(({ id }) => id), ...(await listed(lin, `?cursor=${body.next}`))];

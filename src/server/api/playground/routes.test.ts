@@ -7,7 +7,7 @@ import { serveSite } from "../../../../test/fixtures/site.ts";
 import { LIMITS } from "../../../limits.ts";
 
 const { site, url, folder, owner, as } = await serveSite(afterAll, { policy: [{ tool: "bash", action: "allow" }] });
-const [ada, bob] = [as("ada"), as("bob")];
+const [ada, bob] = [await as("ada"), await as("bob")];
 
 const run = async (user, code, rest = {}) => (await user.api("POST /playground/runs", { code, ...rest })).body;
 const end = async (user, { id }) => (await user.api(`GET /playground/runs/${id}?waitMs=30000`)).body;

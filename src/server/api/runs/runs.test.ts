@@ -12,7 +12,7 @@ import { sqlite } from "../../../storage/sqlite/index.ts";
 import { RunReader } from "./reader.ts";
 
 const { site, gateway, url, home, as, owner } = await serveSite(afterAll, { mcpServers: { f: fixture() } });
-const [ada, bob] = [as("ada"), as("bob")];
+const [ada, bob] = [await as("ada"), await as("bob")];
 const file = join(home, "toolcell.db");
 
 async function talk({ user }, options = {}, services = site.services) {
@@ -80,7 +80,7 @@ test("nothing of a run exists for another member", async () => {
 });
 
 test("the list pages, filters, and says where a search has stopped", async () => {
-  const eve = as("eve");
+  const eve = await as("eve");
   const { cells } = site.services.storage;
   const newest = Date.now() - 60_000;
   const saves = Array.from({ length: LIMITS.searchedRuns + 1 }, (_, index) => {
@@ -140,7 +140,7 @@ test("a cell that is asked to stop through another process sends no further writ
 
 test("a run of the gateway has what the gateway added to its result", async () => {
   const client = new Client({ name: "test", version: "1" });
-  const requestInit = { headers: as("gil").headers };
+  const requestInit = { headers: (await as("gil")).headers };
   await client.connect(new StreamableHTTPClientTransport(new URL(`${url}/mcp`), { requestInit }));
   onTestFinished(() => client.close());
   const result = await client.callTool({ name: "exec", arguments: { code: "await tools.mcp__f__write({})" } });

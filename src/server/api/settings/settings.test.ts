@@ -25,7 +25,7 @@ beforeEach(() => write(""));
 afterEach(() => vi.unstubAllEnvs());
 
 test("a member can neither read nor change settings and providers", async () => {
-  const member = as("bob");
+  const member = await as("bob");
   for (const route of [
     "GET /settings",
     "PATCH /settings",

@@ -20,7 +20,7 @@ const admin = async (name) => {
 };
 
 test("a member lists the users and has their own tokens, and nothing more", async () => {
-  const [bob, cy] = [as("bob"), as("cy")];
+  const [bob, cy] = [await as("bob"), await as("cy")];
   expect((await bob.api("GET /users")).body.users).toEqual([
     { name: "bob", role: "member" },
     { name: "cy", role: "member" },
@@ -60,7 +60,7 @@ test("one administrator always stays, also when two step down at once", async ()
 });
 
 test("a role that the command line gives holds from the next request", async () => {
-  const dan = as("dan");
+  const dan = await as("dan");
   const { inProcess } = workspace({}, { TOOLCELL_HOME: home });
   expect(await inProcess(["tokens", "--add", "dan", "--role", "admin"])).toMatchObject({ code: 0 });
   expect((await dan.api("GET /session")).body.role).toBe("admin");
@@ -92,7 +92,7 @@ test("a demotion ends the user's turn and scripts with the built-in tools, and l
 test("a user's own server is theirs alone, and goes with their tokens and sign-ins when they are removed", async () => {
   const { env, running } = processWatch();
   await site.profile.save([[["users", "fay", "mcpServers", "mine"], { ...fixture(), env, exposure: "direct" }]]);
-  const [fay, signIn] = [as("fay"), await site.tokens.signIns.add("fay")];
+  const [fay, signIn] = [await as("fay"), await site.tokens.signIns.add("fay")];
   const seenBy = async (user) => {
     const chat = await site.agent.create({ selection: select(), model: "ollama/any", user: "owner" });
     const script = await (await conversationOf(user.user)).call("exec", "text(ALL_TOOLS)");
@@ -109,5 +109,5 @@ test("a user's own server is theirs alone, and goes with their tokens and sign-i
   await owner.api("DELETE /users/fay");
   expect([await statusOf(fay, "GET /session"), await site.tokens.signIns.find(signIn)]).toEqual([401, undefined]);
   expect([running(), homes()]).toEqual([[], []]);
-  expect(await seenBy(as("fay"))).toEqual([false, false, false]);
+  expect(await seenBy(await as("fay"))).toEqual([false, false, false]);
 });

@@ -37,7 +37,7 @@ test.each([
 });
 
 test("a member can read the default, and cannot set it", async () => {
-  const ada = as("ada");
+  const ada = await as("ada");
   writeFileSync(file, "");
   await owner.api("PUT /tool-defaults", { codemode: "off" });
   expect((await ada.api("PUT /tool-defaults", { codemode: "on" })).status).toBe(403);

@@ -12,7 +12,7 @@ const names = async (user, query) => (await get(user, `/tools?${query}`)).tools.
 async function siteWith(config, ending = onTestFinished) {
   const served = await serveSite(ending, config);
   await served.site.runtime.sources();
-  return { ...served, ada: served.as("ada") };
+  return { ...served, ada: await served.as("ada") };
 }
 
 const plain = await siteWith({ policy: [{ tool: "read:.env", action: "deny" }] }, afterAll);
@@ -137,7 +137,7 @@ test("a user's own server is theirs alone, with its errors, its retry and its ev
   await expect.poll(() => get(ada, "/servers"), PATIENCE).toMatchObject({ servers: [failed] });
   await own.resume();
   expect((await ada.api("POST /servers/mcp__diary/retry")).body).toMatchObject({ status: "ready", toolCount: 2 });
-  for (const other of [owner, as("bob")]) {
+  for (const other of [owner, await as("bob")]) {
     expect((await get(other, "/servers")).servers).toEqual([]);
     expect(await names(other, "q=diary")).toEqual([]);
     expect((await other.api("POST /servers/mcp__diary/retry")).status).toBe(404);
