@@ -2,9 +2,13 @@ import { type ChatMessage, toChatMessages, toChatTool } from "../../adapters/ope
 import type { JsonObject } from "../../catalog/schema/json-schema.ts";
 import type { ChatModel } from "../../providers/types.ts";
 import type { ModelRequest } from "./api.ts";
-import { cacheKeyOf, type SentPart, type Step } from "./history.ts";
+import { cacheKeyOf, isMistral, type SentPart, type Step } from "./history.ts";
 
 type Message = ChatMessage | { role: "system" | "user"; content: string } | ({ role: "assistant" } & JsonObject);
+
+/** Gemini, from 3 on, demands its signature on the first call of each reply. This is what it takes for another model's. */
+const UNSIGNED = { extra_content: { google: { thought_signature: "skip_thought_signature_validator" } } };
+const GO_BETWEEN: Message = { role: "assistant", content: "I have the results." };
 
 /** Some compatible servers refuse a key that they do not know, so each gets only the keys that it needs. */
 export function chatBody(request: ModelRequest, steps: readonly Step[]): JsonObject {
@@ -19,15 +23,20 @@ export function chatBody(request: ModelRequest, steps: readonly Step[]): JsonObj
   const needsMark = model.vendor === "openrouter" && model.id.startsWith("anthropic/");
   return {
     model: model.id,
-    messages,
+    messages: isMistral(model) ? messages.flatMap(withGoBetween) : messages,
     tools: tools.length > 0 ? tools.map(toChatTool) : undefined,
     reasoning_effort: model.reasoningEffort,
     [isOpenAi || /^(gpt-[5-9]|o\d)/.test(model.id) ? "max_completion_tokens" : "max_tokens"]: model.maxOutputTokens,
     prompt_cache_key: isOpenAi ? cacheKeyOf(request) : undefined,
     cache_control: needsMark ? { type: "ephemeral" } : undefined,
     stream: true,
-    stream_options: { include_usage: true },
+    // Mistral refuses the key, and sends the usage unasked.
+    stream_options: /^https:\/\/\w+\.mistral\.ai\//.test(model.baseUrl) ? undefined : { include_usage: true },
   };
+}
+
+function withGoBetween(message: Message, index: number, all: readonly Message[]): Message[] {
+  return message.role === "user" && all[index - 1]?.role === "tool" ? [GO_BETWEEN, message] : [message];
 }
 
 /** The templates of many local models demand that the roles alternate. */
@@ -40,15 +49,17 @@ function addUserText(messages: Message[], text: string): void {
 
 function assistantOf(parts: readonly SentPart[], model: ChatModel): Message {
   const text = parts.flatMap((part) => (part.type === "text" ? part.text : [])).join("\n\n");
-  const calls = parts.flatMap((part) => {
-    if (part.type !== "call") return [];
-    return {
-      ...part.data,
-      id: part.id,
+  // OpenRouter has signatures in a form of its own.
+  const needsSignature = /(?:^|\/)gemini-(?![12]\b)/.test(model.id) && model.vendor !== "openrouter";
+  const calls = parts
+    .filter((part) => part.type === "call")
+    .map(({ id, name, input, data }, index) => ({
+      ...(needsSignature && index === 0 && UNSIGNED),
+      ...data,
+      id,
       type: "function",
-      function: { name: part.name, arguments: JSON.stringify(part.input) },
-    };
-  });
+      function: { name, arguments: JSON.stringify(input) },
+    }));
   const thought = parts.find(({ type }) => type === "reasoning") as (SentPart & { text: string }) | undefined;
   const { field, ...extras } = thought?.data ?? {};
   return {

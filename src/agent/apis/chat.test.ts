@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { result, scripted, user } from "../../../test/fixtures/provider-ask.ts";
+import { call, modelAt, result, said, scripted, user } from "../../../test/fixtures/provider-ask.ts";
+import { chatBody } from "./chat-request.ts";
 
 /** With no finish reason and no usage. */
 const streamOf = (...deltas) => ({ events: [...deltas.map((delta) => ({ choices: [{ delta }] })), "[DONE]"] });
@@ -62,4 +63,22 @@ test("a stream that finishes with an error gives no reply", async () => {
     events: [{ choices: [{ delta: { content: "Hi" }, finish_reason: "error" }] }, "[DONE]"],
   });
   await expect(server.ask()).rejects.toMatchObject({ kind: "unavailable" });
+});
+
+test.each(["devstral-medium", "gemini-3-pro"])("%s takes the calls of another model, and its own", async (id) => {
+  const own = { id: "D681PevKs", extra_content: { google: { thought_signature: "s" } } };
+  const server = await scripted("chat", streamOf(piece("wait", "{}", own)));
+  const model = modelAt(server, "chat", { id });
+  const history = [user("Hi"), said("other/m", call("call_1"), call("call_2")), result("call_1", "ok"), user("Go on")];
+  const { parts } = await server.ask(history, { model });
+  await server.ask([...history, said(model.ref, ...parts), result(own.id, "ok")], { model });
+  const [first, second] = server.requests.map(({ messages }) => messages);
+  expect(second.slice(0, first.length)).toEqual(first);
+  expect(second.at(-2).tool_calls).toMatchObject([own]);
+});
+
+test("Mistral's own server is not asked for the usage, and any other is", async () => {
+  const model = modelAt(await scripted("chat"), "chat", { id: "devstral-medium" });
+  const asked = (baseUrl) => chatBody({ model: { ...model, baseUrl }, tools: [] }, []).stream_options;
+  expect([model.baseUrl, "https://api.mistral.ai/v1"].map(asked)).toEqual([{ include_usage: true }, undefined]);
 });

@@ -81,11 +81,21 @@ function partsOf(entry: AssistantEntry, model: ChatModel, scriptTool: string | u
       const isSent = part.type === "text" ? /\S/.test(part.text) : data;
       return isSent ? { type: part.type, text: part.text.toWellFormed(), data } : [];
     }
-    const id = isPlainId(part.id) || part.id === ownId ? part.id : digest(part.id, 24);
+    const id = idFor(model, part.id, ownId);
     const name = part.name.slice(0, 64).replace(/[^\w-]/g, "_") || "_";
     return { type: "call", id, name, input: wellFormed(part.input), isCustom: part.name === scriptTool, data };
   });
   return parts.slice(0, parts.findLastIndex(({ type }) => type !== "reasoning") + 1);
+}
+
+function idFor(model: ChatModel, id: string, ownId: string | undefined): string {
+  if (isMistral(model)) return /^[a-z\d]{9}$/i.test(id) ? id : digest(id, 9);
+  return isPlainId(id) || id === ownId ? id : digest(id, 24);
+}
+
+/** Wherever it is served, such a model takes only ids of nine letters and digits, and no user message after a result. */
+export function isMistral({ api, id }: ChatModel): boolean {
+  return api === "openai-chat" && /(?:mis|mix|minis|codes|devs|magis|pix|vox)tral/i.test(id);
 }
 
 function resultOf({ status, content }: Pick<ResultEntry, "status" | "content">): Answer["result"] {
