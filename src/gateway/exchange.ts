@@ -167,7 +167,7 @@ class Exchange implements Watcher {
         this.wake = () => resolve(undefined);
         void job.result().then(resolve);
       });
-      if (result) return resultOf(job, result, this.#advise());
+      if (result) return resultOf(result, this.#advise());
     }
     return undefined;
   }
@@ -209,7 +209,7 @@ class Exchange implements Watcher {
   async #sendAway(form: Form): Promise<Reply> {
     const { line, job } = this;
     const result = await job.pause();
-    if (result) return resultOf(job, result, this.#advise());
+    if (result) return resultOf(result, this.#advise());
     const requestState = await line.parking.untilAnswered(job, form, this.rounds + 1);
     const inputRequests = { [FORM_KEY]: { method: "elicitation/create", params: form.params } } as const;
     return inputRequired({ inputRequests, requestState });
@@ -219,7 +219,7 @@ class Exchange implements Watcher {
   async #report(): Promise<Reply> {
     const { line, job } = this;
     const result = await job.peek();
-    if (result) return resultOf(job, result, this.#advise());
+    if (result) return resultOf(result, this.#advise());
     await line.parking.untilRepeated(job);
     const reply = unfinished(job, line.asks.of(job.id).length > 0, this.#advise());
     const content = reply.content.filter((block) => block.type === "text");

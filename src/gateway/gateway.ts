@@ -1,13 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Tool } from "@modelcontextprotocol/server";
-import type { McpResult } from "../catalog/tool.ts";
 import { codemode } from "../dialects/codemode.ts";
 import { exec } from "../dialects/exec.ts";
 import { LIMITS } from "../limits.ts";
 import { openConversation } from "../runtime/conversation.ts";
 import { openRuntime } from "../runtime/runtime.ts";
 import type { Toolbox } from "../runtime/toolbox.ts";
-import type { CallInfo, DialectName, Hooks, RuntimeOptions } from "../runtime/types.ts";
+import type { CallInfo, DialectName, RuntimeOptions } from "../runtime/types.ts";
 import type { Owner } from "../storage/storage.ts";
 import { type Host, Line } from "./line.ts";
 import { listTools } from "./listing.ts";
@@ -48,12 +47,10 @@ export class Gateway {
   /** Resolves without waiting for any server. */
   static async open(options: GatewayOptions): Promise<Gateway> {
     const { windowMs = LIMITS.windowMs, howToAnswer } = options;
-    const { hooks } = options.runtime;
     const gateway = new Gateway(options);
     const opened = await openRuntime(
       {
         ...options.runtime,
-        hooks: { ...hooks, after: gateway.#keepingVerbatim(hooks?.after) },
         approve: "queue",
         elicit: (request) => gateway.#lineOf(request)?.asks.question(request) ?? { action: "decline" },
       },
@@ -160,19 +157,6 @@ export class Gateway {
 
   #lineOf({ conversationId: conversation, user }: CallInfo): Line | undefined {
     return this.#lines.get(keyOf({ conversation, user }));
-  }
-
-  /** The runtime gives a direct call's result as a model's API takes it. An MCP client can take all of it. */
-  #keepingVerbatim(after: Hooks["after"]): Hooks["after"] {
-    return async (call) => {
-      const change = after && (await after(call));
-      const line = call.cellId === undefined ? this.#lineOf(call) : undefined;
-      const job = line?.direct.get(call.callId);
-      if (job && line?.toolbox.catalog.find(call.tool)?.resultKind === "mcp") {
-        job.verbatim = (change && "result" in change ? change : call).result as McpResult;
-      }
-      return change;
-    };
   }
 
   readonly #compare = (): void => {

@@ -1,6 +1,5 @@
 import { randomUUID } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
-import type { McpResult } from "../catalog/tool.ts";
 import type { Settings } from "../dialects/dialect.ts";
 import { exec, parseWait } from "../dialects/exec.ts";
 import { isUnderWay } from "../dialects/result.ts";
@@ -22,8 +21,6 @@ export class Job {
   kind: "observation" | "script" | "direct";
   /** The id of its cell or direct call. Absent if the input was refused, or nothing of it can ask a person. */
   id: string | undefined;
-  /** What a direct call's MCP server returned. */
-  verbatim: McpResult | undefined;
   #current: { stop: AbortController; result: Promise<CallResult> } | undefined;
 
   /** With `startedCell`, another front end has made the call, and this only observes its cell. */

@@ -4,6 +4,7 @@ import type { Catalog } from "../catalog/catalog.ts";
 import { isObject } from "../catalog/schema/json-schema.ts";
 import { isUnderWay } from "../dialects/result.ts";
 import { listOf, oneLine, textBlock } from "../dialects/text.ts";
+import { verbatim } from "../runtime/direct.ts";
 import type { CallResult } from "../runtime/types.ts";
 import { watched } from "../runtime/watch.ts";
 import type { Ask } from "./forms.ts";
@@ -17,14 +18,13 @@ export function failure(text: string): CallToolResult {
 }
 
 /** `advice` is for a cell that runs on. */
-export function resultOf(job: Job, result: CallResult, advice: string | undefined): CallToolResult {
+export function resultOf(result: CallResult, advice: string | undefined): CallToolResult {
   const { status, content } = result;
   const last = content.at(-1);
-  const { verbatim } = job;
-  // The runtime can still fail a call whose server has answered, as when the result is too large.
-  if (verbatim && (verbatim.isError === true) === (status === "failed") && isCallToolResult(verbatim)) {
+  const whole: unknown = JSON.parse(verbatim.get(result) ?? "null");
+  if (whole && isCallToolResult(whole)) {
     const hasNotes = content.length > 1 && last?.type === "text" && NOTES.test(last.text);
-    return hasNotes ? { ...verbatim, content: [...verbatim.content, last] } : verbatim;
+    return hasNotes ? { ...whole, content: [...whole.content, last] } : whole;
   }
   if (advice && isUnderWay(result) && last?.type === "text") {
     last.text += `\n${advice}`;

@@ -19,6 +19,9 @@ import { Call, type Caller, IN_FLIGHT, type Settlement } from "./call.ts";
 import { type Context, hasScripts } from "./context.ts";
 import type { CallOptions, CallResult } from "./types.ts";
 
+/** The JSON of the MCP result behind a result, which has it as a model's API takes it. An MCP client can take all of it. */
+export const verbatim = new WeakMap<CallResult, string>();
+
 /** `runCell` is for a saved script, which needs a cell to run in. */
 export async function callDirect(
   context: Context,
@@ -59,7 +62,9 @@ export async function callDirect(
     else void call.run();
     const settlement = await finished;
     const status = settlement?.ok && call.status === "done" ? "completed" : "failed";
-    return { status, content: contentOf(call, settlement, context.audio), calls: [call.record()] };
+    const result: CallResult = { status, content: contentOf(call, settlement, context.audio), calls: [call.record()] };
+    if (settlement?.ok && settlement.json && tool.resultKind === "mcp") verbatim.set(result, settlement.json);
+    return result;
   } finally {
     context.session.remove(id);
     signal?.removeEventListener("abort", stop);
