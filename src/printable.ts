@@ -14,6 +14,11 @@ export function literal(text: string): string {
   return text.replace(UNSEEN, spell);
 }
 
+/** As one word of a shell's command. */
+export function shellWord(text: string): string {
+  return /^[\w@:./][\w@:./-]*$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+}
+
 function spell(char: string): string {
   return char.replace(/./gs, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
 }

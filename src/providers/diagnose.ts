@@ -4,7 +4,7 @@ import { oneLine } from "../dialects/text.ts";
 import { messageOf } from "../errors.ts";
 import { printable } from "../printable.ts";
 import { retryAfterMs } from "../sources/headers.ts";
-import { Redactor } from "../sources/mcp/redactor.ts";
+import { Redactor } from "../sources/redactor.ts";
 import { secretsOf } from "./access.ts";
 import { type FailureKind, ProviderFailure } from "./failure.ts";
 import type { Connection } from "./types.ts";
@@ -106,7 +106,7 @@ function causeOf(thrown: unknown, depth = 0): string {
 
 /** A provider's words as one sentence that is bounded, printable and free of secrets. */
 export function quoted(text: string, connection: Connection): string {
-  const redactor = new Redactor({});
+  const redactor = new Redactor();
   for (const secret of secretsOf(connection)) redactor.add({ secret });
   const line = printable(oneLine(redactor.head(text, 2 * QUOTED_CHARS), QUOTED_CHARS)).toWellFormed();
   return /(^|[.!?…])$/.test(line) ? line : `${line}.`;

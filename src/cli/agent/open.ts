@@ -1,9 +1,11 @@
 // From flags and a config to an agent and its first conversation.
+
 import { realpathSync } from "node:fs";
 import { resolve } from "node:path";
 import { openAgent } from "../../agent/agent.ts";
 import type { Agent, Chat } from "../../agent/types.ts";
 import { type Selection, select, unmatchedRules } from "../../catalog/selection.ts";
+import { shellWord } from "../../printable.ts";
 import type { Providers } from "../../providers/types.ts";
 import { type Config, loadConfig } from "../config/load.ts";
 import { idleRules } from "../config/rules.ts";
@@ -115,6 +117,5 @@ export async function openLiving(agent: Agent, id: string, folder: string): Prom
 export function resumeHint({ flags, isKept }: Opened, { entries }: Chat, id: string): string | undefined {
   if (!isKept || entries.length === 0) return undefined;
   const { config: file } = flags;
-  const quoted = file && (/^[\w./-]+$/.test(file) ? file : `'${file.replaceAll("'", "'\\''")}'`);
-  return `To go on: toolcell --resume ${id}${profileFlag()}${quoted ? ` --config ${quoted}` : ""}`;
+  return `To go on: toolcell --resume ${id}${profileFlag()}${file ? ` --config ${shellWord(file)}` : ""}`;
 }

@@ -8,13 +8,13 @@ import { blocks } from "../../../test/fixtures/docs.ts";
 import { ROOT, scratch } from "../../../test/fixtures/servers.ts";
 import { EXPOSURES } from "../../catalog/tool.ts";
 import { APIS, EFFORTS } from "../../providers/options.ts";
+import { OAUTH_KEYS } from "../../sources/mcp/plan.ts";
 import { UsageError } from "../errors.ts";
 import { API_ENTRY_KEYS } from "./apis.ts";
 import { POSTGRES_KEYS, TEMPORAL_KEYS, TLS_KEYS } from "./cluster.ts";
 import { PROFILE_KEYS, SETTING_KEYS } from "./keys.ts";
 import { MODEL_KEYS, PROVIDER_KEYS } from "./providers.ts";
 import { SERVER_KEYS } from "./servers.ts";
-import { OAUTH_KEYS } from "./transport.ts";
 import { USER_KEYS } from "./users.ts";
 
 const schema = JSON.parse(readFileSync(join(ROOT, "config.schema.json"), "utf8"));

@@ -3,13 +3,12 @@ import { readFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { parseEnv } from "node:util";
 import { messageOf } from "../../errors.ts";
-import type { HttpServer, StdioServer } from "../../sources/mcp/plan.ts";
+import { type HttpServer, OAUTH_KEYS, type StdioServer } from "../../sources/mcp/plan.ts";
 import type { Field } from "./field.ts";
 import { refuseMisspeltKeys } from "./keys.ts";
 import type { Layout } from "./layout.ts";
 import type { Variables } from "./variables.ts";
 
-export const OAUTH_KEYS = ["clientId", "clientSecret", "scopes", "callbackPort"];
 const URL_KEYS = ["url", "serverUrl", "httpUrl", "baseUrl", "uri"];
 const CLIENT_ID = ["clientId", "client_id", "CLIENT_ID"];
 const CLIENT_SECRET = ["clientSecret", "client_secret", "CLIENT_SECRET"];

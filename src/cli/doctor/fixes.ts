@@ -1,3 +1,4 @@
+import { shellWord } from "../../printable.ts";
 import type { Config } from "../config/load.ts";
 import { profileFlag } from "../profile.ts";
 
@@ -11,15 +12,10 @@ export function fixFor(name: string, reason: string, { file }: Config): string |
     ],
     [/^command not found/, 'Install the program, or give its full path in "command".'],
     [/^command not executable/, "Allow it to run, with chmod +x."],
-    [/toolcell login/, `toolcell login ${quoted(name)} --config ${quoted(file)}${profileFlag()}`],
+    [/toolcell login/, `toolcell login ${shellWord(name)} --config ${shellWord(file)}${profileFlag()}`],
     [/^it exited|^it was ended/, "Run its command in a terminal, to see all that it prints."],
     [/ECONNREFUSED|ENOTFOUND|EAI_AGAIN/, "Check its address, and that it is running."],
     [/^it did not .* within/, 'If it is only slow to start, raise its "startupTimeoutMs".'],
   ];
   return fixes.find(([pattern]) => pattern.test(clause))?.[1];
-}
-
-/** As one word of a shell's command. */
-function quoted(text: string): string {
-  return /^[\w@:./\\-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
 }

@@ -1,8 +1,5 @@
 import { createHash } from "node:crypto";
-import { Redactor } from "../mcp/redactor.ts";
-
-/** A local server takes any key, such as `ollama` or `EMPTY`, which files and other variables have by chance. */
-const SHORTEST_MASKED = 8;
+import { Redactor, SHORTEST_IN_DATA } from "../redactor.ts";
 
 /** Keeps the providers' keys out of commands and results. */
 export class Secrets {
@@ -15,7 +12,8 @@ export class Secrets {
     values: readonly string[],
   ) {
     const all = [...values, ...variables.map((name) => process.env[name] ?? "")];
-    this.#keys = all.filter((value) => value.length >= SHORTEST_MASKED);
+    // A local server takes any key, such as `ollama` or `EMPTY`, which files and other variables have by chance.
+    this.#keys = all.filter((value) => value.length >= SHORTEST_IN_DATA);
     // The digest makes a mask a text that no file has by chance, so one that comes back is known for what it is.
     const named = this.#keys.map((value) => [
       `secret ${createHash("sha256").update(value).digest("hex").slice(0, 4)} hidden`,
@@ -60,6 +58,6 @@ export class Secrets {
   }
 
   #isIn(text: string): boolean {
-    return this.#redactor.findsIn(text, 0);
+    return this.#redactor.findsIn(text);
   }
 }

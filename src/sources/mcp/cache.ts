@@ -1,15 +1,13 @@
 import { readdirSync, rmSync, statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { isObject } from "../../catalog/schema/json-schema.ts";
+import { type Redactor, SHORTEST_IN_DATA } from "../redactor.ts";
 import { digestOf, readJson, writePrivate } from "./files.ts";
 import type { HttpPlan, StdioPlan } from "./plan.ts";
-import type { Redactor } from "./redactor.ts";
 import { isListedTool, type Listing } from "./requests.ts";
 
 /** Each change of a server's config leaves a file behind. */
 const KEEP_MS = 30 * 24 * 60 * 60 * 1000;
-/** Shorter values, such as `info` or `true`, are settings that any listing may hold. */
-const SHORTEST_SECRET = 8;
 
 /** A server's last good listing. The file only saves time, so a failure to read or write it is no failure. */
 export class ListingCache {
@@ -47,7 +45,7 @@ export class ListingCache {
   }
 
   #save(file: string, text: string): void {
-    if (this.#redactor.findsIn(text, SHORTEST_SECRET)) rmSync(file, { force: true });
+    if (this.#redactor.findsIn(text, SHORTEST_IN_DATA)) rmSync(file, { force: true });
     else writePrivate(file, text);
     for (const name of readdirSync(dirname(file))) {
       const other = join(dirname(file), name);

@@ -1,7 +1,9 @@
 import { exposureProblem } from "../../catalog/exposure.ts";
 import { isObject } from "../../catalog/schema/json-schema.ts";
 import type { Exposure } from "../../catalog/tool.ts";
-import { isHeaderName, isHeaderValue, withoutScheme } from "../headers.ts";
+import { headersProblem, strayKey } from "../entry.ts";
+import { withoutScheme } from "../headers.ts";
+import type { Secrets } from "../redactor.ts";
 
 interface AnyServer {
   /** Default: `deferred`. */
@@ -16,6 +18,7 @@ interface AnyServer {
 
 /** A server that runs as a child process and speaks MCP on its stdin and stdout. */
 export interface StdioServer extends AnyServer {
+  type?: "stdio";
   /** A program, by path or on the PATH. No shell reads it. */
   command: string;
   args?: readonly string[];
@@ -42,13 +45,15 @@ export interface McpOptions {
   home?: string;
 }
 
-/** Values to keep out of messages, by the name that stands in for each. */
-export type Secrets = Readonly<Record<string, string | undefined>>;
-
 export type StdioPlan = { kind: "stdio"; name: string; server: StdioServer; secrets: Secrets };
 /** `loginFlags` go after `toolcell login NAME` in the advice to log in. */
 export type HttpPlan = { kind: "http"; name: string; server: HttpServer; secrets: Secrets; loginFlags?: string };
 export type ServerPlan = StdioPlan | HttpPlan | { kind: "unusable"; name: string; reason: string };
+
+const COMMON_KEYS = ["type", "exposure", "toolExposure", "startupTimeoutMs", "idleTimeoutMs"];
+const STDIO_KEYS = ["command", "args", "env", "cwd", ...COMMON_KEYS];
+const HTTP_KEYS = ["url", "headers", "oauth", ...COMMON_KEYS];
+export const OAUTH_KEYS = ["clientId", "clientSecret", "scopes", "callbackPort"];
 
 /** The longest delay that a timer takes. */
 export const LONGEST_MS = 2 ** 31 - 1;
@@ -84,11 +89,19 @@ function problemOf(entry: unknown): string | undefined {
   for (const key of ["startupTimeoutMs", "idleTimeoutMs"]) {
     if (!isBetween(entry[key] ?? 1, 1, LONGEST_MS)) return `"${key}" must be a whole number from 1 to ${LONGEST_MS}`;
   }
-  return url === undefined ? stdioProblem(entry) : httpProblem(entry);
+  if (url !== undefined) return httpProblem(entry) ?? strayKey(entry, HTTP_KEYS);
+  return stdioProblem(entry) ?? strayKey(entry, STDIO_KEYS);
 }
 
-function stdioProblem({ command, args = [], env = {}, cwd = "." }: Record<string, unknown>): string | undefined {
+function stdioProblem({
+  type = "stdio",
+  command,
+  args = [],
+  env = {},
+  cwd = ".",
+}: Record<string, unknown>): string | undefined {
   if (!isText(command) || command === "") return '"command" must be the name or path of a program';
+  if (type !== "stdio") return 'with a "command", "type" must be stdio';
   if (!Array.isArray(args) || !args.every(isText)) return '"args" must be a list of strings without NUL characters';
   if (!isObject(env) || !Object.values(env).every((value) => value === undefined || isText(value))) {
     return '"env" must map names to strings without NUL characters';
@@ -102,17 +115,15 @@ function httpProblem({ url, type = "http", headers = {}, oauth = {} }: Record<st
   if (!address || !/^https?:$/.test(address.protocol)) return '"url" must start with http:// or https://';
   if (address.username || address.password) return '"url" must hold no user or password: put them in "headers"';
   if (type !== "http" && type !== "sse") return '"type" must be http or sse';
-  if (!isObject(headers)) return '"headers" must map names to strings';
-  for (const [name, value] of Object.entries(headers)) {
-    if (!isHeaderName(name)) return '"headers" has a name that HTTP does not allow';
-    if (!isText(value) || !isHeaderValue(value.trim())) return `the header ${name} must be one line of Latin-1 text`;
-  }
+  const problem = headersProblem(headers);
+  if (problem) return problem;
   if (!isObject(oauth)) return '"oauth" must be an object';
   const { clientId = "", clientSecret = "", scopes = [], callbackPort = 1 } = oauth;
   if (!isText(clientId) || !isText(clientSecret)) return '"oauth.clientId" and "oauth.clientSecret" must be strings';
   if (clientSecret && !clientId) return '"oauth.clientSecret" needs an "oauth.clientId"';
   if (!Array.isArray(scopes) || !scopes.every(isText)) return '"oauth.scopes" must be a list of strings';
-  return isBetween(callbackPort, 1, 65_535) ? undefined : '"oauth.callbackPort" must be a port, from 1 to 65535';
+  if (!isBetween(callbackPort, 1, 65_535)) return '"oauth.callbackPort" must be a port, from 1 to 65535';
+  return strayKey(oauth, OAUTH_KEYS, "oauth.");
 }
 
 // Node refuses a NUL in an argument or a variable with an error that quotes the value, which may be a secret.

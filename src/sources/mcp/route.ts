@@ -1,11 +1,11 @@
 import { LIMITS } from "../../limits.ts";
+import { Redactor } from "../redactor.ts";
 import { Endpoint } from "./http/endpoint.ts";
 import { SseLink } from "./http/sse.ts";
 import { StreamableLink } from "./http/streamable.ts";
 import type { Link } from "./link.ts";
 import { Tokens } from "./oauth/tokens.ts";
 import { type HttpPlan, hasOwnAuthorization, type StdioPlan } from "./plan.ts";
-import { Redactor } from "./redactor.ts";
 import { StdioLink } from "./stdio/link.ts";
 
 /** How to reach one server. It outlasts each connection. */

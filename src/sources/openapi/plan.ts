@@ -1,8 +1,9 @@
 import { exposureProblem } from "../../catalog/exposure.ts";
 import { isObject } from "../../catalog/schema/json-schema.ts";
 import type { Exposure } from "../../catalog/tool.ts";
-import { isHeaderName, isHeaderValue } from "../headers.ts";
-import type { Secrets } from "../mcp/plan.ts";
+import { headersProblem, strayKey } from "../entry.ts";
+import { isHeaderValue } from "../headers.ts";
+import type { Secrets } from "../redactor.ts";
 
 /** A token or an API key, or the two parts of HTTP's basic scheme. */
 export type Credential = string | { readonly username: string; readonly password: string };
@@ -46,8 +47,8 @@ export function isWebUrl(url: unknown): boolean {
 // No message quotes a value, since it may be a secret.
 function problemOf(entry: unknown): string | undefined {
   if (!isObject(entry)) return 'its entry must be an object with a "spec"';
-  const stray = Object.keys(entry).find((key) => !API_KEYS.includes(key));
-  if (stray !== undefined) return `"${stray}" is not one of its keys, which are ${API_KEYS.join(", ")}`;
+  const stray = strayKey(entry, API_KEYS);
+  if (stray) return stray;
   const { spec, baseUrl, headers = {}, auth = {} } = entry;
   if (!isObject(spec) && (typeof spec !== "string" || spec === "")) {
     return '"spec" must be the path or URL of an OpenAPI description, or the description as an object';
@@ -55,18 +56,13 @@ function problemOf(entry: unknown): string | undefined {
   if (baseUrl !== undefined && !isWebUrl(baseUrl)) {
     return '"baseUrl" must be an http or https URL with no user or password in it';
   }
-  if (!isObject(headers) || Symbol.iterator in headers) return '"headers" must be a plain object of names and values';
-  for (const [name, value] of Object.entries(headers)) {
-    if (!isHeaderName(name)) return '"headers" has a name that HTTP does not allow';
-    if (!isHeaderValue(value)) return `the header "${name}" must be a string of one line, in Latin-1`;
-  }
   if (!isObject(auth) && !isToken(auth)) return '"auth" must be a token of one line, or credentials by security scheme';
   for (const [scheme, credential] of isObject(auth) ? Object.entries(auth) : []) {
     if (!isToken(credential) && !isLogin(credential)) {
       return `"auth.${scheme}" must be a token of one line, or { username, password }`;
     }
   }
-  return exposureProblem(entry, "operation ids");
+  return headersProblem(headers) ?? exposureProblem(entry, "operation ids");
 }
 
 function isToken(value: unknown): boolean {

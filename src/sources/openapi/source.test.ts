@@ -55,7 +55,7 @@ test.each([
   [{}, '"spec" must be the path or URL'],
   [{ spec: PETS, baseURL: "x" }, '"baseURL" is not one of its keys'],
   [{ spec: PETS, baseUrl: "localhost:80" }, '"baseUrl" must be an http or https URL'],
-  [{ spec: PETS, headers: { a: "1\r\n" } }, 'the header "a" must be a string of one line'],
+  [{ spec: PETS, headers: { a: "b\nc" } }, 'the header "a" must be a string of one line'],
   [{ spec: PETS, exposure: "all" }, '"exposure" must be one of'],
   [{ spec: PETS }, 'it needs a "baseUrl"'],
   [{ spec: JSON.stringify(PETS) }, "not the text of a description"],

@@ -1,10 +1,7 @@
-// Node's own fetch keeps the host alive while a stream is open, ends a request after five silent minutes, and does not
-// tell whether a request that failed had left the machine.
-import { setMaxListeners } from "node:events";
-import { request as httpRequest, type IncomingMessage } from "node:http";
-import { request as httpsRequest } from "node:https";
-import manifest from "../../../../package.json" with { type: "json" };
+// The `fetch` that the SDK gets.
+import type { IncomingMessage } from "node:http";
 import { LIMITS } from "../../../limits.ts";
+import { SendError, send } from "../../send.ts";
 import { NoAnswerError, NotSentError, UnreadableError } from "../failures.ts";
 import { pauseAfter } from "../flood.ts";
 
@@ -13,44 +10,26 @@ const EVENT_ENDS = ["\n\n", "\n\r\n", "\r\r"];
 const EVENT_END = new RegExp(EVENT_ENDS.join("|"), "g");
 
 /** Sends one request whose body is text. It follows no redirect, and its socket does not keep the host alive. */
-export function fetchOnce(
-  address: string | URL,
-  { method, headers, body, signal }: RequestInit = {},
-): Promise<Response> {
-  return new Promise((resolve, reject) => {
-    const url = new URL(address);
-    const isSecure = url.protocol === "https:";
-    if (signal?.aborted) throw new NotSentError("the request was cancelled");
-    const request = (isSecure ? httpsRequest : httpRequest)(url, {
-      method,
-      headers: { "user-agent": `${manifest.name}/${manifest.version}`, ...Object.fromEntries(new Headers(headers)) },
-    });
-    // An error given to `destroy` is thrown at nobody if the answer has just ended and its socket is being set free.
-    const abort = () => request.destroy();
-    // All requests of an SSE session share one signal, and Node warns of a leak from the eleventh listener on.
-    if (signal) setMaxListeners(0, signal);
-    signal?.addEventListener("abort", abort);
-    request.on("close", () => signal?.removeEventListener("abort", abort));
-
-    let reached = false;
-    request.on("socket", (socket) => {
-      socket.unref();
-      reached = !socket.connecting;
-      if (!reached) socket.once(isSecure ? "secureConnect" : "connect", () => (reached = true));
-    });
-    request.on("error", (error) =>
-      reject(reached ? broken(error) : new NotSentError(`it cannot be reached at ${url.host} (${codeOf(error)})`)),
-    );
-    request.on("response", (message) => {
-      try {
-        resolve(responseOf(message));
-      } catch {
-        request.destroy();
-        reject(new UnreadableError("its answer is not valid HTTP"));
-      }
-    });
-    request.end(body?.toString());
+export async function fetchOnce(address: string | URL, init: RequestInit = {}): Promise<Response> {
+  const { method = "GET", headers, body, signal } = init;
+  const url = new URL(address);
+  const request = {
+    method,
+    url,
+    headers: Object.fromEntries(new Headers(headers)),
+    body: body ? Buffer.from(body.toString()) : undefined,
+  };
+  const message = await send(request, signal ?? undefined, { unref: true }).catch((error) => {
+    if (!(error instanceof SendError)) throw error;
+    if (error.progress !== "unsent") throw broken(error);
+    throw new NotSentError(signal?.aborted ? error.message : `it cannot be reached at ${url.host} (${codeOf(error)})`);
   });
+  try {
+    return responseOf(message);
+  } catch {
+    message.destroy();
+    throw new UnreadableError("its answer is not valid HTTP");
+  }
 }
 
 function responseOf(message: IncomingMessage): Response {

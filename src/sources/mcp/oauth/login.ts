@@ -6,10 +6,10 @@ import {
   type OAuthDiscoveryState,
 } from "@modelcontextprotocol/client";
 import { LIMITS } from "../../../limits.ts";
+import { Redactor } from "../../redactor.ts";
 import { Connection } from "../connection.ts";
 import { AuthError, type Challenge } from "../failures.ts";
 import { type HttpPlan, hasOwnAuthorization } from "../plan.ts";
-import { Redactor } from "../redactor.ts";
 import { routeOf } from "../route.ts";
 import { type Callback, openCallback } from "./callback.ts";
 import { CredentialFile, dated } from "./credentials.ts";

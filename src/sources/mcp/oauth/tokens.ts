@@ -1,7 +1,8 @@
 import { computeScopeUnion, OAuthError, refreshAuthorization } from "@modelcontextprotocol/client";
+import { shellWord } from "../../../printable.ts";
+import type { Redactor } from "../../redactor.ts";
 import { AuthError } from "../failures.ts";
 import type { HttpPlan } from "../plan.ts";
-import type { Redactor } from "../redactor.ts";
 import { CredentialFile, type Credentials, dated } from "./credentials.ts";
 import { describeOAuthError, issuerFetch } from "./issuer.ts";
 
@@ -26,8 +27,7 @@ export class Tokens {
   #closed = false;
 
   constructor(plan: HttpPlan, home: string | undefined, redactor: Redactor) {
-    const name = /^\w[\w.-]*$/.test(plan.name) ? plan.name : `'${plan.name.replaceAll("'", "'\\''")}'`;
-    this.#command = `toolcell login ${name}${plan.loginFlags ?? ""}`;
+    this.#command = `toolcell login ${shellWord(plan.name)}${plan.loginFlags ?? ""}`;
     this.advice = `run \`${this.#command}\`${home ? "" : ", and give mcp() the profile's folder as `home`"}`;
     this.#file = home ? new CredentialFile(home, plan) : undefined;
     this.#clientSecret = plan.server.oauth?.clientSecret;

@@ -5,11 +5,11 @@ import { type JSONRPCMessage, serializeMessage } from "@modelcontextprotocol/cli
 import { getDefaultEnvironment } from "@modelcontextprotocol/client/stdio";
 import { messageOf } from "../../../errors.ts";
 import { LIMITS } from "../../../limits.ts";
+import type { Redactor } from "../../redactor.ts";
 import { NotSentError } from "../failures.ts";
 import { pauseAfter } from "../flood.ts";
 import type { Link } from "../link.ts";
 import type { StdioServer } from "../plan.ts";
-import type { Redactor } from "../redactor.ts";
 import { hasExited, ProcessGroup } from "./group.ts";
 import { MessageReader } from "./reader.ts";
 

@@ -8,9 +8,10 @@ import type { SourceContext } from "../../../catalog/tool.ts";
 import { messageOf, OutcomeUnknownError } from "../../../errors.ts";
 import { LIMITS } from "../../../limits.ts";
 import { retryAfterMs } from "../../headers.ts";
+import { type HttpRequest, SendError, send } from "../../send.ts";
 import type { Description } from "../description/description.ts";
 import type { Operation } from "../description/operations.ts";
-import { type HttpRequest, NoAnswerError, readBody, redirectOf, send } from "../http.ts";
+import { readBody, redirectOf } from "../http.ts";
 import { kindOf } from "../media.ts";
 import type { Access } from "./credentials.ts";
 import { nextArguments, nextQuery } from "./paging.ts";
@@ -127,7 +128,7 @@ async function exchange({ operation, secrecy }: Endpoint, request: HttpRequest, 
   } catch (error) {
     const label = labelOf(operation);
     const why = timeout.signal.aborted ? `the limit of ${LIMITS.apiCallMs / 1000} s has passed` : messageOf(error);
-    if (!response && (!(error instanceof NoAnswerError) || error.progress === "unsent")) {
+    if (!response && (!(error instanceof SendError) || error.progress === "unsent")) {
       throw new Error(secrecy.message(`${label} was not sent: ${why}.`));
     }
     const what = response ? `got HTTP ${response.statusCode}, but its body was not read` : "got no answer";

@@ -1,12 +1,13 @@
 import { unescape as unescapeUri } from "node:querystring";
 import type { JsonObject } from "../../../catalog/schema/json-schema.ts";
 import { isHeaderName } from "../../headers.ts";
+import { percentEncode } from "../../percent-encode.ts";
+import type { HttpRequest } from "../../send.ts";
 import { type Description, objectOf, textOf } from "../description/description.ts";
 import type { Operation } from "../description/operations.ts";
 import type { Location } from "../description/parameters.ts";
-import { type HttpRequest, lowerCased } from "../http.ts";
+import { lowerCased } from "../http.ts";
 import type { Credential, OpenApi } from "../plan.ts";
-import { percentEncode } from "./styles.ts";
 
 /** A place in a request. */
 interface Slot {

@@ -1,26 +1,22 @@
 import { clip } from "../../../catalog/schema/json-schema.ts";
 import { LIMITS } from "../../../limits.ts";
 import { withoutScheme } from "../../headers.ts";
-import type { Secrets } from "../../mcp/plan.ts";
+import { Redactor, type Secrets, SHORTEST_IN_DATA, SHORTEST_SECRET } from "../../redactor.ts";
 import type { Credential, OpenApi } from "../plan.ts";
 import { basicToken } from "./credentials.ts";
-import { percentEncode } from "./styles.ts";
 
 type Secret = readonly [label: string, text: string];
 
 /** Their values come back in answers as a matter of course, and are no secrets. */
 const PLAIN_HEADER = /^(accept(-.*)?|content-.*|user-agent|prefer|cache-control|.*version)$/i;
 const CREDENTIAL_HEADER = /auth|key|token|secret|pass|cookie|session|credential|signature/i;
-/** A shorter credential is likely to be a word of the data too. */
-const SHORTEST_IN_DATA = 8;
-const SHORTEST_IN_HEADERS = 4;
 const MESSAGE_CHARS = LIMITS.errorChars / 2;
 
 /** Keeps an API's secrets out of what it answers. Data loses only credentials, since any replacement may damage it. */
 export class Secrecy {
-  readonly #inData: Secret[];
-  readonly #inHeaders: Secret[];
-  readonly #inMessages: Secret[];
+  readonly #inData: Redactor;
+  readonly #inHeaders: Redactor;
+  readonly #inMessages: Redactor;
 
   /** `others` are kept out of messages only. */
   constructor({ spec, baseUrl, headers = {}, auth = {} }: OpenApi, others: Secrets) {
@@ -39,45 +35,35 @@ export class Secrecy {
       url instanceof URL || (typeof url === "string" && URL.canParse(url)) ? [...new URL(url).searchParams] : [],
     );
     const given = [...fromHeaders, ...fromUrls.filter(([name]) => !PLAIN_HEADER.test(name))];
-    this.#inData = formsOf([...fromAuth, ...given.filter(([name]) => CREDENTIAL_HEADER.test(name))], SHORTEST_IN_DATA);
-    this.#inHeaders = formsOf([...fromAuth, ...given], SHORTEST_IN_HEADERS);
+    this.#inData = redactorOf(
+      [...fromAuth, ...given.filter(([name]) => CREDENTIAL_HEADER.test(name))],
+      SHORTEST_IN_DATA,
+    );
+    this.#inHeaders = redactorOf([...fromAuth, ...given]);
     const rest = Object.entries(others).map(([name, text = ""]): Secret => [name, text]);
-    this.#inMessages = formsOf([...fromAuth, ...given, ...rest], SHORTEST_IN_HEADERS);
+    this.#inMessages = redactorOf([...fromAuth, ...given, ...rest]);
   }
 
-  /** The cut comes last, so that it cannot leave half of a secret. */
   message(text: string): string {
-    return clip(without(this.#inMessages, text), MESSAGE_CHARS);
+    return clip(this.#inMessages.whole(text), MESSAGE_CHARS);
   }
 
   header(text: string): string {
-    return without(this.#inHeaders, text);
+    return this.#inHeaders.whole(text);
   }
 
   data(text: string): string {
-    return without(this.#inData, text);
+    return this.#inData.whole(text);
   }
 }
 
 /** Some APIs take their key as the user's name, with an empty password or a stand-in such as `x`. */
 function secretOf({ username, password }: Exclude<Credential, string>): string {
-  return password.length < SHORTEST_IN_HEADERS ? username : password;
+  return password.length < SHORTEST_SECRET ? username : password;
 }
 
-/** Each secret as it is written in a URL or in JSON. The longest are first, so that none is left in part. */
-function formsOf(secrets: readonly Secret[], shortest: number): Secret[] {
-  return secrets
-    .filter(([, text]) => text.length >= shortest)
-    .flatMap(([label, text]) => {
-      const json = JSON.stringify(text).slice(1, -1);
-      const inUrl = [percentEncode(text), new URLSearchParams({ "": text }).toString().slice(1)];
-      const lower = inUrl.map((form) => form.replace(/%../g, (escaped) => escaped.toLowerCase()));
-      const forms = new Set([text, json, json.replaceAll("/", "\\/"), ...inUrl, ...lower]);
-      return Array.from(forms, (form): Secret => [label, form]);
-    })
-    .sort((a, b) => b[1].length - a[1].length);
-}
-
-function without(secrets: readonly Secret[], text: string): string {
-  return secrets.reduce((rest, [label, secret]) => rest.replaceAll(secret, () => `[${label}]`), text);
+function redactorOf(secrets: readonly Secret[], shortest?: number): Redactor {
+  const redactor = new Redactor({}, shortest);
+  for (const [name, text] of secrets) redactor.add({ [name]: text });
+  return redactor;
 }

@@ -1,5 +1,6 @@
 // Writes values in OpenAPI's styles. As in RFC 6570, null and an empty list or object are left out.
 import { isObject } from "../../../catalog/schema/json-schema.ts";
+import { percentEncode } from "../../percent-encode.ts";
 import type { Format } from "../description/parameters.ts";
 
 type Encode = (text: string) => string;
@@ -8,11 +9,6 @@ type Encode = (text: string) => string;
 export type Pair = readonly [name: string, value: string];
 
 const DELIMITERS: Partial<Record<Format["style"], string>> = { spaceDelimited: "%20", pipeDelimited: "%7C" };
-
-export function percentEncode(text: string): string {
-  const hex = (character: string): string => `%${character.charCodeAt(0).toString(16).toUpperCase()}`;
-  return encodeURIComponent(text.toWellFormed()).replace(/[!'()*]/g, hex);
-}
 
 /** Keeps escapes and reserved characters, but for those that a query cannot hold or that would change its pairs. */
 function encodeReserved(text: string): string {

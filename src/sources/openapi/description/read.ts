@@ -5,7 +5,8 @@ import { fileURLToPath } from "node:url";
 import { parse } from "@apidevtools/json-schema-ref-parser";
 import { messageOf } from "../../../errors.ts";
 import { LIMITS } from "../../../limits.ts";
-import { readBody, redirectOf, send } from "../http.ts";
+import { send } from "../../send.ts";
+import { PACKED, readBody, redirectOf } from "../http.ts";
 import { addFile, emptyFiles, type Files, partsOf } from "./files.ts";
 
 export interface Errand {
@@ -61,7 +62,10 @@ async function fromDisk(url: URL, maxBytes: number): Promise<{ url: URL; bytes: 
 
 async function fromWeb(start: URL, headers: Errand["headers"], maxBytes: number): Promise<{ url: URL; bytes: Buffer }> {
   for (let url = start, hops = 0; hops <= LIMITS.apiRedirects; hops++) {
-    const response = await send({ method: "GET", url, headers }, AbortSignal.timeout(LIMITS.connectMs));
+    const response = await send(
+      { method: "GET", url, headers: { ...PACKED, ...headers } },
+      AbortSignal.timeout(LIMITS.connectMs),
+    );
     if (response.statusCode === 200) {
       const { bytes, isWhole } = await readBody(response, maxBytes);
       if (!isWhole) throw tooLarge();

@@ -25,3 +25,9 @@ test("a secret is also hidden as JSON and line by line, and a short setting is l
   const redactor = new Redactor({ KEY: 'first"line\nsecond line', DEBUG: "1" });
   expect(redactor.head('1: "first\\"line\\nsecond line", 2: second line', 100)).toBe('1: "[KEY]", 2: [KEY]');
 });
+
+test("a secret is also hidden as a URL has it, and of one inside another only the outer is named", () => {
+  const redactor = new Redactor({ INNER: "b/c d", KEY: "a+b/c d" });
+  const quoted = "a%2Bb%2Fc%20d a%2bb%2fc+d a+b\\/c d a+b/c d b/c d";
+  expect(redactor.whole(quoted)).toBe("[KEY] [KEY] [KEY] [KEY] [INNER]");
+});

@@ -1,0 +1,5 @@
+/** All but the unreserved characters of RFC 3986. */
+export function percentEncode(text: string): string {
+  const hex = (character: string): string => `%${character.charCodeAt(0).toString(16).toUpperCase()}`;
+  return encodeURIComponent(text.toWellFormed()).replace(/[!'()*]/g, hex);
+}

@@ -1,0 +1,73 @@
+// Node's own client, and not fetch: only it tells whether a request can have left, and it never sends one again. Nor
+// does it end a request after five silent minutes.
+import { setMaxListeners } from "node:events";
+import { request as httpRequest, type IncomingMessage } from "node:http";
+import { request as httpsRequest } from "node:https";
+import manifest from "../../package.json" with { type: "json" };
+
+export interface HttpRequest {
+  method: string;
+  url: URL;
+  /** By their names in lower case. */
+  headers: Readonly<Record<string, string>>;
+  body?: Buffer | undefined;
+}
+
+/** No answer came. */
+export class SendError extends Error {
+  readonly code: string | undefined;
+
+  /** `stale`: it was sent on a connection that had been kept open, which the server may have closed just before. */
+  constructor(
+    cause: NodeJS.ErrnoException,
+    readonly progress: "unsent" | "stale" | "sent",
+  ) {
+    super(cause.message);
+    this.code = cause.code;
+  }
+}
+
+/** Resolves once the headers of the answer are there. It follows no redirect. With `unref`, it keeps no host alive. */
+export function send(
+  { method, url, headers, body }: HttpRequest,
+  signal: AbortSignal | undefined,
+  { unref = false } = {},
+): Promise<IncomingMessage> {
+  return new Promise((resolve, reject) => {
+    let progress: SendError["progress"] = "unsent";
+    const fail = (cause: Error): void => reject(new SendError(cause, progress));
+    if (signal?.aborted) return fail(new Error("the request was cancelled"));
+    const isSecure = url.protocol === "https:";
+    const request = (isSecure ? httpsRequest : httpRequest)(url, {
+      method,
+      headers: {
+        "user-agent": `${manifest.name}/${manifest.version}`,
+        ...headers,
+        // Node frames the body of a GET or DELETE only when it is told the length.
+        ...(body && { "content-length": body.length }),
+      },
+    });
+    const abort = (): void => {
+      fail(new Error("the request was cancelled"));
+      // An error given to `destroy` is thrown at nobody if the answer has just ended and its socket is being set free.
+      request.destroy();
+    };
+    // All requests of an SSE session share one signal, and Node warns of a leak from the eleventh listener on.
+    if (signal) setMaxListeners(0, signal);
+    signal?.addEventListener("abort", abort);
+    request.on("socket", (socket) => {
+      if (unref) socket.unref();
+      if (request.reusedSocket) progress = "stale";
+      else if (!socket.connecting) progress = "sent";
+      else socket.once(isSecure ? "secureConnect" : "connect", () => (progress = "sent"));
+    });
+    request.on("response", resolve);
+    // With several addresses for one name, Node gives an AggregateError that has no message.
+    request.on("error", (error) => fail(error instanceof AggregateError ? error.errors[0] : error));
+    request.on("close", () => {
+      signal?.removeEventListener("abort", abort);
+      fail(new Error("the connection was closed"));
+    });
+    request.end(body);
+  });
+}
