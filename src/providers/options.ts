@@ -5,7 +5,7 @@ import { ToolcellError } from "../errors.ts";
 import { ARRAY, BOOLEAN, check, integer, NAME, OBJECT, oneOf, type Rule, required } from "../runtime/rules.ts";
 import { isHeaderName, isHeaderValue } from "../sources/headers.ts";
 import { KNOWN, vendorOf } from "./known.ts";
-import type { Api, ModelOptions, ModelType, ProviderOptions } from "./types.ts";
+import type { Api, ModelOptions, ModelProvider, ModelType, ProviderOptions } from "./types.ts";
 import { CHAT_APIS, CLASSIFIER_APIS, IMAGE_APIS } from "./types.ts";
 
 const APIS_BY_TYPE: Record<ModelType, readonly Api[]> = {
@@ -29,17 +29,16 @@ const MEDIA_LIST: Rule = {
   expected: 'a list of "text" and "image"',
   accepts: (value) => Array.isArray(value) && value.every((kind) => MEDIA.includes(kind)),
 };
-const PROVIDER: Record<keyof ProviderOptions, Rule> = {
+export const LIBRARY_RULES: Record<keyof ModelProvider, Rule> = {
   api: oneOf(...APIS),
   baseUrl: SECRET,
   apiKey: SECRET,
   apiKeyEnv: SECRET,
   headers: SECRET,
   enabled: BOOLEAN,
-  unusable: NAME,
-  codeMode: BOOLEAN,
   models: ARRAY,
 };
+const CONFIG_RULES: Record<keyof ProviderOptions, Rule> = { ...LIBRARY_RULES, unusable: NAME, codeMode: BOOLEAN };
 const MODEL: Record<keyof ModelOptions, Rule> = {
   id: required(NAME),
   name: NAME,
@@ -74,13 +73,16 @@ export function offersCodeMode(name: string, provider: ProviderOptions): boolean
   return apis.every((api) => api === "openai-responses");
 }
 
-export function checkProviders(providers: Record<string, ProviderOptions>): void {
+export function checkProviders(
+  providers: Record<string, ProviderOptions>,
+  rules: Record<string, Rule> = CONFIG_RULES,
+): void {
   if (!isObject(providers)) throw new ToolcellError("invalid_option", "providers must be an object.");
   for (const [name, provider] of Object.entries(providers)) {
     const where = `providers.${name}`;
     // People put the key where its provider's options belong.
     if (!isObject(provider as unknown)) throw new ToolcellError("invalid_option", `${where} must be an object.`);
-    check(provider, where, PROVIDER);
+    check(provider, where, rules);
     for (const [index, model] of (provider.models ?? []).entries()) {
       const at = `${where}.models[${index}]`;
       check(model, at, MODEL);

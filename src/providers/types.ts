@@ -11,7 +11,8 @@ export type Vendor =
   "openai" | "anthropic" | "xai" | "meta" | "chatgpt" | "openrouter" | "typesafe" | "ollama" | "lmstudio" | "llamacpp";
 export type Effort = "none" | "minimal" | "low" | "medium" | "high" | "xhigh" | "max";
 
-export interface ProviderOptions {
+/** A provider as the library takes it. */
+export interface ModelProvider {
   /** For its models that name none. A provider with a well-known name needs neither this nor `baseUrl`. */
   api?: Api;
   baseUrl?: string;
@@ -21,11 +22,15 @@ export interface ProviderOptions {
   headers?: Record<string, string>;
   /** Default: `true`. */
   enabled?: boolean;
+  models?: readonly ModelOptions[];
+}
+
+/** With what only the config has. */
+export interface ProviderOptions extends ModelProvider {
   /** Why it cannot be used, where the host knows a reason, such as a variable that is not set. */
   unusable?: string;
   /** Whether the agent speaks the `exec` dialect with its models. Default: `false`. */
   codeMode?: boolean;
-  models?: readonly ModelOptions[];
 }
 
 export interface ModelOptions {

@@ -1,5 +1,9 @@
+import type { JsonObject } from "../../catalog/schema/json-schema.ts";
 import { type Block, dataUrlOf, type Generation, type Image, imageOf } from "./job.ts";
 import { type Exchange, fieldsOf, itemsOf } from "./reply.ts";
+
+/** OpenRouter refuses its later models on Chat Completions, with these words and at no cost. */
+const IMAGES_ONLY = /\/images endpoint/;
 
 export function openRouterImages({ model, input, size, aspectRatio }: Generation): Exchange {
   const content = input.map((block) =>
@@ -13,9 +17,19 @@ export function openRouterImages({ model, input, size, aspectRatio }: Generation
     ...((size ?? aspectRatio) && { image_config: { image_size: size, aspect_ratio: aspectRatio } }),
   };
   return {
-    send: (client, signal) => client.post("/chat/completions", { body, signal }),
-    read({ choices }) {
-      const [choice] = itemsOf(choices);
+    send: (client, signal) =>
+      client.post("/chat/completions", { body, signal }).catch((error) => {
+        if (![400, 404].includes(error.status) || !IMAGES_ONLY.test(error.message)) throw error;
+        const pictures = content.filter(({ type }) => type === "image_url");
+        const asked = { model: model.id, prompt: promptOf(input), size, aspect_ratio: aspectRatio };
+        return client.post("/images", {
+          body: { ...asked, ...(pictures.length > 0 && { input_references: pictures }) },
+          signal,
+        });
+      }),
+    read(reply) {
+      if (reply.data) return readImages(reply);
+      const [choice] = itemsOf(reply.choices);
       const { content: said, refusal, images } = fieldsOf(choice?.message);
       const texts = typeof said === "string" ? [said] : itemsOf(said).map(({ text }) => text);
       const pictures = itemsOf(images).flatMap(({ image_url: link }) => {
@@ -29,7 +43,6 @@ export function openRouterImages({ model, input, size, aspectRatio }: Generation
 }
 
 export function openAiImages({ model, input, size }: Generation): Exchange {
-  const prompt = input.flatMap((block) => (block.type === "text" ? block.text : [])).join("\n");
   const files = input
     .filter((block) => block.type === "image")
     .map(({ data, mimeType: type }, index) => {
@@ -37,21 +50,30 @@ export function openAiImages({ model, input, size }: Generation): Exchange {
     });
   // DALL·E answers with a link unless it is told otherwise, and the later models refuse to be told.
   const format = model.id.startsWith("dall-e") && { response_format: "b64_json" as const };
-  const body = { model: model.id, prompt, ...(size && { size }), ...format };
+  const body = { model: model.id, prompt: promptOf(input), ...(size && { size }), ...format };
   return {
     send: ({ images }, signal) =>
       files.length === 0
         ? images.generate(body, { signal })
         : images.edit({ ...body, image: files.length === 1 ? (files[0] as File) : files }, { signal }),
-    read({ data, output_format: stated }) {
-      const items = itemsOf(data);
-      const mimeType = `image/${typeof stated === "string" ? stated : "png"}`;
-      return outputOf(
-        items.map((item) => item.revised_prompt),
-        items.flatMap(({ b64_json: base64 }) => (typeof base64 === "string" ? generated(base64, mimeType) : [])),
-      );
-    },
+    read: readImages,
   };
+}
+
+function promptOf(input: readonly Block[]): string {
+  return input.flatMap((block) => (block.type === "text" ? block.text : [])).join("\n");
+}
+
+/** OpenAI states one format for all, and OpenRouter a type for each. */
+function readImages({ data, output_format: format }: JsonObject): { output: Block[] } {
+  const items = itemsOf(data);
+  const usual = `image/${typeof format === "string" ? format : "png"}`;
+  return outputOf(
+    items.map((item) => item.revised_prompt),
+    items.flatMap(({ b64_json: base64, media_type: type }) =>
+      typeof base64 === "string" ? generated(base64, typeof type === "string" ? type : usual) : [],
+    ),
+  );
 }
 
 /** An image that `image()` cannot show, for its size or as an SVG, has been paid for and can still go to a tool. */

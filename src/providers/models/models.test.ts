@@ -106,6 +106,24 @@ describe("image models", () => {
     expect(result).toMatchObject({ responseId: "gen-1", usage: { output: 1290, cost: { total: 0.04 } } });
   });
 
+  test("a model that OpenRouter serves only on /images is asked there, and any other refusal is final", async () => {
+    const refusal = (message) => ({ status: 404, body: { error: { code: 404, message } } });
+    const drawing = { type: "image", data: btoa("<svg/>"), mimeType: "image/svg+xml" };
+    script.push(
+      refusal("banana cannot be used with the chat/completions endpoint. Use the /api/v1/images endpoint instead."),
+      { body: { data: [{ b64_json: drawing.data, media_type: drawing.mimeType }], usage: { cost: 0.04 } } },
+      refusal("No endpoints found."),
+    );
+    const result = await generate("banana", [PROMPT, PICTURE], { size: "2K", aspectRatio: "16:9" });
+    expect(result).toMatchObject({ stopReason: "stop", output: [drawing], usage: { cost: { total: 0.04 } } });
+    expect(requests[1].body).toEqual({
+      ...{ model: "banana", prompt: "A fox", size: "2K", aspect_ratio: "16:9" },
+      input_references: [{ type: "image_url", image_url: { url: URL_OF_PICTURE } }],
+    });
+    expect((await generate("banana")).errorMessage).toContain("No endpoints found.");
+    expect(requests.map(({ path }) => path)).toEqual(["/v1/chat/completions", "/v1/images", "/v1/chat/completions"]);
+  });
+
   test("OpenAI generates from text, and edits when there are images", async () => {
     expect((await generate("gpt-image-2", [PROMPT], { size: "1536x1024" })).output).toEqual([PICTURE]);
     expect((await generate("gpt-image-2", [PICTURE, PROMPT, PICTURE])).output).toEqual([PICTURE]);
