@@ -8,10 +8,10 @@ export async function openPostgres(settings: PostgresSettings): Promise<StorageP
   return (await import("../storage/postgres/index.ts")).postgres(postgresOptionsOf(settings));
 }
 
-export function postgresOptionsOf({ place: _, tls, ...options }: PostgresSettings): PostgresOptions {
-  return { ...options, ssl: tls && { ca: tls.ca, cert: tls.cert, key: tls.key, servername: tls.serverName } };
+export function postgresOptionsOf({ place: _, ...options }: PostgresSettings): PostgresOptions {
+  return options;
 }
 
 export async function openTemporal(settings: TemporalSettings): Promise<QueueProvider> {
-  return (await import("../cluster/temporal/provider.ts")).temporal(settings);
+  return (await import("../cluster/temporal/provider.ts")).queueProvider(settings);
 }

@@ -1,5 +1,6 @@
 import { existsSync, statSync } from "node:fs";
 import { messageOf } from "../errors.ts";
+import { hasDriver, NO_DRIVER } from "../storage/sqlite/driver.ts";
 import type { Storage, StorageProvider } from "../storage/storage.ts";
 import { openPostgres } from "./cluster.ts";
 import type { ClusterConfig } from "./config/cluster.ts";
@@ -7,9 +8,6 @@ import { loadCluster } from "./config/load.ts";
 import { UsageError } from "./errors.ts";
 import { warn } from "./output.ts";
 import { profileFile } from "./profile.ts";
-
-const NO_DRIVER =
-  'better-sqlite3 has no native binding for this Node. Run "npm rebuild better-sqlite3" where Toolcell is installed';
 
 /**
  * The profile's database. Where none can be had, a script is still worth running, so this only warns. PostgreSQL, or
@@ -82,15 +80,4 @@ async function connected<T>(provider: StorageProvider, work: (storage: Storage) 
 
 async function open(file: string): Promise<StorageProvider> {
   return (await import("../storage/sqlite/index.ts")).sqlite(file);
-}
-
-/** An install that ran no scripts has no binding, and one that was made for another version of Node does not load. */
-async function hasDriver(): Promise<boolean> {
-  try {
-    const { default: Sqlite } = await import("better-sqlite3");
-    new Sqlite(":memory:").close();
-    return true;
-  } catch {
-    return false;
-  }
 }

@@ -10,7 +10,6 @@ import type { CallResult } from "../runtime/types.ts";
 import { waitFailure } from "../runtime/wait.ts";
 import { TOPICS } from "../storage/placements.ts";
 import { isSameOwner, type Owner } from "../storage/storage.ts";
-import { terminatePlaced } from "./ending.ts";
 import { type Desk, PlacedCell } from "./placed.ts";
 import type { Queue, QueueProvider } from "./queue.ts";
 import { needShared, type SharedStorage } from "./shared.ts";
@@ -103,10 +102,6 @@ class Front implements Cluster, Desk {
         `cannot be reached now. If it runs, it goes on: call wait again later. ${messageOf(error)}`,
       );
     }
-  }
-
-  terminate(id: string): Promise<boolean> {
-    return terminatePlaced(this.storage, id);
   }
 
   interrupt(owner: Owner): void {

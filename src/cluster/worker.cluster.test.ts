@@ -6,7 +6,8 @@ import { serveSite } from "../../test/fixtures/site.ts";
 import { freePort } from "../../test/fixtures/temporal.ts";
 import { createRuntime } from "../index.ts";
 import { LIMITS } from "../limits.ts";
-import { temporal } from "./temporal/provider.ts";
+import { terminatePlaced } from "./ending.ts";
+import { temporal } from "./temporal/index.ts";
 import { startWorker } from "./worker.ts";
 
 const PATIENCE = { timeout: 30_000 };
@@ -106,7 +107,7 @@ describe.skipIf(NO_CLUSTER)("a worker, which needs PostgreSQL and Temporal", asy
     vi.spyOn(cells, "save").mockImplementation(async (cell, sync) => {
       const result = await save(cell, sync);
       if (!sync || result !== "saved") return result;
-      await front.services.cluster.terminate(cell.id);
+      await terminatePlaced(front.services.storage, cell.id);
       vi.spyOn(Date, "now").mockReturnValueOnce(Date.now() + 60_000);
       return result;
     });

@@ -36,7 +36,11 @@ type Options = ConversationOptions & { selection?: Selection | undefined; origin
  * conversation has only those tools. A fork keeps it, but it is not stored: give it again on each opening.
  */
 export async function openConversation(services: Services, options: Options): Promise<Conversation> {
-  return new Handle(await openContext(services, options));
+  return conversationOf(await openContext(services, options));
+}
+
+export function conversationOf(context: Context): Conversation {
+  return new Handle(context);
 }
 
 export async function openContext(services: Services, options: Options): Promise<Context> {

@@ -48,8 +48,6 @@ export interface Cluster {
   unfollow(id: string): void;
   /** Nothing, if the owner has no such cell on the workers, or its end has been read. */
   wait(context: Context, request: Wait, signal: AbortSignal | undefined): Promise<CallResult | undefined>;
-  /** As `LiveCell.terminate`, for any cell. False if it is not one of the workers'. */
-  terminate(id: string): Promise<boolean>;
   /** Ends the owner's observations in other processes. */
   interrupt(owner: Owner): void;
   /** Rejects, with the cause, unless a cell could be started now. */

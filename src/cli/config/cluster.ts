@@ -3,6 +3,8 @@ import { readFileSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { unescape as unescaped } from "node:querystring";
 import { messageOf } from "../../errors.ts";
+import { isPostgresUrl } from "../../storage/postgres/options.ts";
+import type { Tls } from "../../storage/tls.ts";
 import { UsageError } from "../errors.ts";
 import type { Field } from "./field.ts";
 import { CLUSTER_KEYS, refuseMisspeltKeys, refuseOtherKeys } from "./keys.ts";
@@ -11,14 +13,6 @@ import { Variables } from "./variables.ts";
 export const POSTGRES_KEYS = ["url", "password", "tls", "schema", "pool_size"];
 export const TEMPORAL_KEYS = ["address", "namespace", "task_queue", "api_key", "tls", "slots", "lease_ms", "idle_ms"];
 export const TLS_KEYS = ["ca_file", "cert_file", "key_file", "server_name"];
-
-/** The files' contents. With none, the system's authorities vouch for the server. */
-export interface Tls {
-  ca: string | undefined;
-  cert: string | undefined;
-  key: string | undefined;
-  serverName: string | undefined;
-}
 
 export interface PostgresSettings {
   url: string;
@@ -73,10 +67,8 @@ export function readCluster(file: string, root: Field, env: NodeJS.ProcessEnv): 
 function readPostgres(entry: Field, service: Service, env: NodeJS.ProcessEnv): PostgresSettings {
   refuseOtherKeys(entry, POSTGRES_KEYS);
   const text = service.text(entry.get("url"));
-  const url = /^postgres(ql)?:\/\//.test(text) && URL.canParse(text) ? new URL(text) : undefined;
-  // With a bare "/", "?" or "#", a password would pass for the name of a host or a database, which messages show.
-  const isSound = url && !`${url.pathname}${url.search}${url.hash}`.includes("@");
-  if (!isSound && !service.variables.problem) {
+  const url = isPostgresUrl(text) ? new URL(text) : undefined;
+  if (!url && !service.variables.problem) {
     entry.get("url").fail('must be like postgres://USER@HOST:5432/DATABASE. Give the password as "password"');
   }
   const password = service.optional(entry.get("password"));

@@ -1,3 +1,18 @@
+import type { ClusterProvider } from "../../runtime/types.ts";
+import type { TemporalOptions } from "./options.ts";
+import { queueProvider } from "./provider.ts";
+
 export { startWorker, type Worker } from "../worker.ts";
-export type { TemporalOptions, TemporalTls } from "./options.ts";
-export { temporal } from "./provider.ts";
+export type { TemporalOptions };
+
+/**
+ * Runs cells on workers, which Temporal gives them to. It connects to nothing yet.
+ *
+ * @example
+ * const options = { tools, storage: await postgres(url), cluster: await temporal({ address: "localhost:7233" }) };
+ * const runtime = await createRuntime(options); // in a front end
+ * const worker = await startWorker(options); // in a worker
+ */
+export function temporal(options: TemporalOptions = {}): Promise<ClusterProvider> {
+  return queueProvider(options);
+}

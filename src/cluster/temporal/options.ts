@@ -2,16 +2,7 @@ import { createPrivateKey, X509Certificate } from "node:crypto";
 import { isObject } from "../../catalog/schema/json-schema.ts";
 import { ToolcellError } from "../../errors.ts";
 import { check, integer, NAME, type Rule } from "../../runtime/rules.ts";
-
-export interface TemporalTls {
-  /** The authorities to trust in place of the usual ones, as PEM text. */
-  ca?: string | Uint8Array;
-  /** A client certificate, as PEM text. It needs `key`. */
-  cert?: string | Uint8Array;
-  key?: string | Uint8Array;
-  /** The name that the server's certificate must have, if it is not the address's. */
-  serverName?: string;
-}
+import type { Tls } from "../../storage/tls.ts";
 
 export interface TemporalOptions {
   /** `host:port`. Default: `localhost:7233`. */
@@ -21,7 +12,7 @@ export interface TemporalOptions {
   /** One for each database. Default: `toolcell`. */
   taskQueue?: string;
   /** Default: on with an `apiKey`, and off without. */
-  tls?: boolean | TemporalTls;
+  tls?: boolean | Tls;
   apiKey?: string;
   /** How many cells a worker runs at once. Those of one user take at most half. Default: 500. */
   slots?: number;
@@ -90,7 +81,7 @@ const OPTIONS: Record<keyof TemporalOptions, Rule> = {
   idleMs: integer(0, 3_600_000),
 };
 
-const TLS: Record<keyof TemporalTls, Rule> = {
+const TLS: Record<keyof Tls, Rule> = {
   ca: CERTIFICATE,
   cert: CERTIFICATE,
   key: pem("a private key with no passphrase", createPrivateKey),
@@ -111,7 +102,7 @@ export function settingsOf(options: TemporalOptions): Settings {
   return { namespace, taskQueue, slots, leaseMs, idleMs, connection };
 }
 
-function tlsOf(tls: TemporalTls): Settings["connection"]["tls"] {
+function tlsOf(tls: Tls): Settings["connection"]["tls"] {
   check(tls, "temporal.tls", TLS);
   const [ca, crt, key] = [tls.ca, tls.cert, tls.key].map((text) => (text === undefined ? text : Buffer.from(text)));
   if (crt && key ? !new X509Certificate(crt).checkPrivateKey(createPrivateKey(key)) : crt || key) {

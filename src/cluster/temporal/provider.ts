@@ -18,15 +18,7 @@ async function withPeers<T>(loading: Promise<T>): Promise<T> {
   }
 }
 
-/**
- * Runs cells on workers, which Temporal gives them to. It connects to nothing yet.
- *
- * @example
- * const options = { tools, storage: await postgres(url), cluster: await temporal({ address: "localhost:7233" }) };
- * const runtime = await createRuntime(options); // in a front end
- * const worker = await startWorker(options); // in a worker
- */
-export async function temporal(options: TemporalOptions = {}): Promise<QueueProvider> {
+export async function queueProvider(options: TemporalOptions): Promise<QueueProvider> {
   const settings = settingsOf(options);
   const { openQueue } = await withPeers(import("./client.ts"));
   const provider: QueueProvider = {

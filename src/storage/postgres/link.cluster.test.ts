@@ -32,7 +32,7 @@ describe.skipIf(NO_POSTGRES)("a server of PostgreSQL", () => {
   const right = () => ({
     url: at("ada", "?sslmode=verify-full"),
     password,
-    ssl: { ca: own.ca, servername: "db.test" },
+    tls: { ca: own.ca, serverName: "db.test" },
   });
 
   test.each([
@@ -41,10 +41,10 @@ describe.skipIf(NO_POSTGRES)("a server of PostgreSQL", () => {
     ["a password in the URL", () => ({ url: at(`ada:${encodeURIComponent(password)}`), password: undefined })],
     [
       "verify-ca",
-      () => ({ url: at("ada", `?sslmode=verify-ca&sslrootcert=${own.server.folder}/ca.crt`), ssl: undefined }),
+      () => ({ url: at("ada", `?sslmode=verify-ca&sslrootcert=${own.server.folder}/ca.crt`), tls: undefined }),
     ],
-    ["require", () => ({ url: at("ada", "?sslmode=require"), ssl: undefined })],
-    ["a client certificate", () => ({ url: at("bob"), ssl: { ...right().ssl, ...own.client } })],
+    ["require", () => ({ url: at("ada", "?sslmode=require"), tls: undefined })],
+    ["a client certificate", () => ({ url: at("bob"), tls: { ...right().tls, ...own.client } })],
   ])("TLS gets through with %s", async (name, options) => {
     const { types } = await connect(await postgres({ ...right(), ...options() }));
     await types.put("u", name, { revision: 1 });
@@ -52,12 +52,12 @@ describe.skipIf(NO_POSTGRES)("a server of PostgreSQL", () => {
   });
 
   test.each([
-    ["an unknown authority", () => ({ ssl: { servername: "db.test" } }), /certificate/],
-    ["another name", () => ({ ssl: { ca: own.ca, servername: "other.test" } }), /other\.test.* altnames/],
-    ["an address that the certificate lacks", () => ({ ssl: { ca: own.ca } }), /127\.0\.0\.1 is not in the cert/],
-    ["no TLS", () => ({ url: at("ada"), ssl: false }), /no encryption/],
+    ["an unknown authority", () => ({ tls: { serverName: "db.test" } }), /certificate/],
+    ["another name", () => ({ tls: { ca: own.ca, serverName: "other.test" } }), /other\.test.* altnames/],
+    ["an address that the certificate lacks", () => ({ tls: { ca: own.ca } }), /127\.0\.0\.1 is not in the cert/],
+    ["no TLS", () => ({ url: at("ada"), tls: false }), /no encryption/],
     ["no client certificate", () => ({ url: at("bob") }), /requires a valid client certificate/],
-    ["a key that is none", () => ({ ssl: { ...right().ssl, cert: own.client.cert, key: password } }), /DECODER/],
+    ["a key that is none", () => ({ tls: { ...right().tls, cert: own.client.cert, key: password } }), /DECODER/],
     ["a wrong password", () => ({ password: "sesame" }), /password authentication failed for user "ada"/],
     ["no password", () => ({ password: undefined }), /it asks for a password/],
   ])("%s is an error that says so, without the password", async (_, options, message) => {

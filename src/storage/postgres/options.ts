@@ -1,14 +1,15 @@
 import { readFileSync } from "node:fs";
 import { type ConnectionOptions, checkServerIdentity } from "node:tls";
 import { messageOf, ToolcellError } from "../../errors.ts";
+import type { Tls } from "../tls.ts";
 
 export interface PostgresOptions {
   /** As `postgres://user:password@host:5432/database?sslmode=verify-full`. */
   url: string;
   /** In place of the one in the URL. */
   password?: string | undefined;
-  /** Turns TLS on, and checks the server's certificate unless the URL's `sslmode` asks for less. Certificates are PEM text. */
-  ssl?: boolean | Pick<ConnectionOptions, "ca" | "cert" | "key" | "passphrase" | "servername"> | undefined;
+  /** Turns TLS on, and checks the server's certificate unless the URL's `sslmode` asks for less. */
+  tls?: boolean | Tls | undefined;
   /** It is made if need be. By default, the first schema of the user's search path. */
   schema?: string | undefined;
   /** The most connections that a runtime opens for its statements. It keeps two more. The default is 8. */
@@ -25,15 +26,15 @@ export interface Settings {
   name: string;
 }
 
-const KEYS = ["url", "password", "ssl", "schema", "poolSize"];
-const SSL_KEYS = ["ca", "cert", "key", "passphrase", "servername"];
+const KEYS = ["url", "password", "tls", "schema", "poolSize"];
+const TLS_KEYS = ["ca", "cert", "key", "serverName"];
 const SSL_FILES = { sslrootcert: "ca", sslcert: "cert", sslkey: "key" };
 const SSL_MODES = ["disable", "require", "verify-ca", "verify-full"];
 
 export function settingsOf(given: string | PostgresOptions): Settings {
   const options = typeof given === "string" ? { url: given } : given;
-  const { url: text, password, ssl, schema, poolSize = 8 } = options ?? {};
-  if (typeof text !== "string" || !isSound(text)) {
+  const { url: text, password, tls, schema, poolSize = 8 } = options ?? {};
+  if (typeof text !== "string" || !isPostgresUrl(text)) {
     refuse("needs a URL such as postgres://user:password@host:5432/database, with special characters percent-encoded");
   }
   checkKeys(options, KEYS, "");
@@ -44,13 +45,13 @@ export function settingsOf(given: string | PostgresOptions): Settings {
   if (!Number.isInteger(poolSize) || poolSize < 4) refuse("needs a whole number from 4 up as its poolSize");
   const url = new URL(text);
   if (password !== undefined) url.searchParams.set("password", password);
-  const tls = takeTls(url, ssl);
+  const ssl = takeTls(url, tls);
   const name = `PostgreSQL at ${url.searchParams.get("host") ?? (url.host || "localhost")}${url.pathname}`;
-  return { connectionString: url.href, ssl: tls, schema, poolSize, name };
+  return { connectionString: url.href, ssl, schema, poolSize, name };
 }
 
 /** With a bare "/", "?" or "#", part of a password would pass for the name of a host or a database, which messages show. */
-function isSound(text: string): boolean {
+export function isPostgresUrl(text: string): boolean {
   try {
     const { pathname, search, hash } = new URL(text);
     decodeURIComponent(text);
@@ -61,12 +62,13 @@ function isSound(text: string): boolean {
 }
 
 /** The modes mean what they do to `psql`. */
-function takeTls({ searchParams }: URL, ssl: PostgresOptions["ssl"]): Settings["ssl"] {
-  if (ssl !== undefined && typeof ssl !== "boolean") {
-    if (typeof ssl !== "object" || ssl === null) refuse("needs true, false or an object as its ssl");
-    checkKeys(ssl, SSL_KEYS, "ssl.");
+function takeTls({ searchParams }: URL, given: PostgresOptions["tls"]): Settings["ssl"] {
+  if (given !== undefined && typeof given !== "boolean") {
+    if (typeof given !== "object" || given === null) refuse("needs true, false or an object as its tls");
+    checkKeys(given, TLS_KEYS, "tls.");
   }
-  const tls: ConnectionOptions = typeof ssl === "object" ? { ...ssl } : {};
+  const { serverName: servername, ...pems } = typeof given === "object" ? given : ({} as Tls);
+  const tls = { ...pems, servername } as ConnectionOptions;
   for (const [parameter, key] of Object.entries(SSL_FILES)) {
     const file = searchParams.get(parameter);
     try {
@@ -75,11 +77,12 @@ function takeTls({ searchParams }: URL, ssl: PostgresOptions["ssl"]): Settings["
       refuse(`cannot read the URL's ${parameter}: ${messageOf(error)}`);
     }
   }
-  const isAskedFor = Boolean(ssl || tls.ca || tls.cert) || /^(true|1)$/.test(searchParams.get("ssl") ?? "");
+  const isAskedFor = Boolean(given || tls.ca || tls.cert) || /^(true|1)$/.test(searchParams.get("ssl") ?? "");
   const mode = searchParams.get("sslmode") ?? (isAskedFor ? "verify-full" : process.env.PGSSLMODE || "disable");
   for (const parameter of ["ssl", "sslmode", ...Object.keys(SSL_FILES)]) searchParams.delete(parameter);
   if (!SSL_MODES.includes(mode)) refuse(`takes one of ${SSL_MODES.join(", ")} as sslmode`);
-  if (ssl !== undefined && Boolean(ssl) === (mode === "disable")) refuse(`has an ssl that contradicts sslmode=${mode}`);
+  if (given !== undefined && Boolean(given) === (mode === "disable"))
+    refuse(`has a tls that contradicts sslmode=${mode}`);
   if (mode === "disable") return false;
   // The driver puts the host's name in the place of `servername`.
   if (mode === "verify-full") {
@@ -89,7 +92,7 @@ function takeTls({ searchParams }: URL, ssl: PostgresOptions["ssl"]): Settings["
     };
   }
   if (tls.ca) return { ...tls, checkServerIdentity: () => undefined };
-  if (mode === "verify-ca") refuse("needs ssl.ca or sslrootcert for sslmode=verify-ca");
+  if (mode === "verify-ca") refuse("needs tls.ca or sslrootcert for sslmode=verify-ca");
   return { ...tls, rejectUnauthorized: false };
 }
 

@@ -12,7 +12,6 @@ const APPLICATION_ID = 0x5463656c;
 
 /** Makes the file if there is none, and else throws unless Toolcell can use it. It changes no file that exists. */
 export function checkFile(file: string): void {
-  checkDriver();
   if (file === IN_MEMORY) return;
   explaining(file, () => {
     mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
@@ -29,16 +28,6 @@ export function checkFile(file: string): void {
       connection.close();
     }
   });
-}
-
-function checkDriver(): void {
-  try {
-    new Sqlite(IN_MEMORY).close();
-  } catch (error) {
-    const cause = messageOf(error).split("\n")[0];
-    const advice = "Run npm rebuild better-sqlite3, with install scripts allowed for it.";
-    throw new ToolcellError("storage_failed", `SQLite's native binding cannot be loaded (${cause}). ${advice}`);
-  }
 }
 
 /** A connection to the file, which then has the newest format. */

@@ -3,6 +3,7 @@ import { ToolcellError } from "../../errors.ts";
 import { sqlStorage } from "../sql/index.ts";
 import type { StorageProvider } from "../storage.ts";
 import { SqliteDatabase } from "./database.ts";
+import { checkDriver } from "./driver.ts";
 import { checkFile, IN_MEMORY, openFile } from "./file.ts";
 
 /**
@@ -17,6 +18,7 @@ export async function sqlite(path: string): Promise<StorageProvider> {
     throw new ToolcellError("invalid_option", "sqlite() needs the path of a file.");
   }
   const file = path === IN_MEMORY ? path : resolve(path);
+  await checkDriver();
   checkFile(file);
   openFile(file).close();
   return { connect: async () => sqlStorage(new SqliteDatabase(file)) };

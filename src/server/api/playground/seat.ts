@@ -1,5 +1,6 @@
 // With several front ends, a run is followed by the one that has started it, for as long as that lives.
 import type { MiddlewareHandler } from "hono";
+import { terminatePlaced } from "../../../cluster/ending.ts";
 import type { Peers } from "../../peers.ts";
 import { maySee, type Site } from "../../site.ts";
 import { forward, Silence } from "../forwarding.ts";
@@ -16,7 +17,8 @@ export function atSeat({ services }: Site, peers: Peers, trials: Trials): Middle
     } catch (error) {
       if (!(error instanceof Silence) || context.req.method !== "POST") throw error;
       const head = await services.storage.cells.head(id);
-      const isStopped = head && maySee(context.var.viewer, head.owner.user) && (await services.cluster?.terminate(id));
+      const isStopped =
+        head && maySee(context.var.viewer, head.owner.user) && (await terminatePlaced(services.storage, id));
       throw isStopped ? new Silence(error.holder, "The script has been stopped all the same.") : error;
     }
     await trials.takeUp(id);

@@ -2,7 +2,7 @@ import { LRUCache } from "lru-cache";
 import type { ResultEntry } from "../../../cells/journal.ts";
 import { textBlock } from "../../../dialects/text.ts";
 import { LIMITS } from "../../../limits.ts";
-import { openContext, openConversation } from "../../../runtime/conversation.ts";
+import { conversationOf, openContext, openConversation } from "../../../runtime/conversation.ts";
 import { type LiveCell, liveCell } from "../../../runtime/live-cell.ts";
 import type { Content, Conversation, ConversationEvent, DialectName } from "../../../runtime/types.ts";
 import { maySee, type Site, type Viewer } from "../../site.ts";
@@ -73,12 +73,12 @@ export class Trials {
     const record = isLeft && (await services.storage.cells.load(id));
     if (!record || !services.cluster) return this.#leave(id);
     const options = optionsOf(record.owner.user as string, record.project, record.dialect);
-    const conversation = await openConversation(services, options);
-    const run = await services.cluster.follow(await openContext(services, options), id);
+    const context = await openContext(services, options);
+    const run = await services.cluster.follow(context, id);
     const results = record.journal.entries.flatMap((entry) =>
       entry.kind === "result" ? [entry.content.map(shownOf)] : [],
     );
-    this.#add(conversation, run, { past: { ageMs: Date.now() - record.createdAt, results } });
+    this.#add(conversationOf(context), run, { past: { ageMs: Date.now() - record.createdAt, results } });
   }
 
   #add(conversation: Conversation, run: LiveCell, start: Start): Trial {
