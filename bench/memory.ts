@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { createRuntime } from "toolcell";
 import { printTable, timeMs } from "./lib/measure.ts";
 
-const CELLS = 10_000;
+const CELLS = 100_000;
 
 const waiting: (() => void)[] = [];
 let allWaiting = (): void => {};

@@ -2,7 +2,7 @@
 import { execFileSync } from "node:child_process";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
-import { ENGINES } from "./lib/engines.ts";
+import { AT_ONCE, ENGINES, type Engine, ORDERS } from "./lib/engines.ts";
 import { median, printTable, timeMs } from "./lib/measure.ts";
 
 interface Work {
@@ -32,7 +32,23 @@ const WORKS: Work[] = [
       `const all = await Promise.all(Array.from({ length: 1000 }, () => tools.add({ n: 0 })));
        return all.reduce((sum, n) => sum + n, ${seed});`,
   },
+  {
+    name: "Filter and group a 5 MB result",
+    rounds: 11,
+    adds: ORDERS.reduce(
+      (sum, { status, region, cents }) => sum + (status === "late" && region === "region-3" ? cents : 0),
+      0,
+    ),
+    source: (seed) =>
+      `const totals = {};
+       for (const { region, cents } of (await tools.orders({})).filter(({ status }) => status === "late")) {
+         totals[region] = (totals[region] ?? 0) + cents;
+       }
+       return totals["region-3"] + ${seed};`,
+  },
 ];
+/** Each of the callers runs scripts of one call, one after another, for that long. */
+const CROWD = { rounds: 5, ms: 1500, work: inSequence(1, 0) };
 const WARM_UP_SHARE = 0.3;
 const COLD_STARTS = 7;
 /** An engine may go on working after its result, for example to replace a thread. That must not cost the next one. */
@@ -48,22 +64,42 @@ function addRow(name: string, times: number[][]): void {
   rows.push([name, ...[ours, ...peers].map((ms) => ms.toPrecision(3)), `${(Math.min(...peers) / ours).toFixed(1)}x`]);
 }
 
-for (const { name, rounds, adds, source } of WORKS) {
-  const times = engines.map((): number[] => []);
+async function run(engine: Engine, { name, source, adds }: Work): Promise<void> {
+  const own = ++seed;
+  const result = await engine.execute(source(own));
+  if (result !== String(own + adds)) throw new Error(`${names[engines.indexOf(engine)]} gave ${result} for ${name}`);
+}
+
+/** Each engine's figures, without those of the warm-up. */
+async function inTurns(rounds: number, measure: (engine: Engine) => Promise<number>): Promise<number[][]> {
+  const figures = engines.map((): number[] => []);
   for (let round = -Math.ceil(rounds * WARM_UP_SHARE); round < rounds; round++) {
     for (const [index, engine] of engines.entries()) {
-      const code = source(++seed);
-      let result = "";
       await sleep(PAUSE_MS);
-      const ms = await timeMs(async () => {
-        result = await engine.execute(code);
-      });
-      if (result !== String(seed + adds)) throw new Error(`${names[index]} gave ${result} for ${name}`);
-      if (round >= 0) times[index]?.push(ms);
+      const figure = await measure(engine);
+      if (round >= 0) figures[index]?.push(figure);
     }
   }
-  addRow(name, times);
+  return figures;
 }
+
+async function scriptsASecond(engine: Engine): Promise<number> {
+  const until = performance.now() + CROWD.ms;
+  let scripts = 0;
+  const caller = async (): Promise<void> => {
+    for (; performance.now() < until; scripts++) await run(engine, CROWD.work);
+  };
+  const ms = await timeMs(() => Promise.all(Array.from({ length: AT_ONCE }, caller)));
+  return (1000 * scripts) / ms;
+}
+
+for (const work of WORKS) addRow(work.name, await inTurns(work.rounds, (engine) => timeMs(() => run(engine, work))));
+const [ours = 0, ...peers] = (await inTurns(CROWD.rounds, scriptsASecond)).map(median);
+const crowdRow = [
+  `${AT_ONCE} at once`,
+  ...[ours, ...peers].map(Math.round),
+  `${(ours / Math.max(...peers)).toFixed(1)}x`,
+];
 await Promise.all(engines.map((engine) => engine.close()));
 
 const coldStart = fileURLToPath(new URL("cold-start.js", import.meta.url));
@@ -75,3 +111,4 @@ for (let round = 0; round < COLD_STARTS; round++) {
 }
 addRow("Cold start: import, create, first result", coldTimes);
 printTable(rows);
+printTable([["Scripts a second", ...names, "Against the faster peer"], crowdRow]);

@@ -1,6 +1,6 @@
-// The three engines behind one interface, each with the same trivial host tool.
+// The three engines behind one interface, each with the same host tools.
 import { CodemodeSandbox } from "@earendil-works/pi-codemode";
-import { run } from "run";
+import { run, setMaxWorkers } from "run";
 import { createRuntime } from "toolcell";
 
 export interface Engine {
@@ -12,9 +12,26 @@ export interface Engine {
 const add = async ({ n }: { n: number }): Promise<number> => n + 1;
 const inputSchema = { type: "object", properties: { n: { type: "integer" } }, required: ["n"] };
 
+export const AT_ONCE = 64;
+/** 5 MB as JSON. */
+export const ORDERS = Array.from({ length: 40_000 }, (_, id) => ({
+  id,
+  customer: `customer-${(id * 7919) % 10_000}@example.com`,
+  region: `region-${id % 12}`,
+  status: id % 5 === 0 ? "late" : "shipped",
+  cents: (id * 37) % 20_000,
+  tags: ["web", "gift"],
+}));
+const orders = async (): Promise<unknown> => ORDERS;
+
 export const ENGINES = {
   async Toolcell(): Promise<Engine> {
-    const runtime = await createRuntime({ tools: [{ name: "add", inputSchema, execute: add }] });
+    const runtime = await createRuntime({
+      tools: [
+        { name: "add", inputSchema, execute: add },
+        { name: "orders", execute: orders },
+      ],
+    });
     const conversation = await runtime.conversation();
     let calls = 0;
     return {
@@ -29,7 +46,12 @@ export const ENGINES = {
   },
 
   async pi(): Promise<Engine> {
-    const sandbox = new CodemodeSandbox({ tools: [{ name: "add", execute: add as never }] });
+    const sandbox = new CodemodeSandbox({
+      tools: [
+        { name: "add", execute: add as never },
+        { name: "orders", execute: orders as never },
+      ],
+    });
     return {
       async execute(source) {
         const result = await sandbox.execute(source);
@@ -41,10 +63,16 @@ export const ENGINES = {
   },
 
   async run(): Promise<Engine> {
+    setMaxWorkers(AT_ONCE);
     return {
       async execute(source) {
-        const limits = { maxBridgeRequests: 2000, maxInFlightBridgeRequests: 2000 };
-        const result = await run({ source, hostFunctions: { tools: { add } }, limits });
+        const limits = {
+          maxBridgeRequests: 2000,
+          maxInFlightBridgeRequests: 2000,
+          maxHostFunctionOutputBytes: 16 << 20,
+          memoryLimitBytes: 256 << 20,
+        };
+        const result = await run({ source, hostFunctions: { tools: { add, orders } }, limits });
         if (result.status !== "completed") throw new Error(JSON.stringify(result));
         return String(result.value);
       },
