@@ -1,7 +1,9 @@
 import { once } from "node:events";
 import { request } from "node:http";
 import { join as joinPath } from "node:path";
+import { parseErrorResponse } from "@modelcontextprotocol/client";
 import { afterAll, describe, expect, onTestFinished, test } from "vitest";
+import { json, serve as serveApi } from "../../test/fixtures/api.ts";
 import { accept, CLIENTS } from "../../test/fixtures/clients.ts";
 import { serve } from "../../test/fixtures/gateway.ts";
 import { PATIENCE, scratch } from "../../test/fixtures/servers.ts";
@@ -51,6 +53,17 @@ test("a foreign Host or Origin is refused, even with a token", async () => {
   const foreign = [{ Host: "example.test" }, { Origin: "http://example.test" }, { Origin: "null" }];
   for (const header of foreign) expect(await statusOf("/mcp", { ...user().headers, ...header })).toBe(403);
   expect(await statusOf("/healthz", { Host: "localhost", Origin: server.url })).toBe(200);
+});
+
+test("beside a running server, the MCP client still reads an issuer's refusal", async () => {
+  const issuer = await serveApi((_, response) => json(response, { error: "invalid_grant" }, 400));
+  expect(await parseErrorResponse(await fetch(issuer.url))).toMatchObject({ code: "invalid_grant" });
+});
+
+test("a body that comes in chunks is read", async () => {
+  const body = new Blob([JSON.stringify({ jsonrpc: "2.0", id: 1, ...INITIALIZE })]).stream();
+  const headers = { ...JSON_HEADERS, ...user().headers };
+  expect(await (await fetch(url, { method: "POST", headers, body, duplex: "half" })).text()).toContain("serverInfo");
 });
 
 test("a body that is too large or malformed is refused with its cause", async () => {

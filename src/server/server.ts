@@ -2,13 +2,13 @@ import { once, setMaxListeners } from "node:events";
 import { createServer } from "node:http";
 import { type AddressInfo, isIPv6 } from "node:net";
 import { hostname, networkInterfaces } from "node:os";
-import { getRequestListener } from "@hono/node-server";
 import { localhostAllowedHostnames } from "@modelcontextprotocol/server";
 import type { Gateway } from "../gateway/gateway.ts";
 import { HttpGateway } from "../gateway/http.ts";
 import type { SessionLimits } from "../gateway/sessions.ts";
 import { LIMITS } from "../limits.ts";
 import { type AppOptions, createApp } from "./app.ts";
+import { listenerOf } from "./listener.ts";
 import type { Site } from "./site.ts";
 import type { Tokens } from "./tokens.ts";
 
@@ -55,7 +55,7 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
   const hostnames = hostnamesOf(host).concat(publicUrl?.hostname ?? []);
   const isStopping = (): boolean => closing !== undefined;
   const app = createApp({ mcp, tokens, site, hostnames, publicUrl, limits, isStopping, closed: streams.signal });
-  const respond = getRequestListener(app.fetch);
+  const respond = listenerOf(app.fetch);
   const server = createServer((request, response) => {
     for (const [name, value] of HEADERS) response.setHeader(name, value);
     void respond(request, response);

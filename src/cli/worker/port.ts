@@ -2,8 +2,8 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
-import { getRequestListener } from "@hono/node-server";
 import { Hono } from "hono";
+import { listenerOf } from "../../server/listener.ts";
 import type { Metrics } from "../../server/metrics.ts";
 import { health, type Readiness } from "../../server/readiness.ts";
 import { type Address, cannotListen } from "../serve/address.ts";
@@ -18,7 +18,7 @@ export async function openPort(address: Address, gauges: Gauges): Promise<{ port
   const app = new Hono()
     .get("/healthz", (context) => health(context, gauges.isReady))
     .get("/metrics", (context) => gauges.metrics?.response() ?? context.body(null, 503));
-  const server = createServer(getRequestListener(app.fetch));
+  const server = createServer(listenerOf(app.fetch));
   await once(server.listen(address.port, address.host), "listening").catch((error) => cannotListen(address, error));
   return { port: (server.address() as AddressInfo).port, close: () => server.close().closeAllConnections() };
 }
