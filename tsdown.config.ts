@@ -1,3 +1,4 @@
+import license from "rollup-plugin-license";
 import { defineConfig, type UserConfig } from "tsdown";
 
 const shared: UserConfig = { fixedExtension: false, logLevel: "warn", checks: { pluginTimings: false } };
@@ -34,6 +35,12 @@ export default defineConfig([
       anthropic: "src/adapters/anthropic/index.ts",
       cli: "src/cli/bin.ts",
     },
+    // What only the command uses, and the providers' SDKs, are dev dependencies. The parts in use are bundled into chunks
+    // that load late, so that nobody installs the rest.
+    deps: { onlyBundle: false },
+    // The other entry of jsonc-parser loads its parts in a way that no bundler can follow.
+    inputOptions: { resolve: { mainFields: ["module", "main"] } },
+    plugins: [license({ thirdParty: { output: "dist/licenses.txt" } })],
     // Checking the types is the job of `npm run typecheck`.
     dts: { compilerOptions: { noCheck: true } },
   },

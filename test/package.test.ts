@@ -2,6 +2,7 @@
 import { execFile } from "node:child_process";
 import {
   cpSync,
+  existsSync,
   mkdirSync,
   mkdtempSync,
   readdirSync,
@@ -14,6 +15,7 @@ import {
 import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { basename, dirname, join } from "node:path";
+import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { BASELINE, bodyOf, launch } from "./fixtures/cli.ts";
@@ -101,7 +103,10 @@ const FILES = {
     const runtime = await createRuntime({ tools: [{ name: "echo", execute: (args) => args }] });
     const { content } = await (await runtime.conversation()).call("codemode", { code: "return tools.echo({ n: 1 })" });
     console.log(content[1].text);
-    for (const entry of ["mcp", "sqlite"]) await import("toolcell/" + entry).catch(({ code }) => console.log(code));`,
+    const debug = new (await import("node:inspector")).Session();
+    debug.connect();
+    debug.on("Debugger.scriptParsed", ({ params }) => console.log(params.url));
+    debug.post("Debugger.enable");`,
   "count.js": `import { createRuntime } from "toolcell";
     import { sqlite } from "toolcell/sqlite";
     const runtime = await createRuntime({ storage: await sqlite("count.db") });
@@ -112,6 +117,7 @@ const FILES = {
 };
 
 const app = join(base, "an app");
+let tarball = "";
 const CLI = "node_modules/toolcell/dist/cli.js";
 
 beforeAll(async () => {
@@ -120,13 +126,23 @@ beforeAll(async () => {
   // A later release of the driver would not find the binding that is offered.
   const driver = { overrides: { "better-sqlite3": await offerBinding() }, allowScripts: { "better-sqlite3": true } };
   writeFileSync(join(app, "package.json"), JSON.stringify({ type: "module", private: true, ...driver }));
-  await run(app, "npm", "install", "--no-audit", "--no-fund", await pack());
+  tarball = await pack();
+  await run(app, "npm", "install", "--no-audit", "--no-fund", tarball);
 }, INSTALL_MS);
 
 function takeAway(path) {
   const place = join(app, "node_modules", path);
   renameSync(place, `${place}-away`);
   onTestFinished(() => renameSync(`${place}-away`, place));
+}
+
+/** The files that a chunk was made of, as the bundler has marked them. */
+function sourcesOf(chunk) {
+  return readFileSync(chunk, "utf8").match(/(?<=^\/\/#region ).*/gm) ?? [];
+}
+
+function packagesOf(paths) {
+  return [...new Set(paths.flatMap((path) => /.*node_modules\/((?:@[^/]+\/)?[^/]+)/.exec(path)?.[1] ?? []))].sort();
 }
 
 test("the package holds its build and docs, and no sources", () => {
@@ -138,6 +154,23 @@ test("the package holds its build and docs, and no sources", () => {
     "docs",
     "package.json",
   ]);
+});
+
+test("publint and attw find nothing wrong with the tarball", async () => {
+  const check = (command, ...args) => run(base, join(ROOT, "node_modules/.bin", command), tarball, ...args);
+  const reports = await Promise.all([check("publint", "--strict"), check("attw", "--profile", "esm-only")]);
+  expect(reports).toEqual([expect.stringContaining("All good"), expect.stringContaining('"toolcell/mcp"')]);
+});
+
+test("the libraries of the server and the providers' SDKs are not installed, and what is bundled keeps its licence", () => {
+  const dist = join(app, "node_modules/toolcell/dist");
+  const chunks = readdirSync(dist).filter((name) => name.endsWith(".js"));
+  const bundled = packagesOf(chunks.flatMap((name) => sourcesOf(join(dist, name))));
+  expect(bundled).toEqual(expect.arrayContaining(["@anthropic-ai/sdk", "hono", "openai", "pino", "prom-client"]));
+  expect(bundled.filter((name) => existsSync(join(app, "node_modules", name)))).toEqual([]);
+  const licences = readFileSync(join(dist, "licenses.txt"), "utf8");
+  expect(licences.match(/(?<=^Name: ).*/gm)).toEqual(expect.arrayContaining(bundled));
+  expect(licences).toMatch(/Name: hono\n.*?Permission is hereby granted/s);
 });
 
 test.each(["mcp.json", "mcp.yaml"])("toolcell run works with %s", async (config) => {
@@ -156,19 +189,22 @@ test("toolcell/sqlite keeps a value from one process to the next", async () => {
   expect(await run(app, process.execPath, BASELINE, "count.js")).toBe("2\n");
 });
 
-test("without SQLite's native binding, run works and says how to get it", async () => {
-  takeAway("better-sqlite3/build");
+test.each([
+  ["better-sqlite3/build", "npm rebuild better-sqlite3"],
+  ["better-sqlite3", "npm install better-sqlite3@12"],
+])("without %s, run works and says how to get it", async (path, advice) => {
+  takeAway(path);
   const { code, stdout, stderr } = await launch(
     process.execPath,
     [BASELINE, CLI, "run", "script.ts", "--config", "mcp.json"],
     { cwd: app, env },
   ).ended;
   expect([code, bodyOf(stdout)]).toEqual([0, OUTPUT]);
-  expect(stderr).toMatch(/^toolcell: This run keeps nothing.*"npm rebuild better-sqlite3".*\n$/);
+  expect(stderr).toMatch(new RegExp(`^toolcell: This run keeps nothing.*"${advice}".*\\n$`));
 });
 
-test("with no config, key or binding, serve has the dashboard, and its link signs in", async () => {
-  takeAway("better-sqlite3/build");
+test("with no config, key or SQLite, serve has the dashboard, and its link signs in", async () => {
+  takeAway("better-sqlite3");
   const { child, seen, shows, ended } = launch(process.execPath, [BASELINE, CLI, "serve", "--port", "0"], {
     cwd: app,
     env,
@@ -181,26 +217,19 @@ test("with no config, key or binding, serve has the dashboard, and its link sign
     expect((await fetch(`${link.origin}/${path}`, { headers: { Cookie } })).status, path).toBe(200);
   }
   child.kill("SIGTERM");
-  const stderr = expect.stringMatching(/"level":"warn".*"msg":"Conversations, .* until this server stops.*npm rebuild/);
+  const stderr = expect.stringMatching(/"level":"warn".*"msg":"Conversations, .* until this server stops.*npm install/);
   expect(await ended).toMatchObject({ code: 0, stderr });
   const licences = readFileSync(join(app, "node_modules/toolcell/dist/web/licenses.md"), "utf8");
   expect(licences).toMatch(/## @codemirror\/view .*## react .*Permission is hereby granted/s);
 });
 
-test("toolcell and --help run with the MCP SDK, the database driver and the server's libraries taken away", async () => {
-  for (const path of [
-    "@modelcontextprotocol",
-    "better-sqlite3",
-    "hono",
-    "@hono",
-    "pino",
-    "prom-client",
-    "toolcell/dist/web",
-  ]) {
-    takeAway(path);
-  }
-  expect(await run(app, process.execPath, CLI, "--help")).toContain("toolcell serve");
-  expect(await run(app, process.execPath, BASELINE, "core.js")).toBe(
-    '{"n":1}\nERR_MODULE_NOT_FOUND\nERR_MODULE_NOT_FOUND\n',
-  );
+test('a host that imports only "toolcell" loads the core and no other room, driver or SDK', async () => {
+  const [output, ...scripts] = (await run(app, process.execPath, BASELINE, "core.js")).split("\n");
+  expect(output).toBe('{"n":1}');
+  const files = scripts.filter((url) => url.startsWith("file:")).map((url) => fileURLToPath(url));
+  const sources = files.flatMap(sourcesOf);
+  const small = ["fastest-levenshtein", "lru-cache", "stemmer"];
+  expect(packagesOf([...files, ...sources]).filter((name) => !small.includes(name))).toEqual(["toolcell"]);
+  const rooms = new Set(sources.flatMap((path) => /^src\/(storage\/\w+|\w+)\//.exec(path)?.[1] ?? []));
+  expect([...rooms].sort().join(" ")).toBe("catalog cells dialects pool runtime sandbox storage/memory");
 });

@@ -1,6 +1,6 @@
 import { existsSync, statSync } from "node:fs";
 import { messageOf } from "../errors.ts";
-import { hasDriver, NO_DRIVER } from "../storage/sqlite/driver.ts";
+import { driverProblem } from "../storage/sqlite/driver.ts";
 import type { Storage, StorageProvider } from "../storage/storage.ts";
 import { openPostgres } from "./cluster.ts";
 import type { ClusterConfig } from "./config/cluster.ts";
@@ -22,7 +22,8 @@ export async function profileStorage(
   const without = (cause: string): undefined => {
     warn(`${loss}. ${cause}.`);
   };
-  if (!(await hasDriver())) return without(NO_DRIVER);
+  const problem = await driverProblem();
+  if (problem) return without(problem);
   try {
     return await open(file);
   } catch (error) {
@@ -42,7 +43,8 @@ export interface DatabaseCheck {
 /** Opens the profile's database as a run would. */
 export async function checkDatabase({ postgres }: ClusterConfig): Promise<DatabaseCheck> {
   let file = postgres ? "PostgreSQL" : profileFile("toolcell.db");
-  if (!postgres && !(await hasDriver())) return { file, status: "unavailable", error: `${NO_DRIVER}.` };
+  const problem = !postgres && (await driverProblem());
+  if (problem) return { file, status: "unavailable", error: `${problem}.` };
   try {
     file = postgres?.().place ?? file;
     await connected(await (postgres ? openPostgres(postgres()) : open(file)), async () => {});
@@ -65,8 +67,13 @@ export async function withDatabase<T>(
   if (stats && !stats.isFile()) throw new UsageError(`Cannot read ${file}: it is not a file.`);
   // Opening would make a database of an empty file.
   if (!stats?.size) return work(undefined, file);
-  if (!(await hasDriver())) throw new UsageError(`Cannot read ${file}: ${NO_DRIVER}.`);
+  await needDriver(file);
   return connected(await open(file), (storage) => work(storage, file));
+}
+
+export async function needDriver(file: string): Promise<void> {
+  const problem = await driverProblem();
+  if (problem) throw new UsageError(`Cannot read ${file}. ${problem}.`);
 }
 
 async function connected<T>(provider: StorageProvider, work: (storage: Storage) => Promise<T>): Promise<T> {

@@ -6,9 +6,9 @@ import { settingsOf } from "../../storage/postgres/options.ts";
 import type { Filed, Records } from "../../storage/records.ts";
 import { encode } from "../../storage/sql/database.ts";
 import type { TableRow } from "../../storage/sql/rows.ts";
-import { exportRows } from "../../storage/sqlite/export.ts";
 import { postgresOptionsOf } from "../cluster.ts";
 import { loadCluster } from "../config/load.ts";
+import { needDriver } from "../database.ts";
 import { UsageError } from "../errors.ts";
 import { copyTokens } from "../gateway/tokens.ts";
 import { localTime, print } from "../output.ts";
@@ -26,7 +26,8 @@ export async function copy([extra]: string[], { database }: { database?: string 
   const stats = statSync(file, { throwIfNoEntry: false });
   if (!stats?.isFile() || stats.size === 0) throw new UsageError(`There is no database at ${file} to copy.`);
   const settings = settingsOf(postgresOptionsOf(target));
-  await checkDriver();
+  await Promise.all([needDriver(file), checkDriver()]);
+  const { exportRows } = await import("../../storage/sqlite/export.ts");
   const { importRows } = await import("../../storage/postgres/import.ts");
 
   const records: TableRow[] = [];

@@ -2,12 +2,10 @@ import Sqlite from "better-sqlite3";
 import { ToolcellError } from "../../errors.ts";
 import { type Row, TABLES, type TableRow } from "../sql/rows.ts";
 import { MIGRATIONS } from "../sql/schema.ts";
-import { checkDriver } from "./driver.ts";
 import { checkFile, explained, formatOf, isBusy } from "./file.ts";
 
 /** Gives `work` every row of the file, in the newest format. Until it ends no other process can open the file. */
 export async function exportRows<T>(file: string, work: (rows: Iterable<TableRow>) => Promise<T>): Promise<T> {
-  await checkDriver();
   checkFile(file);
   const connection = new Sqlite(file, { timeout: 0 });
   try {
