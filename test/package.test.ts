@@ -231,5 +231,5 @@ test('a host that imports only "toolcell" loads the core and no other room, driv
   const small = ["fastest-levenshtein", "lru-cache", "stemmer"];
   expect(packagesOf([...files, ...sources]).filter((name) => !small.includes(name))).toEqual(["toolcell"]);
   const rooms = new Set(sources.flatMap((path) => /^src\/(storage\/\w+|\w+)\//.exec(path)?.[1] ?? []));
-  expect([...rooms].sort().join(" ")).toBe("catalog cells dialects pool runtime sandbox storage/memory");
+  expect([...rooms].sort().join(" ")).toBe("catalog cells dialects pool runtime sandbox storage storage/memory");
 });

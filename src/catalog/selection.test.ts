@@ -3,7 +3,7 @@ import { describe, expect, test } from "vitest";
 import { LIMITS } from "../limits.ts";
 import { Catalog } from "./catalog.ts";
 import { matches } from "./pattern.ts";
-import { select, unmatchedRules, withCodemode } from "./selection.ts";
+import { type Selection, select, unmatchedRules, withCodemode } from "./selection.ts";
 
 const tool = (name, extra = {}) => ({ name, execute() {}, ...extra });
 const group = (namespace, names, extra = {}) => ({
@@ -101,6 +101,23 @@ describe("for any rules", () => {
     { requiredKeys: [] },
   );
   const holds = (...parts) => fc.assert(fc.property(...parts), { seed: 1, numRuns: 150 });
+
+  test("any text is refused as an option, or gives a catalog and short warnings", () => {
+    const unit = fc.constantFrom(..."+-*, \n_.(\\é", "mcp__", "db", "read", "codemode", "__proto__", "\ud800");
+    const junk = fc.string({ unit });
+    const parts = { defaults: fc.array(junk), tools: junk, exclude: junk, deferred: fc.array(junk) };
+    holds(fc.record(parts, { requiredKeys: [] }), (given) => {
+      let selection: Selection;
+      try {
+        selection = select(given);
+      } catch (error) {
+        expect(error.code).toBe("invalid_option");
+        return;
+      }
+      expect(catalogOf(selection).find("secret")).toBeUndefined();
+      for (const warning of unmatchedRules(selection, catalogOf())) expect(warning).toMatch(/^The tool rule .{1,400}$/);
+    });
+  });
 
   test("an exclusion removes just what it matches", () => {
     holds(rules, plain, (given, excluded) => {

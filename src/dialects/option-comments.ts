@@ -1,7 +1,7 @@
 // Finds the comments that were meant as an options line, wherever they stand and however they are spelt. The same text
 // inside a string is the script's own business, so this takes a tokenizer, which is loaded only for a suspect script.
 import { createRequire } from "node:module";
-import type { Comment } from "acorn";
+import type { Comment, Parser } from "acorn";
 
 export interface OptionsComment {
   line: number;
@@ -46,16 +46,23 @@ export function findOptionsComments(source: string, from: number, firstLine: num
   });
 }
 
-function scan(source: string): { comments: Comment[]; codeStart: number } {
+let tokenizer: typeof Parser | undefined;
+
+/** It does not look into regular expressions: checking one with many groups would hold the host's thread for minutes. */
+function loadTokenizer(): typeof Parser {
   const acorn: typeof import("acorn") = createRequire(import.meta.url)("acorn");
+  return class extends acorn.Parser {
+    validateRegExpPattern(): void {}
+  };
+}
+
+function scan(source: string): { comments: Comment[]; codeStart: number } {
+  tokenizer ??= loadTokenizer();
   const comments: Comment[] = [];
   let codeStart = source.length;
+  const options = { ecmaVersion: "latest", locations: true, onComment: comments } as const;
   try {
-    for (const { start, end } of acorn.tokenizer(source, {
-      ecmaVersion: "latest",
-      locations: true,
-      onComment: comments,
-    })) {
+    for (const { start, end } of tokenizer.tokenizer(source, options)) {
       if (start < codeStart && !/^(?:;|["']use strict["'])$/.test(source.slice(start, end))) codeStart = start;
     }
   } catch {

@@ -110,3 +110,8 @@ test("wait reads other spellings of its keys, ignores idle keys, and refuses tho
   expect(() => parse({ timeout: 60 })).toThrow("yield_time_ms, in milliseconds");
   expect(() => parse({ code: "1" })).toThrow("call exec");
 });
+
+test("a resume is found behind a regular expression that would take minutes to check", () => {
+  const code = `/${"(?<a>x)|".repeat(300_000)}/;\n// @exec: {"resume": "c1"}`;
+  expect(() => exec.parse(code, services.settings)).toThrow("not line 2");
+});

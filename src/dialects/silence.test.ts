@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { shared, TOOLS, talk } from "../../test/fixtures/runtime.ts";
+import { describeSilence } from "./silence.ts";
 
 const { runtime } = await shared({ tools: [...TOOLS, { name: "save", execute: () => ({ id: 1 }) }] });
 const lastLine = async (code) => (await (await talk(runtime, { dialect: "exec" })).run(code)).body.split("\n").at(-1);
@@ -53,4 +54,9 @@ test.each([
 
 test("a blank text gets a note too", async () => {
   expect(await lastLine('text([].join("\\n"))')).toBe("Note: the text that the script printed is blank.");
+});
+
+test("TypeScript that would take years to strip gets the plain note", () => {
+  const source = `let n: number; ${"(a = ".repeat(60)}1${") => 1".repeat(60)}; n`;
+  expect(describeSilence({ source, calls: [], pending: 0, stored: false })).toMatch(/nothing\. Print with text/);
 });

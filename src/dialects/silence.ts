@@ -1,6 +1,7 @@
 // Why a script that succeeded printed nothing. The note says what the script did, so that the model does not run its
 // writes again, and gives only advice that the script's own text bears out.
 import type { AnyNode } from "acorn";
+import { interruptAfter } from "../catalog/schema/deadline.ts";
 import { statementsOf } from "../sandbox/repair.ts";
 import { byTool, type CallFacts, isWrite, nameOf, reasonOf } from "./calls.ts";
 import { listOf, oneLine } from "./text.ts";
@@ -15,6 +16,7 @@ export interface Silence {
 
 /** A longer script is not worth parsing on the host's thread for a note. */
 const MAX_PARSED_CHARS = 1 << 15;
+const STRIP_MS = 250;
 const PRINTS = /(?<![\w$.])(?:text|image|audio|console\.\w+)\(/;
 const PRINT = "Print with text(value) or return.";
 
@@ -39,10 +41,8 @@ export function describeSilence(silence: Silence): string {
 }
 
 function adviceFor({ source, pending, stored }: Silence, wrote: boolean): string | undefined {
-  const { statements, code } = (source.length <= MAX_PARSED_CHARS && statementsOf(source)) || {
-    statements: [],
-    code: source,
-  };
+  const parsed = source.length <= MAX_PARSED_CHARS && statementsOf(source, (work) => interruptAfter(STRIP_MS, work));
+  const { statements, code } = parsed || { statements: [], code: source };
   if (pending > 0) return whyPending(statements, code);
   const uncalled =
     statements.length > 1 || statements[0]?.type === "VariableDeclaration" ? uncalledIn(statements, code) : undefined;

@@ -14,8 +14,11 @@ export interface SyntaxProblem {
   isAdvice?: true;
 }
 
+type Runner = (work: () => string) => string;
+
 const COMMENTS = String.raw`(?:\s|//[^\n]*\n|/\*(?:[^*]|\*(?!/))*\*/)*`;
 const ANONYMOUS_FUNCTION = new RegExp(String.raw`^(${COMMENTS})(?=(?:async\s+)?function\s*[(<])`);
+const EXPORT_DEFAULT = new RegExp(`^export${COMMENTS}default`);
 const MAY_BE_FUNCTION = new RegExp(String.raw`^${COMMENTS}(?:async\b|function\b|\(|[\w$]+\s*=>)`);
 
 /** Rewrites a script that QuickJS refused into a function body, or says what is wrong with it. */
@@ -45,12 +48,15 @@ export function callLoneFunction(source: string): string | undefined {
   return "message" in program ? undefined : callIfLone(source, program);
 }
 
-/** A script's top-level statements, with the JavaScript that their offsets refer to. It has the script's lines. */
-export function statementsOf(source: string): { statements: AnyNode[]; code: string } | undefined {
+/**
+ * A script's top-level statements, with the JavaScript that their offsets refer to. It has the script's lines. Stripping
+ * types can take twice as long with each level of nesting, so it runs inside `bounded`, which may throw.
+ */
+export function statementsOf(source: string, bounded: Runner): { statements: AnyNode[]; code: string } | undefined {
   let code: string | SyntaxProblem = source;
   let program = parse(source);
   if ("message" in program) {
-    code = stripTypes(source);
+    code = stripTypes(source, bounded);
     if (typeof code !== "string") return undefined;
     program = parse(code);
   }
@@ -98,7 +104,7 @@ function removeExports(source: string, program: Program): string | SyntaxProblem
     if (node.type !== "ExportDefaultDeclaration") continue;
     const { declaration } = node;
     const isDeclaration = declaration.type.endsWith("Declaration");
-    const keywordsEnd = source.indexOf("default", node.start) + "default".length;
+    const keywordsEnd = node.start + (EXPORT_DEFAULT.exec(source.slice(node.start))?.[0].length ?? 0);
     const isNamed = isDeclaration && "id" in declaration && declaration.id;
     replace(node.start, keywordsEnd, isNamed ? ";" : ";0,");
     if (isDeclaration && !isNamed) replace(node.end, node.end, ";");
@@ -125,10 +131,10 @@ function parse(source: string): Program | SyntaxProblem {
   }
 }
 
-function stripTypes(source: string): string | SyntaxProblem {
+function stripTypes(source: string, run: Runner = (work) => work()): string | SyntaxProblem {
   const sucrase: typeof import("sucrase") = require("sucrase");
   try {
-    return sucrase.transform(source, { transforms: ["typescript"], disableESTransforms: true }).code;
+    return run(() => sucrase.transform(source, { transforms: ["typescript"], disableESTransforms: true }).code);
   } catch (error) {
     return problemOf(error, 0);
   }

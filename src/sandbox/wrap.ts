@@ -21,7 +21,7 @@ export function scriptFrames(stack: string, rules: ScriptRules): { frames: strin
   const frames = new Set<string>();
   let innermost: number | undefined;
   for (const frame of stack.split("\n", 64)) {
-    const [, name, file, line, column] = /^ +at (?:(.{0,80}) \()?([\w.]+):(\d+):(\d+)\)?$/.exec(frame) ?? [];
+    const [, name, file, line, column] = /^ +at (?:(.{0,80}) \()?([\w.]+):(\d{1,9}):(\d{1,9})\)?$/.exec(frame) ?? [];
     if (file !== rules.filename || frames.size === MAX_FRAMES) continue;
     innermost ??= Number(line);
     const shift = line === "1" ? THROW.length + opening(rules).length : 0;
@@ -33,6 +33,8 @@ export function scriptFrames(stack: string, rules: ScriptRules): { frames: strin
 
 /** The innermost frame of the script, or of the saved script that is calling. */
 export function placeIn(stack: string, rules: ScriptRules, saved: number | undefined): Place | undefined {
-  const match = saved ? /<input>:(\d+):(\d+)/.exec(stack) : /:(\d+):(\d+)\)?$/m.exec(scriptFrames(stack, rules).frames);
+  const match = saved
+    ? /<input>:(\d{1,9}):(\d{1,9})/.exec(stack)
+    : /:(\d+):(\d+)\)?$/m.exec(scriptFrames(stack, rules).frames);
   return match ? { line: Number(match[1]), column: Number(match[2]), saved } : undefined;
 }

@@ -20,6 +20,8 @@ defineLazy(scope, "ALL_TOOLS", allTools);
 defineLazy(scope, "inputs", () => parse(host.inputs() ?? "{}"));
 defineLazy(scope, "models", models);
 installWebGlobals();
+// This hook is handed each function on the stack, and so those of the guest that talk to the host.
+delete (Error as { prepareStackTrace?: unknown }).prepareStackTrace;
 
 const guest: Guest = {
   start(main, length, background, storeNeverDeletes) {
