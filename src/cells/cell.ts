@@ -9,7 +9,7 @@
 import { LIMITS } from "../limits.ts";
 import type { Pool } from "../pool/pool.ts";
 import { Seat, type Tenant } from "../pool/seat.ts";
-import type { Clock, Effect, Input, Outcome, Output, Question, Request, Turn, TurnEnd } from "../sandbox/protocol.ts";
+import type { Clock, Effect, Foreseen, Input, Outcome, Output, Question, Request, Turn, TurnEnd } from "../sandbox/protocol.ts";
 import { answerFromStart } from "./answers.ts";
 import { type Act, advance, type Entry, type Journal, type Step } from "./journal.ts";
 import { Outbox } from "./outbox.ts";
@@ -42,6 +42,7 @@ export interface World {
   /** Each request is answered by one `deliver`. */
   dispatch(requests: Request[]): void;
   answer(question: CatalogQuestion): string | undefined;
+  foresee(): Foreseen;
   note(text: string): void;
   /** The script has taken in all that was delivered, and waits. */
   idle(): void;
@@ -127,7 +128,9 @@ export class Cell implements Tenant {
     let playback = past?.playback;
     if (clock && clock.readings > journal.progress.readings) playback = { inputs: playback?.inputs ?? [], clock };
     const seat = new Seat(this, this.world.user);
-    const first = { turn: { kind: "start", script, playback } as const, past };
+    // A script that is rebuilt gets the answers of its past.
+    const foreseen = past ? undefined : this.world.foresee();
+    const first = { turn: { kind: "start", script, playback, foreseen } as const, past };
     this.#state = { kind: "running", seat, journal, store: new StagedStore(store), first };
     this.pool.wake(seat);
   }

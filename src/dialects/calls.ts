@@ -48,6 +48,7 @@ export function summarizeCalls(calls: readonly CallFacts[]): string {
 /** For a script that succeeded: the calls that it may wrongly take to have worked. */
 export function noteCalls(calls: readonly CallFacts[]): string[] {
   const notes: string[] = [];
+  if (!calls.some(({ unseen }) => unseen)) return notes;
   const failed = calls.filter(({ unseen }) => unseen === "isError");
   for (const sign of ["isError", "errorMessage"]) {
     const errors = failed.filter(({ tool }) => isModelCall(tool.identifier) === (sign === "errorMessage"));

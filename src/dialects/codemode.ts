@@ -99,9 +99,10 @@ async function layOut(outputs: readonly Output[], maxTokens: number, save: SaveF
   if (logged.length > 0)
     items.push({ kind: "text", text: `<console_output>\n${logged.join("\n")}\n</console_output>` });
 
-  const whole = items.flatMap((item) => ("text" in item ? item.text : [])).join("\n");
   const room = maxTokens * UNITS_PER_TOKEN;
-  if (whole.length <= room) return { content: toContent(items), truncated: false };
+  const chars = items.reduce((sum, item) => sum + ("text" in item ? item.text.length + 1 : 0), -1);
+  if (chars <= room) return { content: toContent(items), truncated: false };
+  const whole = items.flatMap((item) => ("text" in item ? item.text : [])).join("\n");
   const where = await save(whole, "txt").then(
     (path) => `[Full output: ${path} (read with offset/limit)]`,
     (error) => `[Could not save the full output: ${messageOf(error)}]`,

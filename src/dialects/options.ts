@@ -47,7 +47,9 @@ export function readOptions<Key extends string>(code: Code, rules: OptionRules<K
   return remarks.length > 0 ? { ...options, remarks } : options;
 }
 
-function besideCode({ options, ...rest }: JsonObject): Given[] {
+function besideCode(beside: JsonObject): Given[] {
+  if (Object.keys(beside).length === 0) return [];
+  const { options, ...rest } = beside;
   const values = isObject(options) ? [options, rest] : [{ options, ...rest }];
   return values.flatMap((all) => {
     const asked = Object.entries(all).filter(([key, value]) => (value ?? null) !== null && !LABELS.includes(key));

@@ -11,6 +11,7 @@ export function withoutRepeatedSignatures(
   outputs: readonly Output[],
   calls: readonly { error?: string | undefined }[],
 ): readonly Output[] {
+  if (!calls.some(({ error }) => error)) return outputs;
   const signatures = new Set<string>();
   for (const { error } of calls) {
     const at = error?.startsWith("Invalid arguments for ") ? error.lastIndexOf(LABEL) : -1;

@@ -44,7 +44,7 @@ export class Sender<Message> extends End {
 
   /**
    * `chars` estimates the message's size; pass `Infinity` for one that is not JSON. `stalled` is called before the
-   * thread blocks on a reader that lags. The host passes none: it has at most two messages under way, and never blocks.
+   * thread blocks on a reader that lags. The host passes none: it has at most three messages under way, and never blocks.
    */
   send(message: Message, chars: number, stalled?: () => void): void {
     const json = chars > LARGE_CHARS ? undefined : JSON.stringify(message);
@@ -69,6 +69,11 @@ export class Sender<Message> extends End {
     else if (((this.position - this.#lastLarge) | 0) > RING_BYTES) this.#lastLarge = (this.position - RING_BYTES) | 0;
     Atomics.store(this.counters, WRITTEN, this.position);
     if (!stalled) Atomics.notify(this.counters, WRITTEN);
+  }
+
+  /** Wakes the reader for a message that is about to come. */
+  rouse(): void {
+    Atomics.notify(this.counters, WRITTEN);
   }
 
   #untilRead(position: number, stalled: () => void): void {
@@ -99,8 +104,11 @@ export class Receiver<Message> extends End {
 
   /** Blocks the thread until a message comes. It spins for `spinMs` first, since waking from sleep is slow. */
   next(spinMs: number): Message {
-    const until = performance.now() + spinMs;
-    while (!this.hasUnread) if (performance.now() >= until) Atomics.wait(this.counters, WRITTEN, this.position);
+    for (let until = performance.now() + spinMs; !this.hasUnread; ) {
+      if (performance.now() < until) continue;
+      Atomics.wait(this.counters, WRITTEN, this.position);
+      until = performance.now() + spinMs;
+    }
     return this.#take() as Message;
   }
 

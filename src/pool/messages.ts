@@ -1,5 +1,5 @@
 import type { MessagePort } from "node:worker_threads";
-import type { Effect, Question, Turn, TurnEnd } from "../sandbox/protocol.ts";
+import type { Effect, Question, ScriptRules, Turn, TurnEnd } from "../sandbox/protocol.ts";
 import type { Parked } from "../sandbox/sandbox.ts";
 
 export interface WorkerData {
@@ -17,6 +17,7 @@ export interface WorkerData {
 
 export type Command =
   | Turn
+  | { kind: "prepare"; source: string; rules: ScriptRules }
   | { kind: "wake"; parked: Parked; turn: Turn }
   | { kind: "park" }
   | { kind: "drop" }

@@ -1,5 +1,5 @@
 /** After the last sign of life, the host goes on polling for this long before it sleeps. */
-const POLL_MS = 0.3;
+const POLL_MS = 1;
 
 export interface Polled {
   /** Does one round of work. `soon` asks for another whatever the time; `maybe` expects a message. */

@@ -3,7 +3,7 @@
 import { availableParallelism } from "node:os";
 import { messageOf } from "../errors.ts";
 import { LIMITS } from "../limits.ts";
-import type { TurnEnd } from "../sandbox/protocol.ts";
+import type { ScriptRules, TurnEnd } from "../sandbox/protocol.ts";
 import type { Parked } from "../sandbox/sandbox.ts";
 import type { Report } from "./messages.ts";
 import { Poller } from "./poller.ts";
@@ -12,9 +12,11 @@ import { HEAVY_HEAP_BYTES, threadsToAdd } from "./sizing.ts";
 import { Thread, type ThreadEvents } from "./thread.ts";
 import { Turns } from "./turns.ts";
 
-const SPIN_MS = availableParallelism() > 1 ? 0.2 : 0;
+const SPIN_MS = availableParallelism() > 1 ? 0.5 : 0;
 /** While others queue, a script whose calls return at once keeps its thread for this long. */
 const SLICE_MS = 10;
+/** A longer script could take a while to compile, on a thread that counts as free. */
+const PREPARED_CHARS = 4096;
 const WATCH_MS = 20;
 const RETRY_BOOT_MS = 1000;
 const RETIRE_MS = 5000;
@@ -59,6 +61,17 @@ export class Pool {
     return this.#threads.size;
   }
 
+  /** A script is on its way. A thread takes as long to wake as the host does to read the call. */
+  rouse(): void {
+    if (SPIN_MS > 0) this.#free()?.rouse();
+  }
+
+  /** Has the thread that is next compile a script, while the host gets its cell ready. */
+  prepare(source: string, rules: ScriptRules): void {
+    const thread = SPIN_MS > 0 && source.length <= PREPARED_CHARS ? this.#free() : undefined;
+    if (thread && !thread.isPrepared) thread.prepare(source, rules);
+  }
+
   /** Asks for a turn. The seat must not have one under way, or have asked already. */
   wake(seat: Seat): void {
     const { place } = seat;
@@ -70,7 +83,9 @@ export class Pool {
     } else if (place.kind === "parking") {
       place.wanted = true;
     } else {
-      this.#queue.push(seat);
+      const thread = this.#queue.size === 0 && this.#free();
+      if (thread) this.#seat(thread, seat);
+      else this.#queue.push(seat);
     }
     this.#schedule();
   }
@@ -103,15 +118,23 @@ export class Pool {
     while (this.#queue.size > 0) {
       const thread = this.#available();
       if (!thread) break;
-      const seat = this.#queue.shift() as Seat;
-      const { place } = seat;
-      if (place.kind === "gone") continue;
-      this.#evict(thread, false);
-      seat.place = { kind: "resident", thread };
-      thread.occupiedAt = performance.now();
-      this.#run(thread, seat, place.kind === "parked" ? place.parked : undefined);
+      this.#seat(thread, this.#queue.shift() as Seat);
     }
     if (this.#queue.size > 0) this.#expect();
+  }
+
+  #seat(thread: Thread, seat: Seat): void {
+    const { place } = seat;
+    if (place.kind === "gone") return;
+    this.#evict(thread, false);
+    seat.place = { kind: "resident", thread };
+    thread.occupiedAt = performance.now();
+    this.#run(thread, seat, place.kind === "parked" ? place.parked : undefined);
+  }
+
+  #free(): Thread | undefined {
+    for (const thread of this.#threads) if (thread.state.kind === "free") return thread;
+    return undefined;
   }
 
   /** A free thread, or else the cheapest to empty. A script gets one round for results that come at once. */
@@ -139,8 +162,8 @@ export class Pool {
 
   #run(thread: Thread, seat: Seat, parked: Parked | undefined): void {
     thread.state = { kind: "running", seat, since: performance.now() };
-    this.#expect();
     thread.run(seat.tenant.nextTurn(), parked);
+    this.#expect();
   }
 
   #expect(): void {

@@ -1,7 +1,7 @@
 import { createRequire } from "node:module";
 import { MessageChannel, Worker } from "node:worker_threads";
 import { messageOf } from "../errors.ts";
-import type { Turn } from "../sandbox/protocol.ts";
+import type { ScriptRules, Turn } from "../sandbox/protocol.ts";
 import type { Parked } from "../sandbox/sandbox.ts";
 import { newRing, Receiver, Sender } from "./channel.ts";
 import type { Command, Report, WorkerData } from "./messages.ts";
@@ -35,6 +35,8 @@ export class Thread {
   occupiedAt = 0;
   /** Whether it has dropped a large VM, whose memory an idle thread never collects. */
   bloated = false;
+  /** Whether it has been given a script to compile since its last turn. */
+  isPrepared = false;
   readonly #worker: Worker;
   readonly #commands: Sender<Command>;
   readonly #reports: Receiver<Report>;
@@ -75,7 +77,18 @@ export class Thread {
     this.#reports.drain(this.#handle);
   }
 
+  rouse(): void {
+    this.#commands.rouse();
+  }
+
+  prepare(source: string, rules: ScriptRules): void {
+    this.isPrepared = true;
+    Atomics.store(this.#stop, 0, 0);
+    this.#commands.send({ kind: "prepare", source, rules }, source.length);
+  }
+
   run(turn: Turn, parked: Parked | undefined): void {
+    this.isPrepared = false;
     Atomics.store(this.#stop, 0, 0);
     if (parked) this.#commands.send({ kind: "wake", parked, turn }, Infinity);
     else this.#commands.send(turn, charsOf(turn));

@@ -44,6 +44,7 @@ report({ kind: "booted", imageHash: sandbox.imageHash, engine: sandbox.module },
 for (;;) {
   const command = commands.next(data.spinMs);
   if (command.kind === "start" || command.kind === "resume") run(command);
+  if (command.kind === "prepare") sandbox.prepare(command.source, command.rules);
   if (command.kind === "wake") {
     sandbox.wake(command.parked);
     run(command.turn);

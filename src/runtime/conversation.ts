@@ -101,8 +101,9 @@ class Handle implements Conversation {
   }
 
   async call(name: string, input?: unknown, options?: CallOptions): Promise<CallResult> {
-    const { services, session } = this.#context;
+    const { services, session, dialect } = this.#context;
     services.checkOpen();
+    if (name === dialect.name) services.pool.rouse();
     if (options !== undefined) checkCallOptions(options);
     let result: CallResult;
     session.calls++;

@@ -63,6 +63,7 @@ export function launch(
 ): { cell: LiveCell; started: Promise<boolean>; result: Promise<CallResult> } {
   const { services, session, dialect } = context;
   const { source, windowMs, maxTokens, remarks = [] } = submission;
+  if (!services.cluster) services.pool.prepare(source, dialect.script);
   const cellId = newCellId();
   const cell = services.cluster?.open(context, cellId) ?? new Run(context, cellId, source);
   cell.remarks.push(...remarks);

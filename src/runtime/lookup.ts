@@ -4,9 +4,12 @@ import type { CatalogQuestion } from "../cells/cell.ts";
 import { whyNoTool } from "../dialects/hints.ts";
 import { type Mention, mentionsIn } from "../dialects/mentions.ts";
 import { listOf } from "../dialects/text.ts";
-import { type Fault, MAY_ASK } from "../sandbox/protocol.ts";
+import { type Fault, type Foreseen, MAY_ASK } from "../sandbox/protocol.ts";
 import type { Policy } from "./policy.ts";
 import type { Lack } from "./toolbox.ts";
+
+const FORESEEN_CHARS = 16_384;
+const MEMBER = /(?<=tools\.)\w+/g;
 
 /** What the script can ask of the catalog that may not be there. */
 export function lackOf(catalog: Catalog, source: string): Lack {
@@ -49,6 +52,17 @@ export class Lookup {
     this.#mentions ??= mentionsIn(this.source).byName;
     const here = this.#mentions.get(name)?.filter(({ fromLine, toLine }) => fromLine <= line && line <= toLine) ?? [];
     return here[0] && here.every(({ isUse }) => isUse) ? `!${this.#reason(name, here[0].path)}` : undefined;
+  }
+
+  /** A longer script takes longer to search than the questions take to ask. */
+  foresee(): Foreseen {
+    const foreseen: Foreseen = [];
+    if (this.source.length > FORESEEN_CHARS || !this.source.includes("tools.")) return foreseen;
+    for (const name of new Set(this.source.match(MEMBER))) {
+      const answer = this.answer({ topic: "tool", name });
+      if (answer !== undefined) foreseen.push([name, answer]);
+    }
+    return foreseen;
   }
 
   /** A name that was computed, or taken out of `tools` before its call, fails with the engine's own words. */

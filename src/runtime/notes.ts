@@ -23,8 +23,8 @@ export class Notes {
   }
 
   take(): string | undefined {
+    if (this.size === 0) return undefined;
     const { notes, omission } = this.drain();
-    if (notes.length === 0) return undefined;
     return omission + notes.map(({ cellId, text }) => `Note from cell ${cellId}: ${text}`).join("\n");
   }
 

@@ -18,9 +18,9 @@ export class Policy {
       (action !== "allow" && identifier !== name && matches(tool, identifier)) ||
       (action !== "allow" && spellings.includes(tool)) ||
       (alias !== undefined && (matches(tool, alias) || (action !== "allow" && matches(tool, identifierOf(alias)))));
-    const rules = this.lists.flatMap((list) => list.find(applies) ?? []);
-    const fallback = { tool: name, action: source.defaultAction ?? "allow" };
-    return rules.find(({ action }) => action === "deny") ?? rules.at(-1) ?? fallback;
+    let decided: PolicyRule | undefined;
+    for (const list of this.lists) if (decided?.action !== "deny") decided = list.find(applies) ?? decided;
+    return decided ?? { tool: name, action: source.defaultAction ?? "allow" };
   }
 
   /** Whether a call of it can wait for a person, with some arguments. */

@@ -32,8 +32,8 @@ export const SIGNAL: Rule = { expected: "an AbortSignal", accepts: (value) => is
 
 export function check(value: unknown, where: string, rules: Record<string, Rule>): void {
   checkFields(value, where, rules);
-  for (const [key, field] of Object.entries(value as object)) {
-    if (field === undefined || Object.hasOwn(rules, key)) continue;
+  for (const key of Object.keys(value as object)) {
+    if (Object.hasOwn(rules, key) || (value as Record<string, unknown>)[key] === undefined) continue;
     const message = `${where} has the unknown key ${shown(key)}. Its keys are ${Object.keys(rules).join(", ")}.`;
     throw new ToolcellError("invalid_option", message);
   }
@@ -46,7 +46,8 @@ export function checkFields(
   code: ErrorCode = "invalid_option",
 ): void {
   if (!isObject(value)) throw new ToolcellError(code, `${where} must be an object, not ${shown(value)}.`);
-  for (const [key, rule] of Object.entries(rules)) {
+  for (const key in rules) {
+    const rule = rules[key] as Rule;
     if (value[key] === undefined ? !rule.required : rule.accepts(value[key])) continue;
     const got = rule.isSecret ? "" : `, not ${shown(value[key])}`;
     throw new ToolcellError(code, `${where}.${key} must be ${rule.expected}${got}.`);

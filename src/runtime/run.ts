@@ -10,7 +10,7 @@ import { type CellFacts, statusOf } from "../dialects/result.ts";
 import { offerResume, type ResumeFacts } from "../dialects/resume.ts";
 import { messageOf } from "../errors.ts";
 import { LIMITS } from "../limits.ts";
-import type { Outcome, Request } from "../sandbox/protocol.ts";
+import type { Foreseen, Outcome, Request } from "../sandbox/protocol.ts";
 import type { CellRecord } from "../storage/storage.ts";
 import type { Usage } from "../usage.ts";
 import { Call } from "./call.ts";
@@ -239,6 +239,10 @@ export class Run implements World, CellFacts, Work, LiveCell {
 
   answer(question: CatalogQuestion): string | undefined {
     return this.#lookup?.answer(question);
+  }
+
+  foresee(): Foreseen {
+    return this.#lookup?.foresee() ?? [];
   }
 
   note(text: string): void {

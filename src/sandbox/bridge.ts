@@ -4,7 +4,7 @@ import { createRequire } from "node:module";
 import { LIMITS } from "../limits.ts";
 import { checkMedia } from "./media.ts";
 import { NATIVES, type NativeState, runNative } from "./natives/index.ts";
-import type { Clock, Effect, Fault, Helper, Host, Outcome, Question, Script, ScriptRules } from "./protocol.ts";
+import type { Clock, Effect, Fault, Foreseen, Helper, Host, Outcome, Question, Script, ScriptRules } from "./protocol.ts";
 import { placeIn, scriptFrames } from "./wrap.ts";
 
 /** The way from a sandbox to the cell that it runs. */
@@ -55,9 +55,22 @@ export function guestCode(name: string): string {
 
 export function initialState(script: Script, clock: Clock | undefined): ScriptState {
   const { rules, audio, seed, startedAt, locale, timeZone } = script;
-  const counts = { draws: 0, clockReadings: 0, reportedReadings: 0, outputChars: 0, outputCalls: 0 };
   const pastClock = clock && { ticks: clock.ticks.toReversed(), readings: clock.readings };
-  return { rules, audio, seed, startedAt, locale, timeZone, clockMs: startedAt, pastClock, ...counts };
+  return {
+    rules,
+    audio,
+    seed,
+    startedAt,
+    locale,
+    timeZone,
+    clockMs: startedAt,
+    pastClock,
+    draws: 0,
+    clockReadings: 0,
+    reportedReadings: 0,
+    outputChars: 0,
+    outputCalls: 0,
+  };
 }
 
 /** Serves one turn of one script. */
@@ -68,6 +81,7 @@ export class Bridge implements Host {
     private readonly link: Link,
     readonly state: ScriptState,
     private playsBack: boolean,
+    private readonly foreseen?: Foreseen,
   ) {}
 
   /** The clock is recorded only when it has moved, so a loop that watches it adds one entry a millisecond. */
@@ -141,6 +155,11 @@ export class Bridge implements Host {
   }
 
   tool(name: string, stack?: string): string | undefined {
+    const text = this.foreseen?.find((entry) => entry[0] === name)?.[1];
+    if (text !== undefined) {
+      this.emit({ kind: "answer", text }, 0);
+      return text;
+    }
     const line = stack === undefined ? undefined : scriptFrames(stack, this.state.rules).line;
     return this.ask({ topic: "tool", name, line }, name.length);
   }
@@ -193,9 +212,12 @@ export class Bridge implements Host {
   }
 
   end(kind: "completed" | "threw", unhandled: number): never {
-    const { faults } = this;
-    const { stored } = this.state;
-    throw new Ending(kind === "completed" ? { kind, unhandled, faults, ...(stored && { stored }) } : { kind, faults });
+    throw new Ending(kind === "completed" ? this.completed(unhandled) : { kind, faults: this.faults });
+  }
+
+  completed(unhandled: number): Outcome {
+    const outcome = { kind: "completed", unhandled, faults: this.faults } as const;
+    return this.state.stored ? { ...outcome, stored: true } : outcome;
   }
 
   private emit(effect: Effect, chars: number): void {

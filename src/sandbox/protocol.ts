@@ -61,7 +61,12 @@ export interface Playback {
 }
 
 /** One run of a VM, until the script waits or ends. */
-export type Turn = { kind: "start"; script: Script; playback?: Playback } | { kind: "resume"; inputs: Input[] };
+export type Turn =
+  | { kind: "start"; script: Script; playback?: Playback | undefined; foreseen?: Foreseen | undefined }
+  | { kind: "resume"; inputs: Input[] };
+
+/** The answers about the tools that a script names. In its first turn, each saves a question and the wait for it. */
+export type Foreseen = [name: string, answer: string][];
 
 export type Output =
   { kind: "text" | "console"; text: string } | { kind: "image" | "audio"; data: string; mimeType: string };
@@ -177,7 +182,8 @@ export interface Guest {
   start(main: () => Promise<unknown>, length: number, background: number, storeNeverDeletes: number): unknown;
   deliver(id: number, kind: Input["kind"], text: string | undefined): void;
   rejection(promise: object, reason: unknown, handled: number): void;
-  complete(value: unknown): void;
+  /** Prints the result, and returns how many rejections are unhandled. */
+  complete(value: unknown): number;
   fail(thrown: unknown): void;
 }
 

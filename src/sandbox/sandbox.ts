@@ -6,7 +6,7 @@ import { messageOf } from "../errors.ts";
 import { LIMITS } from "../limits.ts";
 import { Bridge, Ending, guestCode, HOST_FUNCTIONS, initialState, type Link, type ScriptState } from "./bridge.ts";
 import { ImageMemory, type MemoryDiff } from "./image.ts";
-import type { Guest, Input, Outcome, Playback, Script, Turn, TurnEnd } from "./protocol.ts";
+import type { Guest, Input, Outcome, Script, ScriptRules, Turn, TurnEnd } from "./protocol.ts";
 import {
   compileQuickJs,
   GuestThrow,
@@ -31,6 +31,14 @@ export interface Parked extends Resident {
   memory: MemoryDiff;
 }
 
+/** `thrown` is the script's function, or its syntax error. */
+interface Compiled {
+  source: string;
+  rules: ScriptRules;
+  thrown: Handle;
+  functionLength: number;
+}
+
 const SPARE_HEAP_BYTES = 192 * 1024;
 // An instance whose memory has grown past this is replaced, which is the only way to give the memory back.
 const REUSE_BYTES = 16 << 20;
@@ -45,6 +53,7 @@ export class Sandbox {
   private memory: ImageMemory;
   private bridge: Bridge | undefined;
   private resident: Resident | undefined;
+  private prepared: Compiled | undefined;
 
   private readonly hooks: Hooks = {
     call: (index, args) => {
@@ -96,10 +105,20 @@ export class Sandbox {
     return this.vm.bytes();
   }
 
+  /** Compiles a script ahead of its start, in a sandbox that is empty. Any other script may come in its place. */
+  prepare(source: string, rules: ScriptRules): void {
+    if (this.prepared) this.reset();
+    const failure = this.guard(() => {
+      this.prepared = this.compile(source, rules);
+      return undefined;
+    });
+    if (failure) this.reset();
+  }
+
   /** Runs a turn. Once it has ended the script, the sandbox needs a `reset`. */
   run(turn: Turn): TurnEnd {
     let outcome: Outcome | undefined;
-    if (turn.kind === "start") outcome = this.start(turn.script, turn.playback);
+    if (turn.kind === "start") outcome = this.start(turn);
     else outcome = this.guard(() => this.resume(turn.inputs));
     this.bridge?.reportReadings();
     return outcome ? { kind: "ended", outcome } : { kind: "waiting", heapBytes: this.memory.heapBytes() };
@@ -111,6 +130,7 @@ export class Sandbox {
   }
 
   wake({ state, promise, memory }: Parked): void {
+    if (this.prepared) this.reset();
     this.memory.apply(memory);
     this.resident = { state, promise };
   }
@@ -118,6 +138,7 @@ export class Sandbox {
   reset(): void {
     this.resident = undefined;
     this.bridge = undefined;
+    this.prepared = undefined;
     if (this.oversized) {
       this.vm = new QuickJs(this.module, this.hooks, this.vm.scratch);
       this.memory = new ImageMemory(this.vm, this.image);
@@ -126,77 +147,95 @@ export class Sandbox {
     }
   }
 
-  private start(script: Script, playback: Playback | undefined): Outcome | undefined {
-    const bridge = new Bridge(this.link, initialState(script, playback?.clock), playback !== undefined);
+  private start(turn: Turn & { kind: "start" }): Outcome | undefined {
+    const { script, playback, foreseen } = turn;
+    const prepared = this.takePrepared(script);
+    const bridge = new Bridge(this.link, initialState(script, playback?.clock), playback !== undefined, foreseen);
     this.bridge = bridge;
     let { source } = script;
     const outcome = this.guard(() => {
-      const refusal = this.launch(source, bridge.state);
+      const refusal = this.launch(prepared ?? this.compile(source, script.rules), bridge.state);
       if (refusal) {
         const repaired = repair(source);
         if (typeof repaired !== "string") {
           throw syntaxError(repaired.line === refusal.line && !repaired.isAdvice ? refusal : repaired, script);
         }
         source = repaired;
-        const problem = this.launch(source, bridge.state);
+        const problem = this.launch(this.compile(source, script.rules), bridge.state);
         if (problem) throw syntaxError(problem, script);
       }
-      this.settle();
-      if (playback) this.deliver(playback.inputs);
+      return this.settle() ?? (playback && this.deliver(playback.inputs));
     });
     // A script that is only a function has done nothing so far, so it is safe to find that out afterwards.
     const called = outcome?.kind === "completed" && bridge.state.outputCalls === 0 && callLoneFunction(source);
     if (!called) return outcome;
     this.reset();
-    return this.start({ ...script, source: called }, playback);
+    return this.start({ ...turn, script: { ...script, source: called } });
   }
 
-  /** Compiles a script and runs it up to its first `await`. Returns the problem if it does not compile. */
-  private launch(source: string, state: ScriptState): SyntaxProblem | undefined {
+  private takePrepared({ source, rules }: Script): Compiled | undefined {
+    const { prepared } = this;
+    this.prepared = undefined;
+    if (!prepared) return undefined;
+    const isSame = prepared.rules.filename === rules.filename && prepared.rules.strict === rules.strict;
+    if (isSame && prepared.source === source) return prepared;
+    this.reset();
+    return undefined;
+  }
+
+  private compile(source: string, rules: ScriptRules): Compiled {
+    const { code, functionLength } = wrap(source, rules);
+    return { source, rules, thrown: this.vm.evaluate(code, rules.filename) as Handle, functionLength };
+  }
+
+  /** Runs a script up to its first `await`. Returns the problem if it did not compile. */
+  private launch({ thrown, functionLength }: Compiled, state: ScriptState): SyntaxProblem | undefined {
     const { vm } = this;
     const { rules } = state;
-    const { code, functionLength } = wrap(source, rules);
-    const thrown = vm.evaluate(code, rules.filename) as Handle;
     if (!vm.isFunction(thrown)) {
       const { frames, line = 1 } = scriptFrames(String(vm.read(vm.get(thrown, "stack"))), rules);
       const column = Number(/\d+$/.exec(frames)?.[0] ?? 1);
       return { message: String(vm.read(vm.get(thrown, "message"))), line, column };
     }
-    const flags = [Number(rules.background), Number(rules.storeNeverDeletes)];
-    const promise = vm.call(this.guest.start, [thrown], functionLength, ...flags);
+    const { background, storeNeverDeletes } = rules;
+    const promise = vm.call(this.guest.start, [thrown], functionLength, Number(background), Number(storeNeverDeletes));
     if (!vm.adopt(promise)) return { message: "unmatched '}'", line: 0, column: 0 };
     this.resident = { state, promise };
     return undefined;
   }
 
-  private resume(inputs: readonly Input[]): void {
+  private resume(inputs: readonly Input[]): Outcome | undefined {
     this.bridge = new Bridge(this.link, this.waiting().state, false);
-    this.deliver(inputs);
+    return this.deliver(inputs);
   }
 
-  private deliver(inputs: readonly Input[]): void {
+  private deliver(inputs: readonly Input[]): Outcome | undefined {
     for (const { id, kind, text } of inputs) {
       this.vm.free(this.vm.call(this.guest.deliver, [], id, kind, text));
-      this.settle();
+      const outcome = this.settle();
+      if (outcome) return outcome;
     }
+    return undefined;
   }
 
-  /** Runs the queued jobs, and ends the script if its promise has settled. */
-  private settle(): void {
-    this.vm.runJobs();
-    const settlement = this.vm.settlement(this.waiting().promise);
-    if (settlement) this.vm.call(settlement.fulfilled ? this.guest.complete : this.guest.fail, [settlement.value]);
+  /** Runs the queued jobs. Returns the outcome if the script's promise has settled. */
+  private settle(): Outcome | undefined {
+    const { vm, guest } = this;
+    vm.runJobs();
+    const settlement = vm.settlement(this.waiting().promise);
+    if (!settlement) return undefined;
+    if (!settlement.fulfilled) throw new GuestThrow(settlement.value);
+    return this.bridge?.completed(Number(vm.read(vm.call(guest.complete, [settlement.value]))));
   }
 
   /** Runs guest code. Returns the outcome if that ends the script, in whatever way. */
-  private guard(work: () => unknown): Outcome | undefined {
+  private guard(work: () => Outcome | undefined): Outcome | undefined {
     try {
-      work();
-      return undefined;
+      return work();
     } catch (thrown) {
       if (thrown instanceof Ending) return thrown.outcome;
       if (thrown instanceof OutOfMemory) return { kind: "aborted", reason: OUT_OF_MEMORY };
-      if (thrown instanceof GuestThrow) return this.guard(() => this.vm.call(this.guest.fail, [thrown.value]));
+      if (thrown instanceof GuestThrow) return this.guard(() => void this.vm.call(this.guest.fail, [thrown.value]));
       return { kind: "aborted", reason: `InternalError: the sandbox crashed (${messageOf(thrown)}).` };
     }
   }

@@ -60,12 +60,17 @@ export function fail(thrown: unknown): never {
   return host.end("threw", 0);
 }
 
-export function succeed(): never {
+/** Returns how many there are. */
+export function reportUnhandled(): number {
   let count = 0;
   mapEach(unhandled, (reason) => {
     if (count++ < MAX_UNHANDLED) report("", reason);
   });
-  return host.end("completed", count);
+  return count;
+}
+
+export function succeed(): never {
+  return host.end("completed", reportUnhandled());
 }
 
 export function rejection(promise: object, reason: unknown, handled: number): void {

@@ -1,7 +1,7 @@
 // Runs once, at boot. What it leaves is the image that every script starts from.
 import type { Guest } from "../protocol.ts";
 import { console } from "./console.ts";
-import { fail, rejection, succeed } from "./faults.ts";
+import { fail, rejection, reportUnhandled, succeed } from "./faults.ts";
 import { define, defineLazy, host, parse, scope, sourceOf } from "./intrinsics.ts";
 import { models } from "./models.ts";
 import { audio, image, notify, text } from "./output.ts";
@@ -38,7 +38,7 @@ const guest: Guest = {
   },
   complete(value) {
     if (value !== undefined) text(value);
-    succeed();
+    return reportUnhandled();
   },
   deliver,
   rejection,

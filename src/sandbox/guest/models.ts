@@ -1,16 +1,17 @@
 import type { ModelCall } from "../protocol.ts";
-import { host } from "./intrinsics.ts";
+import { $Error, host } from "./intrinsics.ts";
 import { abridgeMedia } from "./media-blocks.ts";
-import { request } from "./pending.ts";
+import { request, type Send } from "./pending.ts";
 import { encodeArguments, helper } from "./tools.ts";
 
 function call(name: ModelCall, given: unknown, context: unknown, options: unknown): Promise<unknown> {
-  return request((id) => {
+  const send: Send = (id) => {
     // The rest of a model is left behind, so that a resume finds the call again after its prices have changed.
     const named = given as { provider?: unknown; id?: unknown } | null | undefined;
     const model = named?.provider === undefined ? given : { provider: named.provider, id: named.id };
     host.call(id, name, encodeArguments(name, { model, context, options }));
-  });
+  };
+  return request(send, new $Error(), undefined, []);
 }
 
 export function models(): object {

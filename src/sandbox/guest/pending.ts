@@ -16,25 +16,39 @@ import {
 import { withMcpAccessors } from "./mcp-result.ts";
 import { runSaved } from "./saved.ts";
 
-interface Request {
-  resolve(value: unknown): void;
-  reject(reason: unknown): void;
-  /** Made when the request is, so that its stack has the line of the call. */
-  error: Error;
-}
+/** An array, which QuickJS makes in a fraction of the time of an object. */
+type Request = [resolve: (value: unknown) => void, reject: (reason: unknown) => void, error: Error];
+
+/** Passes the id to the host. If it throws, the request rejects. */
+export type Send = (id: number, error: Error, value: unknown, rest: unknown[]) => void;
 
 const requests: Record<number, Request | undefined> = create(null);
 const timers: Record<number, (() => void) | undefined> = create(null);
 let lastId = 0;
 
-/** `send` passes the id to the host. If it throws, the promise rejects. */
-export function request(send: (id: number, error: Error) => void): Promise<unknown> {
-  const error = new $Error();
-  return new $Promise((resolve, reject) => {
-    const id = ++lastId;
-    send(id, error);
-    requests[id] = { resolve, reject, error };
-  });
+let resolveLast: Request[0];
+let rejectLast: Request[1];
+
+function keepResolvers(resolve: Request[0], reject: Request[1]): void {
+  resolveLast = resolve;
+  rejectLast = reject;
+}
+
+/**
+ * `error` has the line of the call in its stack. Each frame under it and each closure would add a microsecond to every
+ * call, so the caller makes it, and `send` gets what it needs as arguments.
+ */
+export function request(send: Send, error: Error, value: unknown, rest: unknown[]): Promise<unknown> {
+  const promise = new $Promise(keepResolvers);
+  const made: Request = [resolveLast, rejectLast, error];
+  const id = ++lastId;
+  try {
+    send(id, error, value, rest);
+    requests[id] = made;
+  } catch (thrown) {
+    made[1](thrown);
+  }
+  return promise;
 }
 
 export function setTimeout(callback: unknown, delayMs?: unknown): number {
@@ -63,7 +77,7 @@ export function deliver(id: number, kind: Input["kind"], text: string | undefine
     }
     return;
   }
-  const { resolve, reject, error } = requests[id] as Request;
+  const { 0: resolve, 1: reject, 2: error } = requests[id] as Request;
   delete requests[id];
   try {
     const value = text === undefined ? undefined : parse(text);

@@ -16,7 +16,7 @@ import {
   parse,
   slice,
 } from "./intrinsics.ts";
-import { request } from "./pending.ts";
+import { request, type Send } from "./pending.ts";
 import { callingScript } from "./saved.ts";
 
 type ToolFunction = (args?: unknown, ...rest: unknown[]) => Promise<unknown>;
@@ -32,14 +32,14 @@ export function encodeArguments(callee: string, args: unknown): string {
 
 function toolFunction(name: string, mayAsk: boolean): ToolFunction {
   const callee = `tools.${name}`;
-  return (args = {}, ...rest) =>
-    request((id, error) => {
-      const saved = callingScript;
-      if (hasExtras(args, rest)) refuseExtras(callee, rest);
-      const json = encodeArguments(callee, args);
-      if (mayAsk) host.call(id, name, json, stackOf(error), saved);
-      else host.call(id, name, json);
-    });
+  const send: Send = (id, error, args, rest) => {
+    const saved = callingScript;
+    if (rest.length > 0 && hasExtras(args, rest)) refuseExtras(callee, rest);
+    const json = encodeArguments(callee, args);
+    if (mayAsk) host.call(id, name, json, stackOf(error), saved);
+    else host.call(id, name, json);
+  };
+  return (args = {}, ...rest) => request(send, new $Error(), args, rest);
 }
 
 function refuseExtras(callee: string, rest: unknown[]): void {
@@ -66,6 +66,7 @@ function find(known: Record<string | symbol, unknown>, name: string | symbol): u
 export const tools: object = new $Proxy(create(null), {
   __proto__: null,
   get(known, name) {
+    if (known[name]) return known[name];
     // JSON leaves functions out, so the object would print as `{}`.
     if (name === "toJSON" && encodingFor()) return names;
     const tool = find(known, name);
@@ -96,11 +97,12 @@ export function allTools(): unknown[] {
 }
 
 export function helper(name: Helper): (...args: unknown[]) => Promise<unknown> {
-  return (...args) =>
-    request((id) => {
-      // In JSON a function would arrive as null.
-      if (typeof args[0] === "function")
-        throw new $TypeError(`${name}() needs a string, not a function. Put the name in quotes.`);
-      host.helper(id, name, encodeArguments(name, args));
-    });
+  const send: Send = (id, _error, first, args) => {
+    // In JSON a function would arrive as null.
+    if (typeof first === "function") {
+      throw new $TypeError(`${name}() needs a string, not a function. Put the name in quotes.`);
+    }
+    host.helper(id, name, encodeArguments(name, args));
+  };
+  return (...args) => request(send, new $Error(), args[0], args);
 }

@@ -1,6 +1,6 @@
 import { LRUCache } from "lru-cache";
 import { LIMITS } from "../../limits.ts";
-import type { CellHead, CellRecord, CellStorage, DirectCall, Owner, SaveResult } from "../storage.ts";
+import { type CellHead, type CellRecord, type CellStorage, type DirectCall, isSameOwner, type Owner, type SaveResult } from "../storage.ts";
 import type { MemoryConversations } from "./conversations.ts";
 
 interface Chain {
@@ -14,7 +14,7 @@ export class MemoryCells implements CellStorage {
   // Chains whose cells are all collected. A flood of scripts that only read must not push out one that may be resumed.
   readonly #plain = this.#bounded();
   readonly #resumable = this.#bounded();
-  readonly #outputs = new LRUCache<string, { text: string; at: number }>({
+  readonly #outputs = new LRUCache<string, { owner: Owner; text: string; at: number }>({
     max: LIMITS.keptOutputs,
     maxSize: LIMITS.keptOutputChars,
     sizeCalculation: ({ text }) => text.length + 1,
@@ -73,7 +73,8 @@ export class MemoryCells implements CellStorage {
   }
 
   async output(owner: Owner, id: string): Promise<string | undefined> {
-    return this.#outputs.get(keyOf(owner, id))?.text;
+    const output = this.#outputs.get(id);
+    return output && isSameOwner(output.owner, owner) ? output.text : undefined;
   }
 
   async adopt(): Promise<string[]> {
@@ -104,7 +105,7 @@ export class MemoryCells implements CellStorage {
   }
 
   #commit(cell: CellRecord, { touchedAt }: Chain): void {
-    this.#outputs.set(keyOf(cell.owner, cell.id), { text: cell.output, at: touchedAt });
+    this.#outputs.set(cell.id, { owner: cell.owner, text: cell.output, at: touchedAt });
     if (!cell.writes?.size || this.#committed.has(cell)) return;
     this.#committed.add(cell);
     this.conversations.merge(cell.owner, cell.writes);
