@@ -1,9 +1,10 @@
-// The resident memory of cells that each wait on a tool, and the time to wake them all.
+// The resident memory and the CPU of cells that each wait on a tool, and the time to wake them all.
 import { setTimeout as sleep } from "node:timers/promises";
 import { createRuntime } from "toolcell";
 import { printTable, timeMs } from "./lib/measure.ts";
 
 const CELLS = 100_000;
+const IDLE_MS = 15_000;
 
 const waiting: (() => void)[] = [];
 let allWaiting = (): void => {};
@@ -42,6 +43,10 @@ const startMs = await timeMs(
     }),
 );
 const after = await residentBytes();
+await sleep(IDLE_MS);
+const cpuBefore = process.cpuUsage();
+await sleep(IDLE_MS);
+const { user, system } = process.cpuUsage(cpuBefore);
 
 const wakeMs = await timeMs(async () => {
   for (const release of waiting) release();
@@ -53,6 +58,18 @@ const wakeMs = await timeMs(async () => {
 await runtime.close();
 
 printTable([
-  ["Waiting cells", "Resident KB a cell", "ms a cell to start and park", "ms a cell to wake and end"],
-  [CELLS, ((after - before) / CELLS / 1000).toFixed(1), (startMs / CELLS).toFixed(2), (wakeMs / CELLS).toFixed(2)],
+  [
+    "Waiting cells",
+    "Resident KB a cell",
+    "% of a core while they wait",
+    "ms a cell to start and park",
+    "ms a cell to wake and end",
+  ],
+  [
+    CELLS,
+    ((after - before) / CELLS / 1000).toFixed(1),
+    ((user + system) / IDLE_MS / 10).toFixed(2),
+    (startMs / CELLS).toFixed(2),
+    (wakeMs / CELLS).toFixed(2),
+  ],
 ]);

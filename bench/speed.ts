@@ -58,10 +58,12 @@ const names = Object.keys(ENGINES) as (keyof typeof ENGINES)[];
 const engines = await Promise.all(names.map((name) => ENGINES[name]()));
 let seed = 0;
 
-const rows: (string | number)[][] = [["Median ms", ...names, "Against the faster peer"]];
-function addRow(name: string, times: number[][]): void {
+const heading = (name: string): string[] => [name, ...names, "Against the faster peer"];
+
+function rowOf(name: string, times: number[][]): string[] {
   const [ours = 0, ...peers] = times.map(median);
-  rows.push([name, ...[ours, ...peers].map((ms) => ms.toPrecision(3)), `${(Math.min(...peers) / ours).toFixed(1)}x`]);
+  const shown = [ours, ...peers].map((ms) => String(Number(ms.toPrecision(3))));
+  return [name, ...shown, `${(Math.min(...peers) / ours).toFixed(1)}x`];
 }
 
 async function run(engine: Engine, { name, source, adds }: Work): Promise<void> {
@@ -93,13 +95,20 @@ async function scriptsASecond(engine: Engine): Promise<number> {
   return (1000 * scripts) / ms;
 }
 
-for (const work of WORKS) addRow(work.name, await inTurns(work.rounds, (engine) => timeMs(() => run(engine, work))));
+async function compare(title: string, works: readonly Work[]): Promise<void> {
+  const rows = [heading(title)];
+  for (const work of works) {
+    rows.push(rowOf(work.name, await inTurns(work.rounds, (engine) => timeMs(() => run(engine, work)))));
+  }
+  printTable(rows);
+}
+
+await compare("Median ms, in a new process", WORKS);
 const [ours = 0, ...peers] = (await inTurns(CROWD.rounds, scriptsASecond)).map(median);
-const crowdRow = [
-  `${AT_ONCE} at once`,
-  ...[ours, ...peers].map(Math.round),
-  `${(ours / Math.max(...peers)).toFixed(1)}x`,
-];
+const lead = `${(ours / Math.max(...peers)).toFixed(0)}x`;
+printTable([heading("Scripts a second"), [`${AT_ONCE} at once`, ...[ours, ...peers].map(Math.round), lead]]);
+// Each engine has now been busy for the same time, and V8 has optimised what it could of each.
+await compare("Median ms, after that", WORKS);
 await Promise.all(engines.map((engine) => engine.close()));
 
 const coldStart = fileURLToPath(new URL("cold-start.js", import.meta.url));
@@ -109,6 +118,4 @@ for (let round = 0; round < COLD_STARTS; round++) {
     coldTimes[index]?.push(Number(execFileSync(process.execPath, [coldStart, name], { encoding: "utf8" })));
   }
 }
-addRow("Cold start: import, create, first result", coldTimes);
-printTable(rows);
-printTable([["Scripts a second", ...names, "Against the faster peer"], crowdRow]);
+printTable([heading("Median ms"), rowOf("Cold start: import, create, first result", coldTimes)]);

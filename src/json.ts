@@ -5,6 +5,7 @@ import { readable } from "./sandbox/readable.ts";
  * hold, and a RangeError as soon as it is clear that the text would be longer than `maxChars`.
  */
 export function toJson(value: unknown, maxChars: number): string | undefined {
+  if (typeof value === "number" || typeof value === "boolean") return JSON.stringify(value);
   const tooLong = (): RangeError => new RangeError(`it is longer than the limit of ${maxChars} characters as JSON`);
   let left = maxChars;
   // A value converts to the same object each time, so that a cycle through it is seen as one.

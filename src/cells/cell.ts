@@ -9,7 +9,18 @@
 import { LIMITS } from "../limits.ts";
 import type { Pool } from "../pool/pool.ts";
 import { Seat, type Tenant } from "../pool/seat.ts";
-import type { Clock, Effect, Foreseen, Input, Outcome, Output, Question, Request, Turn, TurnEnd } from "../sandbox/protocol.ts";
+import type {
+  Clock,
+  Effect,
+  Foreseen,
+  Input,
+  Outcome,
+  Output,
+  Question,
+  Request,
+  Turn,
+  TurnEnd,
+} from "../sandbox/protocol.ts";
 import { answerFromStart } from "./answers.ts";
 import { type Act, advance, type Entry, type Journal, type Step } from "./journal.ts";
 import { Outbox } from "./outbox.ts";

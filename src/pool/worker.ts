@@ -6,6 +6,9 @@ import { Sandbox } from "../sandbox/sandbox.ts";
 import { Receiver, Sender } from "./channel.ts";
 import type { Command, Report, WorkerData } from "./messages.ts";
 
+const BATCH = 256;
+
+let effects = 0;
 const data = workerData as WorkerData;
 const commands = new Receiver<Command>(data.commands, data.port);
 const reports = new Sender<Report>(data.reports, data.port);
@@ -21,8 +24,8 @@ function report(message: Report, chars = 0): void {
 
 const link: Link = {
   emit(effect, chars) {
-    // The host acts on the other effects only when the turn or a window ends, and reads them then.
-    if (effect.kind === "yield" || effect.kind === "note") report(effect, chars);
+    // The host acts on the other effects only when the turn or a window ends, and reads them in batches until then.
+    if (effect.kind === "yield" || effect.kind === "note" || ++effects % BATCH === 0) report(effect, chars);
     else reports.send(effect, chars, wakeHost);
   },
   ask(question, chars) {

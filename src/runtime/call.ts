@@ -155,12 +155,12 @@ export class Call implements CallFacts {
     if (!asks && tool.source.needsApproval) asks = await this.#needsApproval(checked.value);
     if (this.isOpen && asks) await this.#ask(askingRule ?? tool.name);
     if (this.isOpen && this.isWrite) {
-      await this.caller.intend(this).catch((error) => {
-        this.fail(
-          "not_recorded",
-          `${tool.name} was not sent, because it could not be recorded first. ${messageOf(error)}`,
-        );
-      });
+      try {
+        await this.caller.intend(this);
+      } catch (error) {
+        const why = `${tool.name} was not sent, because it could not be recorded first. ${messageOf(error)}`;
+        return this.fail("not_recorded", why);
+      }
     }
     if (!this.isOpen) return;
     this.status = "running";

@@ -1,5 +1,5 @@
 import { messageOf, ToolcellError } from "../errors.ts";
-import type { CellRecord } from "../storage/storage.ts";
+import type { CellRecord, SaveResult } from "../storage/storage.ts";
 import type { Services } from "./context.ts";
 
 export const FENCED = "Another process has stopped this cell or taken it over.";
@@ -36,20 +36,23 @@ export class Recorder {
   }
 
   /** Before a write. A commit that took long may be from before a pause, and so no proof that the cell is still ours. */
-  async saveIntent(): Promise<void> {
-    for (let startedAt = -Infinity; Date.now() - startedAt >= (this.lease.ms ?? Infinity) / 2; ) {
-      startedAt = Date.now();
-      await this.save(true);
-    }
+  saveIntent(): Promise<void> {
+    const { ms } = this.lease;
+    if (ms === undefined) return this.save(true);
+    const startedAt = Date.now();
+    return this.save(true).then(() => (Date.now() - startedAt < ms / 2 ? undefined : this.saveIntent()));
   }
 
   async save(sync: boolean): Promise<void> {
     const { storage, unsaved } = this.services;
     this.#entries = this.record.journal.entries.length;
-    const result = await storage.cells.save(this.record, sync).catch((error) => {
+    let result: SaveResult;
+    try {
+      result = await storage.cells.save(this.record, sync);
+    } catch (error) {
       if (this.isStored) unsaved.add(this);
       throw error;
-    });
+    }
     unsaved.delete(this);
     if (result === "fenced") this.lease.lost();
     if (this.record.isStopping) this.stopping();

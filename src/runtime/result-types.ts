@@ -50,7 +50,7 @@ export class ResultTypes {
   }
 
   #of(user: string | undefined, tool: CatalogTool): Known {
-    const key = JSON.stringify([user, tool.name]);
+    const key = `${user === undefined ? "" : JSON.stringify(user)} ${tool.name}`;
     const revision = revisionOf(tool);
     let known = this.#known.get(key);
     if (known?.revision !== revision) {

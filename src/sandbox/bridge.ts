@@ -4,7 +4,18 @@ import { createRequire } from "node:module";
 import { LIMITS } from "../limits.ts";
 import { checkMedia } from "./media.ts";
 import { NATIVES, type NativeState, runNative } from "./natives/index.ts";
-import type { Clock, Effect, Fault, Foreseen, Helper, Host, Outcome, Question, Script, ScriptRules } from "./protocol.ts";
+import type {
+  Clock,
+  Effect,
+  Fault,
+  Foreseen,
+  Helper,
+  Host,
+  Outcome,
+  Question,
+  Script,
+  ScriptRules,
+} from "./protocol.ts";
 import { placeIn, scriptFrames } from "./wrap.ts";
 
 /** The way from a sandbox to the cell that it runs. */

@@ -1,6 +1,7 @@
 import fc from "fast-check";
-import { expect, test } from "vitest";
-import { evaluate, localSandbox, script } from "../../test/fixtures/sandbox.ts";
+import { describe, expect, test } from "vitest";
+import { evaluate, localSandbox, RULES, script } from "../../test/fixtures/sandbox.ts";
+import { MAY_ASK } from "./protocol.ts";
 
 const texts = (effects) => effects.filter(({ kind }) => kind === "text").map(({ text }) => text);
 
@@ -70,6 +71,59 @@ test("scripts that are parked and woken on any sandbox, in any order, keep their
     }),
     { seed: 7, numRuns: 6 },
   );
+});
+
+describe("a script that was compiled ahead", () => {
+  const PREPARED = "var TOPSECRET; return (function () { return typeof this })()";
+
+  test.each([
+    ["itself", PREPARED, RULES, "object"],
+    ["another script", "return 'other'", RULES, "other"],
+    ["the same text under other rules", PREPARED, { ...RULES, strict: true }, "undefined"],
+  ])("gives way to %s", (_, source, rules, output) => {
+    const { sandbox, effects } = localSandbox();
+    sandbox.prepare("return 'never'", RULES);
+    sandbox.prepare(PREPARED, RULES);
+    sandbox.run({ kind: "start", script: script(source, { rules }) });
+    expect(texts(effects)).toEqual([output]);
+    expect(sandbox.bytes().includes("TOPSECRET")).toBe(source === PREPARED);
+  });
+
+  test("gives way to one that is woken", () => {
+    const { sandbox, effects } = localSandbox();
+    sandbox.run({ kind: "start", script: script("const mine = 'kept'; return mine + await tools.next()") });
+    const parked = sandbox.park();
+    sandbox.reset();
+    sandbox.prepare(PREPARED, RULES);
+    sandbox.wake(parked);
+    sandbox.run({ kind: "resume", inputs: [{ id: 1, kind: "value", text: "1" }] });
+    expect(texts(effects)).toEqual(["kept1"]);
+    expect(sandbox.bytes().includes("TOPSECRET")).toBe(false);
+  });
+
+  test("is repaired or refused as any other", () => {
+    const { sandbox } = localSandbox();
+    const outcomes = ["const n: number = 3; return n", "return )"].map((source) => {
+      sandbox.prepare(source, RULES);
+      const { outcome } = sandbox.run({ kind: "start", script: script(source) });
+      sandbox.reset();
+      return outcome.kind;
+    });
+    expect(outcomes).toEqual(["completed", "threw"]);
+  });
+});
+
+test("an answer that came with the script is reported as a step, and only other names are asked for", () => {
+  const { sandbox, effects } = localSandbox();
+  const source = "tools.foreseen(); tools.foreseen(); tools.other()";
+  sandbox.run({ kind: "start", script: script(source), foreseen: [["foreseen", MAY_ASK]] });
+  const placed = { kind: "call", place: { line: 1 } };
+  expect(effects).toMatchObject([
+    { kind: "answer", text: MAY_ASK },
+    placed,
+    placed,
+    { tool: "other", place: undefined },
+  ]);
 });
 
 test("a script cannot close its wrapper", () => {

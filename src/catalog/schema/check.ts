@@ -29,7 +29,7 @@ class Checker {
   readonly #rules: Normalized;
   readonly #deadline: number;
   /** Each target meets each value once, or recursive unions would take exponential time. */
-  readonly #known = new Map<string, Map<unknown, Problem[]>>();
+  #known: Map<string, Map<unknown, Problem[]>> | undefined;
   /** Where the check is, should it be stopped there. */
   readonly #keys: (string | number)[] = [];
   #pattern: string | undefined;
@@ -81,6 +81,7 @@ class Checker {
   }
 
   #referred(reference: string, value: unknown): Problem[] {
+    this.#known ??= new Map();
     const known = this.#known.get(reference) ?? new Map<unknown, Problem[]>();
     this.#known.set(reference, known);
     const found = known.get(value) ?? this.check(this.#rules.targets.get(reference) ?? {}, value);

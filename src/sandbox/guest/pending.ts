@@ -2,7 +2,6 @@
 import type { Input, Rejection } from "../protocol.ts";
 import { EXIT } from "./faults.ts";
 import {
-  $Error,
   $Promise,
   $TypeError,
   create,

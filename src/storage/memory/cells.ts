@@ -1,6 +1,14 @@
 import { LRUCache } from "lru-cache";
 import { LIMITS } from "../../limits.ts";
-import { type CellHead, type CellRecord, type CellStorage, type DirectCall, isSameOwner, type Owner, type SaveResult } from "../storage.ts";
+import {
+  type CellHead,
+  type CellRecord,
+  type CellStorage,
+  type DirectCall,
+  isSameOwner,
+  type Owner,
+  type SaveResult,
+} from "../storage.ts";
 import type { MemoryConversations } from "./conversations.ts";
 
 interface Chain {
