@@ -42,6 +42,8 @@ export interface Source {
   /**
    * Publishes every group before it returns, as `connecting` if need be, and again whenever one changes. A group
    * replaces the earlier one with its namespace. A group that cannot connect is published as `failed`; nothing throws.
+   *
+   * @internal Only Toolcell's own functions make a source.
    */
   open(publish: (group: ToolGroup) => void, host?: SourceHost): OpenSource;
 }

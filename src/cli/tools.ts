@@ -19,7 +19,8 @@ const PIPED_COLUMNS = 200;
 /** A longer name pushes only its own row out of line. */
 const NAME_COLUMNS = 48;
 
-export async function tools(query: string, flags: { config?: string; types?: boolean }): Promise<number> {
+export async function tools(words: string[], flags: { config?: string; types?: boolean }): Promise<number> {
+  const query = words.join(" ").trim();
   if (query && flags.types) throw new UsageError("--types declares every tool, and takes no query.");
   if (query.length > LIMITS.queryChars) throw new UsageError(`A query takes at most ${LIMITS.queryChars} characters.`);
   const config = await loadConfig(flags.config);

@@ -25,14 +25,14 @@ export interface ModelResult {
 
 /** What `models(providers)` of `toolcell/models` gives. */
 export interface Models {
-  /** Scripts get these as they are. */
+  /** @internal Scripts get these as they are. */
   list(
     type: (typeof TYPES)[number],
     which: "configured" | "available",
   ): readonly { provider: string; id: string; api: string }[];
-  /** Checks `{ model, context, options }`, and makes no request. */
+  /** @internal Checks `{ model, context, options }`, and makes no request. */
   check(call: ModelCall, args: unknown): Validation;
-  /** Takes the value that `check` gave. Never rejects. */
+  /** @internal Takes the value that `check` gave. Never rejects. */
   run(checked: unknown, signal: AbortSignal): Promise<ModelResult>;
 }
 

@@ -147,7 +147,7 @@ describe("servers", () => {
     const { code, stdout, stderr } = await inProcess(RUN, "ALL_TOOLS; return (await tools.mcp__s__echo()).text");
     expect([code, bodyOf(stdout)]).toEqual([0, "{}"]);
     expect(stderr).toContain('"crash" failed: it exited with code 3');
-    expect(stderr).toContain("bad token [TOKEN]\n");
+    expect(stderr).toContain("bad token [SECRET]\n");
     expect(stderr).toContain('"absent" failed: command not found: toolcell-no-such-program');
     expect(stderr).toContain('"unset" failed: the variable TOOLCELL_UNSET is not set');
   });
