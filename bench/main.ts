@@ -6,6 +6,9 @@ import { fileURLToPath } from "node:url";
 const ALL = [
   "speed",
   "memory",
+  "soak",
+  "scale",
+  "refusals",
   "search",
   "declarations",
   "catalog",

@@ -12,6 +12,7 @@ export default defineConfig({
   outputOptions: {
     paths: {
       toolcell: "../../dist/index.js",
+      "toolcell/mcp": "../../dist/mcp.js",
       "toolcell/openapi": "../../dist/openapi.js",
       "toolcell/postgres": "../../dist/postgres.js",
       "toolcell/sqlite": "../../dist/sqlite.js",

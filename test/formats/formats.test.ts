@@ -27,7 +27,8 @@ test("a profile that this build writes opens whole", async () => {
   await open(profile, false);
   const kept = folderOf(FORMATS.length);
   if (!process.env.KEEP_FORMAT || existsSync(kept)) return;
-  for (const name of ["scripts", "tokens", "ids.json"]) cpSync(join(profile, name), join(kept, name), { recursive: true });
+  for (const name of ["scripts", "tokens", "ids.json"])
+    cpSync(join(profile, name), join(kept, name), { recursive: true });
   writeFileSync(join(kept, "toolcell.db.gz"), gzipSync(readFileSync(join(profile, "toolcell.db"))));
   writeFileSync(join(kept, "migration.sha256"), `${digestOf(FORMATS.length)}\n`);
 });

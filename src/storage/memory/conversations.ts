@@ -15,6 +15,7 @@ interface Branch {
   readonly members: ReadonlyMap<string | undefined, Member>;
 }
 
+const ENTRY_CHARS = 40;
 const NEW_MEMBER: Member = { membership: undefined, values: EMPTY_SNAPSHOT, activated: [] };
 const NEW_BRANCH: Branch = { version: 0, members: new Map() };
 
@@ -26,7 +27,7 @@ export class MemoryConversations implements ConversationStorage {
   readonly #checkpoints = new LRUCache<string, Branch>({
     max: LIMITS.keptCheckpoints,
     maxSize: LIMITS.keptCheckpointChars,
-    sizeCalculation: ({ members }) => [...members.values()].reduce((chars, { values }) => chars + values.chars, 1),
+    sizeCalculation: sizeOf,
   });
 
   async membership(owner: Owner): Promise<Membership | undefined> {
@@ -105,6 +106,13 @@ export class MemoryConversations implements ConversationStorage {
     const changed = new Map(members).set(owner.user, { ...this.#member(owner), ...change });
     this.#branches.set(owner.conversation, { version: version + 1, members: changed });
   }
+}
+
+/** Each version of a store has a map of its own, which for short values is most of it. */
+function sizeOf({ members }: Branch): number {
+  let chars = 1;
+  for (const { values } of members.values()) chars += values.chars + ENTRY_CHARS * values.values.size;
+  return chars;
 }
 
 function withNoneActivated({ version, members }: Branch): Branch {
