@@ -54,6 +54,7 @@ test.each([
 test.each([
   [{ timeout: 600_000 }, 600_000],
   [{ timeout: 60 }, undefined],
+  [{ timeout: [{}] }, undefined],
   [{ timeout: 600_000, idleTimeoutMs: 5 }, 5],
 ])("%j lets a call idle for %s ms", async (entry, ms) => {
   expect((await planOf({ command: "x", ...entry })).server.idleTimeoutMs).toBe(ms);

@@ -51,7 +51,9 @@ export function layoutOf(file: string, root: Field, format: Format, env: NodeJS.
     otherProjects: projects.flatMap((other) =>
       other !== project && Object.keys(other.get("mcpServers").value ?? {}).length > 0 ? other.key : [],
     ),
-    inputs: Array.isArray(inputs.value) ? inputs.items().filter((input) => input.isMap) : [],
+    inputs: Array.isArray(inputs.value)
+      ? inputs.items().filter((input) => input.isMap && typeof input.get("id").value === "string")
+      : [],
   };
 }
 

@@ -87,7 +87,8 @@ function readTimeouts(entry: Field): { startupTimeoutMs?: number; idleTimeoutMs?
       ? Math.min(Math.ceil(value * 1000), LONGEST_MS)
       : field.fail("must be a number of seconds above 0");
   };
-  const timeout = Math.min(Math.floor(Number(entry.get("timeout").isMap || entry.get("timeout").value)), LONGEST_MS);
+  const { value } = entry.get("timeout");
+  const timeout = typeof value === "object" ? 0 : Math.min(Math.floor(Number(value)), LONGEST_MS);
   return {
     startupTimeoutMs: seconds("startup_timeout_sec") ?? ms("startupTimeoutMs", "startup_timeout_ms"),
     idleTimeoutMs:
