@@ -1,9 +1,8 @@
 // A provider takes no history with an unanswered call. One that a crash has cut off gets an answer that says what is known
 // of it, and is never run again.
 import { recordedCalls } from "../cells/recorded-calls.ts";
+import { DIALECTS } from "../dialects/by-name.ts";
 import { summarizeCalls } from "../dialects/calls.ts";
-import { codemode } from "../dialects/codemode.ts";
-import { exec } from "../dialects/exec.ts";
 import { offerResume } from "../dialects/resume.ts";
 import { textBlock } from "../dialects/text.ts";
 import type { Services } from "../runtime/context.ts";
@@ -61,6 +60,6 @@ async function ofCell({ storage, durable }: Services, id: string): Promise<strin
   if (cell.status === "completed") {
     return [`This script has completed, but ${ENDED} before its result was saved. ${output}`, ...summary].join("\n");
   }
-  const offer = offerResume(id, calls, undefined, cell.dialect === "exec" ? exec : codemode);
+  const offer = offerResume(id, calls, undefined, DIALECTS[cell.dialect]);
   return [`${ended} It does not run any more. ${output}`, ...summary, ...offer].join("\n");
 }

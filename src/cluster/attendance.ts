@@ -1,10 +1,7 @@
-// One stay of a cell on this worker: from its claim until it ends, goes to sleep, is handed over or is taken away.
-import { codemode } from "../dialects/codemode.ts";
-import { exec } from "../dialects/exec.ts";
 import { messageOf } from "../errors.ts";
 import { LIMITS } from "../limits.ts";
 import { Call } from "../runtime/call.ts";
-import type { Context, Services } from "../runtime/context.ts";
+import { type Context, contextOf, type Services } from "../runtime/context.ts";
 import { Run } from "../runtime/run.ts";
 import type { Claim } from "../storage/placements.ts";
 import type { CellRecord } from "../storage/storage.ts";
@@ -142,25 +139,6 @@ export class Attendance {
     const outcome = { kind: "aborted", reason: `Error: the script ${why}` } as const;
     return (await endClaimed(this.station.storage, claim, outcome)) ? ENDED : AGAIN;
   }
-}
-
-async function contextOf(
-  services: Services,
-  { owner, project, origin, dialect, journal }: CellRecord,
-): Promise<Context> {
-  const { script, selection } = journal.start;
-  const toolbox = (await services.scopes.toolboxFor(owner.user, project)).narrowed(selection);
-  const session = services.sessions.of(owner);
-  return {
-    services,
-    session,
-    toolbox,
-    owner,
-    project,
-    origin,
-    audio: script.audio,
-    dialect: dialect === "exec" ? exec : codemode,
-  };
 }
 
 /** Nothing, unless the script waits for people and timers alone. Calls may queue behind those that wait for a person. */

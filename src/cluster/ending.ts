@@ -1,7 +1,6 @@
 // The end of a cell that is not its worker's doing. It needs no worker, and so works while there is none.
 import { recordedCalls } from "../cells/recorded-calls.ts";
-import { codemode } from "../dialects/codemode.ts";
-import { exec } from "../dialects/exec.ts";
+import { DIALECTS } from "../dialects/by-name.ts";
 import { describeEnd, statusOf } from "../dialects/result.ts";
 import { offerResume } from "../dialects/resume.ts";
 import { type Abortion, BY_A_PERSON } from "../runtime/endings.ts";
@@ -17,7 +16,7 @@ export function lastNews(
   { id, journal, dialect: name }: CellRecord,
   outcome: Outcome,
 ): Required<Pick<News, "calls" | "end">> {
-  const dialect = name === "exec" ? exec : codemode;
+  const dialect = DIALECTS[name];
   const recorded = recordedCalls(id, journal);
   const calls = recorded.map((call) => pastCall(call));
   const { script, resume } = journal.start;

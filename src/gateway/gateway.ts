@@ -1,7 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Tool } from "@modelcontextprotocol/server";
-import { codemode } from "../dialects/codemode.ts";
-import { exec } from "../dialects/exec.ts";
+import { DIALECTS } from "../dialects/by-name.ts";
 import { LIMITS } from "../limits.ts";
 import { openConversation } from "../runtime/conversation.ts";
 import { openRuntime } from "../runtime/runtime.ts";
@@ -58,7 +57,7 @@ export class Gateway {
     );
     const { cluster, storage } = opened.services;
     const signposts = cluster && storage.shared && new Signposts(storage.shared.records);
-    const dialect = options.dialect === "exec" ? exec : codemode;
+    const dialect = DIALECTS[options.dialect];
     gateway.#host = { ...opened, dialect, windowMs, howToAnswer, signposts };
     opened.services.scopes.watchers.add((user) => {
       if (user !== undefined && !gateway.#ownPatience.has(user)) {

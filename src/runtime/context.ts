@@ -1,6 +1,7 @@
+import { DIALECTS } from "../dialects/by-name.ts";
 import type { Dialect, Settings } from "../dialects/dialect.ts";
 import type { Pool } from "../pool/pool.ts";
-import type { Origin, Owner, Storage } from "../storage/storage.ts";
+import type { CellRecord, Origin, Owner, Storage } from "../storage/storage.ts";
 import type { TempFiles } from "../storage/temp-files.ts";
 import type { Approvals } from "./approvals/approvals.ts";
 import type { Cluster } from "./live-cell.ts";
@@ -53,6 +54,15 @@ export interface Context {
   readonly dialect: Dialect;
   readonly audio: boolean;
   readonly origin: Origin;
+}
+
+/** That in which a stored cell was started. */
+export async function contextOf(services: Services, record: CellRecord): Promise<Context> {
+  const { owner, project, origin, dialect, journal } = record;
+  const { script, selection } = journal.start;
+  const toolbox = (await services.scopes.toolboxFor(owner.user, project)).narrowed(selection);
+  const session = services.sessions.of(owner);
+  return { services, session, toolbox, owner, project, origin, audio: script.audio, dialect: DIALECTS[dialect] };
 }
 
 /** Whether the model can send scripts. Without that, a cell can still be that of a saved script. */

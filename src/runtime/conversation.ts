@@ -1,9 +1,9 @@
 import { randomUUID } from "node:crypto";
 import type { Catalog } from "../catalog/catalog.ts";
 import { type Selection, withCodemode } from "../catalog/selection.ts";
-import { codemode, isScriptsOnly } from "../dialects/codemode.ts";
+import { DIALECTS } from "../dialects/by-name.ts";
+import { isScriptsOnly } from "../dialects/codemode.ts";
 import { Refusal } from "../dialects/dialect.ts";
-import { exec } from "../dialects/exec.ts";
 import { isUnderWay } from "../dialects/result.ts";
 import { shown, textBlock } from "../dialects/text.ts";
 import { describeLoaded } from "../dialects/tool-search.ts";
@@ -67,7 +67,7 @@ export async function openContext(services: Services, options: Options): Promise
     project,
     audio,
     origin,
-    dialect: dialect === "exec" ? exec : codemode,
+    dialect: DIALECTS[dialect],
   };
 }
 

@@ -1,7 +1,5 @@
-// What a runtime does by itself, now and then. None of it keeps the process alive, and what fails is tried again.
-import { exec } from "../dialects/exec.ts";
 import { messageOf } from "../errors.ts";
-import type { Services } from "./context.ts";
+import { contextOf, type Services } from "./context.ts";
 import { Run } from "./run.ts";
 
 const TICK_MS = 1000;
@@ -86,20 +84,12 @@ export class Keeper {
     const { services } = this;
     const record = await services.storage.cells.load(id);
     if (record?.status === "open") {
-      const { owner, project, origin, journal, read, createdAt } = record;
-      const { source, audio } = journal.start.script;
-      const toolbox = (await services.scopes.toolboxFor(owner.user, project)).narrowed(journal.start.selection);
+      const context = await contextOf(services, record);
       if (this.#closed) return;
-      const session = services.sessions.of(owner);
-      const run = new Run(
-        { services, session, toolbox, owner, project, audio, origin, dialect: exec },
-        id,
-        source,
-        read,
-      );
+      const run = new Run(context, id, record.journal.start.script.source, record.read);
       void run.rebuild(record);
-      if (createdAt <= session.stoppedAt) {
-        session.remove(id);
+      if (record.createdAt <= context.session.stoppedAt) {
+        context.session.remove(id);
         await run.stop();
       }
     }

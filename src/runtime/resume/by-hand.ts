@@ -1,6 +1,4 @@
-// A resume that a person starts. No model waits for it, so it leaves the conversation's notes and options alone.
-import { codemode } from "../../dialects/codemode.ts";
-import { exec } from "../../dialects/exec.ts";
+import { DIALECTS } from "../../dialects/by-name.ts";
 import { isUnderWay } from "../../dialects/result.ts";
 import { ToolcellError } from "../../errors.ts";
 import type { CellRecord } from "../../storage/storage.ts";
@@ -15,7 +13,7 @@ import type { CallResult } from "../types.ts";
 export async function resumeByHand(services: Services, cell: CellRecord, code: string): Promise<string> {
   services.checkOpen();
   const { owner, project, journal } = cell;
-  const dialect = cell.dialect === "exec" ? exec : codemode;
+  const dialect = DIALECTS[cell.dialect];
   const submission = dialect.parse({ code }, services.settings);
   const context: Context = {
     ...{ owner, project, dialect, audio: journal.start.script.audio, origin: "dashboard" },

@@ -8,7 +8,7 @@ export const host = scope.$host as Host;
 delete scope.$host;
 
 export const { parse, stringify } = JSON;
-export const { create, defineProperty, getPrototypeOf, hasOwn, is, keys, setPrototypeOf } = Object;
+export const { create, defineProperty, getPrototypeOf, is, keys, setPrototypeOf } = Object;
 export const { apply } = Reflect;
 export const { isArray } = Array;
 export const {
