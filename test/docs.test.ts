@@ -7,7 +7,7 @@ import { describe, expect, test } from "vitest";
 import { LIMITS } from "../src/limits.ts";
 import { mcp } from "../src/sources/mcp/index.ts";
 import { BASELINE, launch } from "./fixtures/cli.ts";
-import { blocks, checkout, examples, PAGES, prose, rows, timeless } from "./fixtures/docs.ts";
+import { blocks, checkout, examples, PAGES, prose, read, rows, timeless } from "./fixtures/docs.ts";
 import { provider, resultsIn } from "./fixtures/provider.ts";
 import { shared, talk } from "./fixtures/runtime.ts";
 import { ROOT, reference } from "./fixtures/servers.ts";
@@ -59,6 +59,12 @@ test("the table of limits has each limit once, in the order and with the value o
     return [name.replaceAll("`", ""), Number(number.replaceAll(",", "")) * units[unit]];
   });
   expect(documented).toEqual(Object.entries(LIMITS));
+});
+
+test("each test that the page on security names is in its file", () => {
+  const named = [...prose("SECURITY.md").matchAll(/^\| .* \| (.*) \| `(.*)` \|$/gm)];
+  expect(named.length).toBeGreaterThan(20);
+  for (const [, title, file] of named) expect(read(file), file).toContain(title);
 });
 
 describe("links", () => {

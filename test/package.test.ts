@@ -149,6 +149,7 @@ test("the package holds its build and docs, and no sources", () => {
   const names = readdirSync(join(app, "node_modules/toolcell"));
   expect(names.filter((name) => name !== "README.md").sort()).toEqual([
     "LICENSE",
+    "SECURITY.md",
     "config.schema.json",
     "dist",
     "docs",

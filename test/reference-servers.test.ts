@@ -135,3 +135,18 @@ test("an approved write runs, and close ends every server while a call is open",
   await own.close();
   expect(running()).toEqual([]);
 });
+
+test("a call that reports progress outlasts several windows, and the next runs between turns, each once", async () => {
+  const { call, wait, events } = await talk(runtime, { dialect: "exec" });
+  const code = `text((await tools.mcp__everything__trigger_long_running_operation({ duration: 1, steps: 4 })).text);
+    text((await tools.mcp__everything__echo({ message: "second" })).text)`;
+  const { cellId } = await call("exec", { code, yield_time_ms: 0 });
+  expect(await wait(cellId, { yield_time_ms: 0 })).toMatchObject({ body: expect.stringContaining("to wait longer") });
+  await expect.poll(() => events.at(-1), PATIENCE).toMatchObject({ type: "cell_ended" });
+  expect(events.some(({ type }) => type === "call_progress")).toBe(true);
+  expect(await wait(cellId)).toMatchObject({
+    status: "completed",
+    body: expect.stringMatching(/completed.*second/s),
+    calls: [{ status: "done" }, { status: "done" }],
+  });
+});

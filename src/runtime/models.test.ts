@@ -86,6 +86,13 @@ test("the reference can be read from a script, and as a file where there is a re
   expect(blocks("docs/models.md", "ts")).toContain(MODELS_TYPES);
 });
 
+test("the example of their page runs", async () => {
+  const [code] = blocks("docs/models.md", "ts");
+  const { status, body, content } = await (await talk(runtime)).call("codemode", { code, inputs: { tickets: [{}] } });
+  expect([status, body]).toEqual(["completed", expect.stringContaining('["billing"]')]);
+  expect(content).toContainEqual(PICTURE);
+});
+
 test("a client of the gateway is told of them, and can use them", async () => {
   const { client } = await (await serve(onTestFinished, { runtime: { models: models(providers) } })).join("v2 modern");
   expect((await client.listTools()).tools[0].description).toContain('describeNamespace("models")');

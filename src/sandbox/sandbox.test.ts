@@ -9,6 +9,15 @@ test("every thread boots the same image", () => {
   expect(localSandbox().sandbox.imageHash).toBe(localSandbox().sandbox.imageHash);
 });
 
+test("a script finds no way out of its VM", () => {
+  const names = "process require module Buffer fetch XMLHttpRequest WebSocket WebAssembly std os $host".split(" ");
+  const source = `const outer = text.constructor;
+    const found = ${JSON.stringify(names)}.filter((name) => outer("return typeof " + name)() !== "undefined");
+    for (const name of ["node:fs", "fs", "std", "os", "/etc/passwd"]) await import(name).then(() => found.push(name), () => {});
+    return found`;
+  expect(evaluate(source)).toBe("[]");
+});
+
 test("globals and changed prototypes do not reach the next script", () => {
   evaluate("globalThis.leak = 1; Array.prototype.extra = 2; JSON.parse = null; delete globalThis.text");
   expect(evaluate("text([typeof leak, typeof [].extra, typeof JSON.parse])")).toBe(
