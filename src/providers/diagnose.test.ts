@@ -23,6 +23,7 @@ test.each([
   [400, { error: "This model's maximum prompt length is 8" }, "overflow", "too long"],
   [500, { message: "the request exceeds the available context size" }, "overflow", "too long"],
   [400, [{ error: { message: "The input token count (9) exceeds the maximum" } }], "overflow", "400): The input"],
+  [400, { message: "Invalid 'tools': array too long. Expected 128" }, "refused", "Defer some"],
   [413, "", "overflow", "too long"],
   [400, { message: "This model does not support image input" }, "refused", '"input: [text]"'],
   [500, { message: "Oops" }, "unavailable", "p failed (HTTP 500): Oops."],

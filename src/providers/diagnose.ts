@@ -14,6 +14,7 @@ const OVERFLOW =
   /context[_ ](length|window|size|limit)|(prompt|input) (is )?too long|maximum prompt length|request_too_large|input token count|reduce the length of the messages/i;
 const SPENT =
   /insufficient_quota|usage_limit|usage_not_included|billing_(error|hard_limit|not_active)|credit balance|spending limit|(insufficient|available) (credits|balance)/i;
+const TOO_MANY_TOOLS = /'tools': array too long/;
 const TLS = /CERT|SSL|TLS|UNABLE_TO_VERIFY/;
 /** An error inside a stream has no status of its own. */
 const STATUS_OF_WORDS: [RegExp, number][] = [
@@ -75,6 +76,9 @@ function verdict(status: number, text: string, { id, connection }: Target): [Fai
     ];
   }
   if (status < 400) return ["refused", "sent a redirect, which is not followed", "Set base_url to the final address."];
+  if (TOO_MANY_TOOLS.test(text)) {
+    return ["refused", "takes fewer tools in a request", 'Defer some, or set "codemode: { mode: only }".'];
+  }
   const isAboutImages = /image|vision|multimodal/i.test(text) && /support/i.test(text);
   if (!isAboutImages) return ["refused", "refused the request"];
   return ["refused", "refused the request", `If ${id} takes no images, list it under "models" with "input: [text]".`];
