@@ -9,7 +9,7 @@ import { createRuntime } from "toolcell";
 import { mcp } from "toolcell/mcp";
 import { sqlite } from "toolcell/sqlite";
 import { echoServer } from "./gateway/rig.ts";
-import { printTable } from "./lib/measure.ts";
+import { median, printTable } from "./lib/measure.ts";
 import { Random } from "./lib/random.ts";
 import { childPids, gauges } from "./soak/gauges.ts";
 import { KINDS, TOOLS } from "./soak/scripts.ts";
@@ -21,18 +21,19 @@ const CALLERS = 16;
 const KEEP_MS = 3000;
 /** For idle threads to retire, and for a clean-up to find all that is old. */
 const REST_MS = 12_000;
-/** The most that any gauge may reach in the second half, against the first. */
-const FLAT = 1.2;
+/** The most that a gauge's median may be in the second half, against its peak in the first. */
+const FLAT = 1.1;
 
 async function soak(storage: string): Promise<void> {
   const folder = mkdtempSync(join(tmpdir(), "toolcell-bench-"));
-  const [temporary, database] = [join(folder, "tmp"), join(folder, "state.db")];
+  const temporary = join(folder, "tmp");
+  const database = storage === "SQLite" ? join(folder, "state.db") : undefined;
   mkdirSync(temporary);
   process.env.TMPDIR = temporary;
   const runtime = await createRuntime({
     ...{ tools: TOOLS, sources: [mcp({ echo: echoServer() }, { home: folder })], keepMs: KEEP_MS },
     ...{ policy: [{ tool: "asks", action: "ask" }], approve: () => true },
-    ...(storage === "SQLite" && { storage: await sqlite(database), durable: true }),
+    ...(database && { storage: await sqlite(database), durable: true }),
   });
   const random = new Random("soak");
   const deck = KINDS.flatMap((kind) => Array.from({ length: kind.share }, () => kind));
@@ -60,9 +61,10 @@ async function soak(storage: string): Promise<void> {
   const names = Object.keys(closed);
   const rows = samples.map((sample, index) => [((index + 1) * SCRIPTS) / PHASES, ...Object.values(sample)]);
   printTable([[`Scripts, with ${storage}`, ...names], ...rows, ["Closed", ...Object.values(closed)]]);
-  const most = (name: string, from: number): number =>
-    Math.max(...samples.slice(from, from + PHASES / 2).map((sample) => sample[name] as number));
-  const rising = names.filter((name) => most(name, PHASES / 2) > FLAT * most(name, 0));
+  const rising = names.filter((name) => {
+    const values = samples.map((sample) => sample[name] as number);
+    return median(values.slice(PHASES / 2)) > FLAT * Math.max(...values.slice(0, PHASES / 2));
+  });
   if (rising.length > 0) throw new Error(`Not flat: ${rising.join(", ")}.`);
 }
 

@@ -1,5 +1,6 @@
 // What the process holds, as Linux reports it.
-import { readdirSync, readFileSync, statSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
+import Sqlite from "better-sqlite3";
 
 export function childPids(): number[] {
   return readdirSync("/proc/self/task").flatMap((task) =>
@@ -7,7 +8,7 @@ export function childPids(): number[] {
   );
 }
 
-export function gauges(temporary: string, database: string): Record<string, number> {
+export function gauges(temporary: string, database: string | undefined): Record<string, number> {
   globalThis.gc?.();
   const { rss, heapUsed } = process.memoryUsage();
   return {
@@ -17,6 +18,15 @@ export function gauges(temporary: string, database: string): Record<string, numb
     "File handles": readdirSync("/proc/self/fd").length,
     Children: childPids().length,
     "Temporary files": readdirSync(temporary, { recursive: true }).length,
-    "Database MB": Math.round((statSync(database, { throwIfNoEntry: false })?.size ?? 0) / 1e6),
+    ...(database && { "Stored cells": storedCells(database) }),
   };
+}
+
+function storedCells(database: string): number {
+  const connection = new Sqlite(database, { readonly: true });
+  try {
+    return connection.prepare("select count(*) from cells").pluck().get() as number;
+  } finally {
+    connection.close();
+  }
 }
