@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 
 interface Named {
   readonly name: string;
@@ -43,7 +43,7 @@ export function distinctNames(
     const stem = (spellings[index] as string).slice(0, maxLength - 7);
     let name: string;
     let attempt = 0;
-    do name = `${stem}_${createHash("sha256").update(`${key}${attempt++}`).digest("hex").slice(0, 6)}`;
+    do name = `${stem}_${hash("sha256", `${key}${attempt++}`, "hex").slice(0, 6)}`;
     while (taken.has(name));
     taken.add(name);
     spellings[index] = name;

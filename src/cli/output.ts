@@ -3,7 +3,7 @@ import { literal, printable } from "../printable.ts";
 export { literal, printable };
 
 /** Printable text on one line of at most `columns` characters. */
-export function oneLine(text: string, columns: number): string {
+export function oneRow(text: string, columns: number): string {
   const line = printable(text.slice(0, 4 * columns).replace(/\s+/g, " "));
   return line.length > columns ? `${line.slice(0, columns - 1)}…` : line;
 }

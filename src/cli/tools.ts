@@ -9,7 +9,7 @@ import { type Config, loadConfig } from "./config/load.ts";
 import { toolboxOf } from "./config/policy.ts";
 import { idleRules } from "./config/rules.ts";
 import { UsageError } from "./errors.ts";
-import { oneLine, print, warn } from "./output.ts";
+import { oneRow, print, warn } from "./output.ts";
 import { savedScripts, scriptFolders } from "./scripts.ts";
 import { failureOf, sourcesOf } from "./servers.ts";
 
@@ -34,8 +34,8 @@ export async function tools(words: string[], flags: { config?: string; types?: b
   else if (query === "") print(list(catalog.callable, mark));
   else {
     const hits = catalog.search(query, HITS);
-    if (hits.length === 0) warn(`No tool matches "${oneLine(query, 80)}". Leave the query out to list them all.`);
-    print(hits.map((tool) => `${signatureOf(tool)}\n  ${oneLine(mark(tool) + tool.description, 400)}\n`).join("\n"));
+    if (hits.length === 0) warn(`No tool matches "${oneRow(query, 80)}". Leave the query out to list them all.`);
+    print(hits.map((tool) => `${signatureOf(tool)}\n  ${oneRow(mark(tool) + tool.description, 400)}\n`).join("\n"));
   }
   return 0;
 }
@@ -62,7 +62,7 @@ function list(all: readonly CatalogTool[], mark: (tool: CatalogTool) => string):
   const rows = all.map((tool) => {
     const name = `${tool.identifier.padEnd(Math.min(longest, NAME_COLUMNS))}  `;
     const room = Math.max((process.stdout.columns || PIPED_COLUMNS) - name.length, 20);
-    return `${(name + oneLine(mark(tool) + tool.description.trim(), room)).trimEnd()}\n`;
+    return `${(name + oneRow(mark(tool) + tool.description.trim(), room)).trimEnd()}\n`;
   });
   return rows.join("");
 }

@@ -1,5 +1,5 @@
 // A cell that runs on a worker, in its conversation on a front end.
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { Deadline } from "../cells/deadline.ts";
 import type { Submission } from "../dialects/dialect.ts";
 import { messageOf } from "../errors.ts";
@@ -236,5 +236,5 @@ export class PlacedCell implements LiveCell, Work {
 /** Cells with no user are told apart by their conversation. */
 function flowOf({ user, conversation }: Owner): string {
   const name = JSON.stringify(user ?? [conversation]);
-  return createHash("sha256").update(name).digest("base64url").slice(0, 16);
+  return hash("sha256", name, "base64url").slice(0, 16);
 }

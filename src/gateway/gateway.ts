@@ -7,6 +7,7 @@ import { openRuntime } from "../runtime/runtime.ts";
 import type { Toolbox } from "../runtime/toolbox.ts";
 import type { CallInfo, DialectName, RuntimeOptions } from "../runtime/types.ts";
 import type { Owner } from "../storage/storage.ts";
+import { keyOfOwner } from "../storage/storage.ts";
 import { type Host, Line } from "./line.ts";
 import { listTools } from "./listing.ts";
 import { Signposts } from "./signposts.ts";
@@ -79,7 +80,7 @@ export class Gateway {
   }
 
   line(owner: Owner): Line | Promise<Line> {
-    const key = keyOf(owner);
+    const key = keyOfOwner(owner);
     const known = this.#lines.get(key) ?? this.#opening.get(key);
     if (known) return known;
     const opening = this.#open(owner).finally(() => this.#opening.delete(key));
@@ -89,7 +90,7 @@ export class Gateway {
 
   /** Whether a tool call of the conversation is under way. */
   isAttended(owner: Owner): boolean {
-    return Boolean(this.#lines.get(keyOf(owner))?.watchers.size);
+    return Boolean(this.#lines.get(keyOfOwner(owner))?.watchers.size);
   }
 
   /** A client gives up on a server that is slow to list its tools, so one slow server must not hold up the list. */
@@ -115,7 +116,7 @@ export class Gateway {
 
   /** For a conversation that nobody can come back to. Never rejects. */
   async end(owner: Owner): Promise<void> {
-    const key = keyOf(owner);
+    const key = keyOfOwner(owner);
     const line = this.#lines.get(key);
     this.#lines.delete(key);
     const { sessions, storage, cluster } = this.#host.services;
@@ -150,12 +151,12 @@ export class Gateway {
       other.detach();
       this.#lines.delete(key);
     }
-    this.#lines.set(keyOf(owner), line);
+    this.#lines.set(keyOfOwner(owner), line);
     return line;
   }
 
   #lineOf({ conversationId: conversation, user }: CallInfo): Line | undefined {
-    return this.#lines.get(keyOf({ conversation, user }));
+    return this.#lines.get(keyOfOwner({ conversation, user }));
   }
 
   readonly #compare = (): void => {
@@ -168,8 +169,4 @@ export class Gateway {
   #signature(toolbox: Toolbox): string {
     return JSON.stringify(listTools(this.#host, toolbox, [...this.#activated]));
   }
-}
-
-function keyOf({ conversation, user }: Owner): string {
-  return JSON.stringify([conversation, user]);
 }

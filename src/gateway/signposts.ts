@@ -1,6 +1,6 @@
 // A cell is in the database, so any front end can wait on it. The rest of what a line has between two requests is in one
 // front end's memory: a parked job, a form on a screen, a cancelled call. A signpost leads the request that is for it there.
-import { createHash, randomUUID } from "node:crypto";
+import { hash, randomUUID } from "node:crypto";
 import { isObject } from "../catalog/schema/json-schema.ts";
 import { canonical } from "../catalog/schema/values.ts";
 import { LIMITS } from "../limits.ts";
@@ -85,7 +85,7 @@ export function keyOfCell(id: string): string {
 
 /** The order of an object's keys makes no difference. */
 export function digestOf(value: unknown): string {
-  return createHash("sha256").update(canonical(value)).digest("base64url");
+  return hash("sha256", canonical(value), "base64url");
 }
 
 function holderOf({ conversation, user }: Owner): string {

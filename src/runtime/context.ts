@@ -31,6 +31,8 @@ export interface Services extends Pick<RuntimeOptions, "rank" | "elicit" | "mode
   readonly types: ResultTypes | undefined;
   /** The cells of this process that have not ended, by id. */
   readonly running: Map<string, Run>;
+  /** Those that people may follow from another process: all but a host's own. One that has ended stays for a moment. */
+  readonly shown: Set<Run>;
   /** Those whose last save failed, and must be made up for. */
   readonly unsaved: Set<Recorder>;
   readonly monitors: Set<Monitor>;

@@ -51,13 +51,12 @@ export class Keeper {
 
   /** Lets people see and terminate this process's cells from another. A host's own are stored only as they need it. */
   async #attend(): Promise<void> {
-    const { running, storage } = this.services;
-    let isAnyStored = false;
-    for (const { context, recorder } of running.values()) {
-      if (context.origin !== "library") recorder?.catchUp();
-      isAnyStored ||= recorder?.isStored === true;
+    const { running, shown, storage } = this.services;
+    for (const run of shown) {
+      if (running.get(run.id) === run) run.recorder?.catchUp();
+      else shown.delete(run);
     }
-    if (isAnyStored) for (const id of await storage.runs.stopping()) void running.get(id)?.terminate();
+    if (running.size > 0) for (const id of await storage.runs.stopping()) void running.get(id)?.terminate();
   }
 
   #sweep(): void {

@@ -57,6 +57,7 @@ export class Run implements World, CellFacts, Work, LiveCell {
     this.cell = new Cell(context.services.pool, context.dialect.cell, this, new Outbox(read));
     context.session.add(id, this);
     context.services.running.set(id, this);
+    if (context.origin !== "library") context.services.shown.add(this);
   }
 
   /** Whether the script runs on when nobody observes it. */

@@ -47,6 +47,7 @@ export async function openRuntime(
     sessions: new Sessions(),
     isPrivate: options.storage === undefined,
     running: new Map(),
+    shown: new Set(),
     unsaved: new Set(),
     monitors: new Set(),
     types: options.learnTypes === false ? undefined : new ResultTypes(storage.types),

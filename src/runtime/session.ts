@@ -2,6 +2,7 @@ import { LRUCache } from "lru-cache";
 import { messageOf } from "../errors.ts";
 import { LIMITS } from "../limits.ts";
 import type { Owner } from "../storage/storage.ts";
+import { keyOfOwner } from "../storage/storage.ts";
 import { Notes } from "./notes.ts";
 import type { ConversationEvent } from "./types.ts";
 
@@ -100,7 +101,7 @@ export class Sessions {
   }
 
   of({ conversation, user }: Owner): Session {
-    const key = JSON.stringify([conversation, user]);
+    const key = keyOfOwner({ conversation, user });
     let session = this.#known.get(key)?.deref();
     if (!session) {
       session = new Session({ conversation, user }, this.#busy, this.watchers);

@@ -1,7 +1,7 @@
 // One VM, used by one script after another. It boots once; from then on every script starts from a copy of the boot
 // image. The boot reads no clock and no random source, so the image is the same on every thread, and a script that was
 // parked on one can wake on any other.
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { messageOf } from "../errors.ts";
 import { LIMITS } from "../limits.ts";
 import { Bridge, Ending, guestCode, HOST_FUNCTIONS, initialState, type Link, type ScriptState } from "./bridge.ts";
@@ -91,7 +91,7 @@ export class Sandbox {
     };
     vm.finishBoot(SPARE_HEAP_BYTES);
     this.image = new Uint8Array(vm.bytes().subarray(vm.stackTop));
-    this.imageHash = createHash("sha1").update(this.image).digest("hex");
+    this.imageHash = hash("sha1", this.image, "hex");
     this.memory = new ImageMemory(vm, this.image);
   }
 

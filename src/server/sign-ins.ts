@@ -1,4 +1,4 @@
-import { createHash, randomBytes } from "node:crypto";
+import { hash, randomBytes } from "node:crypto";
 import { LIMITS } from "../limits.ts";
 import type { Records } from "../storage/records.ts";
 
@@ -73,5 +73,5 @@ function newSecret(): string {
 }
 
 function hashOf(secret: string): string {
-  return createHash("sha256").update(secret).digest("hex");
+  return hash("sha256", secret, "hex");
 }

@@ -1,4 +1,4 @@
-import { createHash, randomBytes, timingSafeEqual } from "node:crypto";
+import { hash, randomBytes, timingSafeEqual } from "node:crypto";
 import { join } from "node:path";
 import type { Filed, Records } from "../storage/records.ts";
 import { FolderRecords, memoryRecords } from "./local-records.ts";
@@ -109,5 +109,5 @@ function isWhole({ createdAt, sha256 }: Stored): boolean {
 }
 
 function hashOf(token: string): Buffer {
-  return createHash("sha256").update(token).digest();
+  return hash("sha256", token, "buffer");
 }

@@ -282,6 +282,10 @@ export interface ChatStorage {
 
 export const NO_OUTPUTS: OutputTail = { from: 0, outputs: [] };
 
+export function keyOfOwner({ conversation, user }: Owner): string {
+  return JSON.stringify([conversation, user]);
+}
+
 export function isSameOwner(a: Owner, b: Owner): boolean {
   return a.conversation === b.conversation && a.user === b.user;
 }

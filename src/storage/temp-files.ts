@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { mkdtemp, readdir, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { basename, dirname, join } from "node:path";
@@ -6,6 +6,7 @@ import type { OwnFiles } from "../catalog/tool.ts";
 import type { RecordStorage } from "./records.ts";
 import { SharedFiles } from "./shared-files.ts";
 import type { Owner } from "./storage.ts";
+import { keyOfOwner } from "./storage.ts";
 
 const PREFIX = "toolcell-output-";
 const NAMED = /toolcell-output-\d+-\w+[\\/]\d+\.[\da-f]{10}\.[a-z]+/g;
@@ -50,11 +51,7 @@ export class TempFiles {
    * its owner, by which a later process knows the files that the conversation's history names.
    */
   of({ conversation, user }: Owner): OwnFiles {
-    const mark = (): string =>
-      createHash("sha256")
-        .update(JSON.stringify([conversation, user]))
-        .digest("hex")
-        .slice(0, 10);
+    const mark = (): string => hash("sha256", keyOfOwner({ conversation, user }), "hex").slice(0, 10);
     const isMarked = (path: string): boolean =>
       dirname(path).startsWith(join(tmpdir(), PREFIX)) && basename(path).split(".")[1] === mark();
     const start: OwnFiles["start"] = async (data, extension) => {

@@ -1,5 +1,5 @@
 import { LIMITS } from "../../limits.ts";
-import { isObject, type JsonObject } from "./json-schema.ts";
+import { isObject, type JsonObject, valueAt } from "./json-schema.ts";
 
 // Addresses only name parts of the document. Nothing is ever fetched.
 const ROOT = "schema://document/";
@@ -86,11 +86,9 @@ function locate(reference: string, from: string): { base: string; fragment: stri
 }
 
 export function atPointer(start: unknown, pointer: string): unknown {
-  let part = start;
-  for (const escaped of pointer.split("/").slice(1)) {
-    const key = escaped.replaceAll("~1", "/").replaceAll("~0", "~");
-    if (typeof part !== "object" || part === null || !Object.hasOwn(part, key)) return undefined;
-    part = (part as JsonObject)[key];
-  }
-  return part;
+  const steps = pointer.split("/").slice(1);
+  return valueAt(
+    start,
+    steps.map((step) => step.replaceAll("~1", "/").replaceAll("~0", "~")),
+  );
 }

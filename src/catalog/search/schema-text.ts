@@ -1,5 +1,6 @@
 import { unescape as unescapeUri } from "node:querystring";
 import { LIMITS } from "../../limits.ts";
+import { atPointer } from "../schema/references.ts";
 
 const TEXT_KEYWORDS = ["title", "description", "const"];
 const SCHEMA_KEYWORDS = ["items", "prefixItems", "additionalProperties", "anyOf", "oneOf", "allOf", "then", "else"];
@@ -62,12 +63,5 @@ function isNode(value: unknown): value is Node {
 }
 
 function resolve(root: unknown, ref: string): unknown {
-  if (!ref.startsWith("#/")) return undefined;
-  let node = root;
-  for (const step of unescapeUri(ref).split("/").slice(1)) {
-    const key = step.replaceAll("~1", "/").replaceAll("~0", "~");
-    if (!isNode(node) || !Object.hasOwn(node, key)) return undefined;
-    node = node[key];
-  }
-  return node;
+  return ref.startsWith("#/") ? atPointer(root, unescapeUri(ref)) : undefined;
 }

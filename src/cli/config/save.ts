@@ -1,6 +1,7 @@
 // Writes changes to the config. A file is replaced only once the real reader has taken its new text.
+
 import { readFileSync, statSync } from "node:fs";
-import { isObject } from "../../catalog/schema/json-schema.ts";
+import { isObject, valueAt } from "../../catalog/schema/json-schema.ts";
 import { messageOf } from "../../errors.ts";
 import { LIMITS } from "../../limits.ts";
 import type { Change } from "../../server/site.ts";
@@ -44,10 +45,6 @@ export function layerOf(layers: readonly Layer[], path: readonly string[]): Laye
   const sets = ({ value }: Layer): boolean =>
     unit[0] === "providers" ? valueAt(value, unit) !== undefined : valueAt(inLongForm(value), unit) != null;
   return layers.find(sets) ?? (layers.at(-1) as Layer);
-}
-
-export function valueAt(value: unknown, path: readonly string[]): unknown {
-  return path.reduce((outer, key) => (isObject(outer) && Object.hasOwn(outer, key) ? outer[key] : undefined), value);
 }
 
 /** Throws a UsageError, which is a FieldError if a value is refused. */

@@ -1,5 +1,5 @@
 // A client's file may hold Toolcell's own entry. Starting that one would start it again, without end.
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { readFileSync, statSync } from "node:fs";
 import { delimiter, join, resolve } from "node:path";
 import { LIMITS } from "../../limits.ts";
@@ -50,7 +50,7 @@ export function isOwnUrl(url: string, port?: number): boolean {
  */
 export function lineageOf(file: string, env: NodeJS.ProcessEnv): string {
   const parents = env[PARENTS]?.split(",").filter(Boolean) ?? [];
-  const mark = createHash("sha256").update(realName(file)).digest("hex").slice(0, 12);
+  const mark = hash("sha256", realName(file), "hex").slice(0, 12);
   if (!parents.includes(mark) && parents.length < LIMITS.nestedGateways) return [...parents, mark].join();
   const cause = parents.includes(mark)
     ? `A server of ${file} started Toolcell with that same file`

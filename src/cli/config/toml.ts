@@ -1,4 +1,5 @@
 import { parse, TomlError } from "smol-toml";
+import { valueAt } from "../../catalog/schema/json-schema.ts";
 import { UsageError } from "../errors.ts";
 import type { Document, Path } from "./field.ts";
 
@@ -44,8 +45,4 @@ function statementStarts(text: string): number[] {
     else if (token === "\n" && depth === 0) starts.push(index + 1);
   }
   return starts;
-}
-
-function valueAt(value: unknown, path: Path): unknown {
-  return path.reduce((outer, step) => (outer as Record<string, unknown> | undefined)?.[step], value);
 }

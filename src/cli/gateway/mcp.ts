@@ -2,7 +2,7 @@ import { basename, resolve } from "node:path";
 import { serveOnStdio } from "../../gateway/stdio.ts";
 import type { Config } from "../config/load.ts";
 import { UsageError } from "../errors.ts";
-import { oneLine, warn } from "../output.ts";
+import { oneRow, warn } from "../output.ts";
 import { profileFile, profileFlag } from "../profile.ts";
 import { cancelOnSignals } from "../signals.ts";
 import { type GatewayFlags, openGateway } from "./open.ts";
@@ -14,7 +14,7 @@ export async function mcp([extra]: string[], flags: GatewayFlags): Promise<numbe
     // Cells belong to the connection, so no later process could collect them.
     const gateway = await openGateway(flags, { howToAnswer, mayBeDurable: false });
     if (process.stdin.isTTY) warn("This waits for an MCP client on stdin. Put the command in your client's config.");
-    await serveOnStdio(gateway, signal, (problem) => warn(oneLine(problem, 300))).finally(() => gateway.close());
+    await serveOnStdio(gateway, signal, (problem) => warn(oneRow(problem, 300))).finally(() => gateway.close());
     return signal.reason ?? 0;
   } finally {
     // Even a paused pipe keeps the process alive.

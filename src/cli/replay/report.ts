@@ -2,7 +2,7 @@
 import { isObject } from "../../catalog/schema/json-schema.ts";
 import type { Verdict } from "../../runtime/rerun.ts";
 import type { CellHead } from "../../storage/storage.ts";
-import { literal, localTime, oneLine, whose } from "../output.ts";
+import { literal, localTime, oneRow, whose } from "../output.ts";
 import type { Step } from "./steps.ts";
 
 const RESULT_CHARS = 300;
@@ -28,7 +28,7 @@ export interface Report extends Summary {
 export function describeList(cells: readonly Summary[]): string {
   const width = Math.max(...cells.map(({ cellId }) => cellId.length));
   const rows = cells.map(({ cellId, createdAt, status, code }) => {
-    const start = oneLine(code.replace(/^\s*\/\/ @(options|exec):.*/, "").trim(), FIRST_LINE_CHARS);
+    const start = oneRow(code.replace(/^\s*\/\/ @(options|exec):.*/, "").trim(), FIRST_LINE_CHARS);
     return `${cellId.padEnd(width)}  ${localTime(createdAt)}  ${status.padEnd(10)}  ${start}\n`;
   });
   return rows.join("");
@@ -63,7 +63,7 @@ function describeStep(step: Step): string {
     case "timer":
       return `timer${step.delayMs === undefined ? "" : ` of ${step.delayMs} ms`}, ${step.fired ? "fired" : "not fired"}`;
     case "store":
-      return `store ${json(step.key)}${step.value === undefined ? ", deleted" : ` ${oneLine(json(step.value), RESULT_CHARS)}`}`;
+      return `store ${json(step.key)}${step.value === undefined ? ", deleted" : ` ${oneRow(json(step.value), RESULT_CHARS)}`}`;
     case "text":
     case "note":
       return `${step.type === "text" ? "output" : "note"} ${step.text.trimEnd()}`;
@@ -77,7 +77,7 @@ function describeStep(step: Step): string {
 
 function describeAnswer({ result, error }: { result?: unknown; error?: string | undefined }, lead: string): string {
   const text = error ?? soleText(result) ?? JSON.stringify(result);
-  return text === undefined ? "" : lead + oneLine(text, RESULT_CHARS);
+  return text === undefined ? "" : lead + oneRow(text, RESULT_CHARS);
 }
 
 /** Most MCP results are one block of text, which the JSON around it would crowd out. */

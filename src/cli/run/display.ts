@@ -1,6 +1,6 @@
 import type { ToolGroup } from "../../catalog/source.ts";
 import type { CallResult, ConversationEvent, ToolCall } from "../../runtime/types.ts";
-import { oneLine, print, printable, warn } from "../output.ts";
+import { oneRow, print, printable, warn } from "../output.ts";
 import { failureOf } from "../servers.ts";
 import { type Style, styled } from "../style.ts";
 import { describeCall, outcomeOf, Tally } from "../tally.ts";
@@ -70,8 +70,8 @@ export class Display {
     if (!this.#tally.add(call)) return;
     const outcome = outcomeOf(call);
     const mark = call.status === "done" ? paint("green", "✓") : paint("red", "✗");
-    this.#line(`${mark} ${oneLine(describeCall(call), columns() - outcome.length - 4)} ${paint("dim", outcome)}`);
-    if (call.error) this.#line(paint("dim", `  ${oneLine(call.error, columns() - 3)}`));
+    this.#line(`${mark} ${oneRow(describeCall(call), columns() - outcome.length - 4)} ${paint("dim", outcome)}`);
+    if (call.error) this.#line(paint("dim", `  ${oneRow(call.error, columns() - 3)}`));
   }
 
   #redraw(): void {
@@ -82,7 +82,7 @@ export class Display {
     if (oldest) text = `… ${this.#open.size} running, ${ended} ended: ${describeCall(oldest)}`;
     else if (ended > 0) text = `… ${ended} ended`;
     else if (this.#connecting.size > 0) text = `… connecting to ${[...this.#connecting].join(", ")}`;
-    const line = oneLine(text, columns() - 1);
+    const line = oneRow(text, columns() - 1);
     if (line !== this.#statusLine) process.stderr.write(ERASE_LINE + unwrapped(paint("dim", line)));
     this.#statusLine = line;
   }

@@ -1,7 +1,9 @@
 // The config of a running server. Readings and saves take turns, and a config that cannot be read replaces nothing.
+
 import { statSync } from "node:fs";
 import { resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
+import { valueAt } from "../../catalog/schema/json-schema.ts";
 import { type Selection, select } from "../../catalog/selection.ts";
 import { messageOf } from "../../errors.ts";
 import type { ProviderOptions, Providers } from "../../providers/types.ts";
@@ -11,7 +13,7 @@ import type { Tokens } from "../../server/tokens.ts";
 import { FIRST_USER, type Role } from "../../server/users.ts";
 import { FieldError } from "../config/field.ts";
 import type { Config } from "../config/load.ts";
-import { type ConfigFiles, type Layer, layerOf, layersOf, load, saveConfig, valueAt } from "../config/save.ts";
+import { type ConfigFiles, type Layer, layerOf, layersOf, load, saveConfig } from "../config/save.ts";
 import type { ToolRules } from "../config/tools.ts";
 import { withHome } from "../config/variables.ts";
 import { UsageError } from "../errors.ts";

@@ -1,7 +1,8 @@
 import type { JsonObject } from "../../catalog/schema/json-schema.ts";
+import { fieldsOf } from "../../catalog/schema/json-schema.ts";
 import { shown } from "../../dialects/text.ts";
 import { type Classification, dataUrlOf, type Question } from "./job.ts";
-import { type Exchange, fieldsOf, itemsOf } from "./reply.ts";
+import { type Exchange, itemsOf } from "./reply.ts";
 
 export function systemOne({ model, state, questions }: Classification): Exchange {
   const asked = mapValues(questions, (question) =>

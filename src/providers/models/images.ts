@@ -1,6 +1,7 @@
 import type { JsonObject } from "../../catalog/schema/json-schema.ts";
+import { fieldsOf } from "../../catalog/schema/json-schema.ts";
 import { type Block, dataUrlOf, type Generation, type Image, imageOf } from "./job.ts";
-import { type Exchange, fieldsOf, itemsOf } from "./reply.ts";
+import { type Exchange, itemsOf } from "./reply.ts";
 
 /** OpenRouter refuses its later models on Chat Completions, with these words and at no cost. */
 const IMAGES_ONLY = /\/images endpoint/;

@@ -1,6 +1,7 @@
 // What the four APIs share. A reply is read as unknown JSON, since any server may stand behind an address.
+
 import type OpenAI from "openai";
-import { isObject, type JsonObject } from "../../catalog/schema/json-schema.ts";
+import { fieldsOf, isObject, type JsonObject } from "../../catalog/schema/json-schema.ts";
 import { type Usage, usageOf } from "../../usage.ts";
 import type { Model } from "../types.ts";
 
@@ -9,10 +10,6 @@ export interface Exchange {
   send(client: OpenAI, signal: AbortSignal): Promise<unknown>;
   /** The fields of the result. It throws what the model did wrong, as in "gave no image". */
   read(reply: JsonObject): object;
-}
-
-export function fieldsOf(value: unknown): JsonObject {
-  return isObject(value) ? value : {};
 }
 
 export function itemsOf(value: unknown): JsonObject[] {

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { isObject } from "../../catalog/schema/json-schema.ts";
 import { messageOf } from "../../errors.ts";
 import type { StandingAnswer, Verdict } from "../../storage/storage.ts";
@@ -34,9 +34,7 @@ export function standingOf(subject: Subject, { approved, reason, scope }: Verdic
   const { user, project } = subject;
   const tool = topicOf(subject, approved);
   const conversationId = scope === "conversation" ? subject.conversationId : undefined;
-  const id = createHash("sha256")
-    .update(JSON.stringify([tool, user, project, conversationId]))
-    .digest("hex");
+  const id = hash("sha256", JSON.stringify([tool, user, project, conversationId]), "hex");
   return { id: `s${id.slice(0, 16)}`, tool, user, project, conversationId, approved, reason };
 }
 

@@ -2,7 +2,7 @@
 //
 // A new write is held until the script can get no further on recorded results. Only then is it known which earlier writes
 // the script no longer makes, and a new write to the same tool may be one of those with changed arguments.
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import type { Resume } from "../../cells/journal.ts";
 import type { RecordedCall } from "../../cells/recorded-calls.ts";
 import type { Dialect } from "../../dialects/dialect.ts";
@@ -139,5 +139,5 @@ type Named = { name: string; identifier: string };
 
 /** Names one call by its arguments, so that allowing it allows no other. */
 function permitOf({ name, identifier }: Named, args: string): string {
-  return `${identifier}#${createHash("sha256").update(keyOf(name, args)).digest("hex").slice(0, 8)}`;
+  return `${identifier}#${hash("sha256", keyOf(name, args), "hex").slice(0, 8)}`;
 }

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { Redactor, SHORTEST_IN_DATA } from "../redactor.ts";
 
 /** Keeps the providers' keys out of commands and results. */
@@ -15,10 +15,7 @@ export class Secrets {
     // A local server takes any key, such as `ollama` or `EMPTY`, which files and other variables have by chance.
     this.#keys = all.filter((value) => value.length >= SHORTEST_IN_DATA);
     // The digest makes a mask a text that no file has by chance, so one that comes back is known for what it is.
-    const named = this.#keys.map((value) => [
-      `secret ${createHash("sha256").update(value).digest("hex").slice(0, 4)} hidden`,
-      value,
-    ]);
+    const named = this.#keys.map((value) => [`secret ${hash("sha256", value, "hex").slice(0, 4)} hidden`, value]);
     this.#redactor = new Redactor(Object.fromEntries(named));
     this.#masks = named.map(([name]) => `[${name}]`);
   }

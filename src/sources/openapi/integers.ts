@@ -1,6 +1,6 @@
 // An integer that JavaScript would round reaches a script as a string, so a script must be able to send that back.
-import { isObject, type JsonObject, typesOf } from "../../catalog/schema/json-schema.ts";
-import { type Description, objectOf } from "./description/description.ts";
+import { fieldsOf, isObject, type JsonObject, typesOf } from "../../catalog/schema/json-schema.ts";
+import type { Description } from "./description/description.ts";
 
 const DIGITS = /^-?[1-9]\d{15,}$/;
 
@@ -26,7 +26,7 @@ export function jsonOf(description: Description, schema: unknown, value: unknown
       return `[${part.map((item) => write(item, items))}]`;
     }
     if (isObject(part)) {
-      const of = (key: string) => layers.map((layer) => objectOf(layer.properties)[key] ?? layer.additionalProperties);
+      const of = (key: string) => layers.map((layer) => fieldsOf(layer.properties)[key] ?? layer.additionalProperties);
       return `{${Object.entries(part).map(([key, member]) => `${JSON.stringify(key)}:${write(member, of(key))}`)}}`;
     }
     const isNumber = layers.some(isLong) && !layers.some((layer) => typesOf(layer)?.includes("string"));

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { LRUCache } from "lru-cache";
 import { EMPTY_SNAPSHOT, type Snapshot, type Writes, withWrites } from "../../cells/store.ts";
 import { ToolcellError } from "../../errors.ts";
@@ -79,15 +79,15 @@ export class SqlConversations implements ConversationStorage {
     const version = await nextVersion(sql, conversation);
     for (const [key, value] of writes) {
       // A key can be too long for an index.
-      const hash = createHash("sha256").update(key).digest("base64");
+      const keyHash = hash("sha256", key, "base64");
       sql.send(
         "update stored_values set until = ? where conversation = ? and member = ? and key_hash = ? and until is null",
-        ...[version, conversation, member, hash],
+        ...[version, conversation, member, keyHash],
       );
       if (value === undefined) continue;
       sql.send(
         "insert into stored_values values (?, ?, ?, null, ?, ?, ?)",
-        ...[conversation, member, version, hash, key, value],
+        ...[conversation, member, version, keyHash, key, value],
       );
     }
   }

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { ToolcellError } from "../../errors.ts";
 import type { Channel } from "../placements.ts";
 import type { Owner } from "../storage.ts";
@@ -83,7 +83,7 @@ export function nameKey(database: Database, name: string): string {
 export function shortened(name: string): string {
   const key = encode(name);
   if (Buffer.byteLength(key) <= 256) return key;
-  return encode(`${name.slice(0, 32)}#${createHash("sha256").update(key).digest("base64")}`);
+  return encode(`${name.slice(0, 32)}#${hash("sha256", key, "base64")}`);
 }
 
 /** For `in (…)`. */

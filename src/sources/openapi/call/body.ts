@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { unescape as unescapeUri } from "node:querystring";
-import { isObject, type JsonObject } from "../../../catalog/schema/json-schema.ts";
+import { fieldsOf, isObject, type JsonObject } from "../../../catalog/schema/json-schema.ts";
 import { isHeaderValue } from "../../headers.ts";
-import { type Description, objectOf, textOf } from "../description/description.ts";
+import { type Description, textOf } from "../description/description.ts";
 import type { Media } from "../description/operations.ts";
 import { formatOf } from "../description/parameters.ts";
 import { isFile } from "../description/schemas.ts";
@@ -40,14 +40,14 @@ export function encodeBody(description: Description, media: Media, value: unknow
     return { type: file.type ?? type ?? OCTETS, bytes: file.bytes };
   }
   if (!isObject(value)) throw new Error("body must be an object, with the fields of the form");
-  const fields = Object.entries(value).map(([name, field]) => ({ name, field, rules: objectOf(encoding[name]) }));
+  const fields = Object.entries(value).map(([name, field]) => ({ name, field, rules: fieldsOf(encoding[name]) }));
   if (kind === "form") {
     const pairs = fields.flatMap(({ name, field, rules }) => formPairs(name, field, rules));
     return { type: media.type, bytes: Buffer.from(joinPairs(pairs)) };
   }
   const layers = description.layers(media.schema);
   const parts = fields.flatMap(({ name, field, rules }) => {
-    const own = layers.flatMap(({ properties }) => description.layers(objectOf(properties)[name]));
+    const own = layers.flatMap(({ properties }) => description.layers(fieldsOf(properties)[name]));
     return partsOf(name, field, rules, [...own, ...own.flatMap(({ items }) => description.layers(items))]);
   });
   return multipart(parts);
@@ -99,7 +99,7 @@ function partsOf(name: string, field: unknown, rules: JsonObject, schemas: reado
 function fileOf(place: string, value: unknown): Omit<Part, "name"> {
   if (typeof value === "string") return { bytes: Buffer.from(value) };
   if (Array.isArray(value)) return { bytes: Buffer.from(value) };
-  const { data, mimeType, filename } = objectOf(value);
+  const { data, mimeType, filename } = fieldsOf(value);
   // Node skips what is not base64, and would send a damaged file.
   if (typeof data !== "string" || !/^[\w+/\r\n-]*={0,2}\s*$/.test(data))
     throw new Error(`${place}.data must be base64`);

@@ -1,9 +1,10 @@
 import { unescape as unescapeUri } from "node:querystring";
 import type { JsonObject } from "../../../catalog/schema/json-schema.ts";
+import { fieldsOf } from "../../../catalog/schema/json-schema.ts";
 import { isHeaderName } from "../../headers.ts";
 import { percentEncode } from "../../percent-encode.ts";
 import type { HttpRequest } from "../../send.ts";
-import { type Description, objectOf, textOf } from "../description/description.ts";
+import { type Description, textOf } from "../description/description.ts";
 import type { Operation } from "../description/operations.ts";
 import type { Location } from "../description/parameters.ts";
 import { lowerCased } from "../http.ts";
@@ -76,7 +77,7 @@ export class Credentials {
   constructor(description: Description, operations: readonly Operation[], { auth = {}, headers }: OpenApi) {
     const declared = description.follow(description.follow(description.root.components)?.securitySchemes);
     const schemes = new Map(
-      Object.entries(objectOf(declared)).map(([name, given]) => [name, description.follow(given) ?? {}]),
+      Object.entries(fieldsOf(declared)).map(([name, given]) => [name, description.follow(given) ?? {}]),
     );
     this.#headers = lowerCased(headers);
     this.#isSpecific = schemes.size > 0 && operations.some(({ security }) => security?.length);

@@ -1,4 +1,4 @@
-import { clip, isObject, type JsonObject } from "../../../catalog/schema/json-schema.ts";
+import { clip, fieldsOf, isObject, type JsonObject } from "../../../catalog/schema/json-schema.ts";
 import { referenceOf } from "../../../catalog/schema/references.ts";
 import { LIMITS } from "../../../limits.ts";
 import { type Files, resolve } from "./files.ts";
@@ -17,10 +17,10 @@ export class Description {
 
   constructor(files: Files) {
     this.#files = files;
-    this.root = objectOf(files.named.get(files.url));
+    this.root = fieldsOf(files.named.get(files.url));
     this.version = versionOf(this.root);
-    this.title = textOf(objectOf(this.root.info).title);
-    this.introduction = textOf(objectOf(this.root.info).description) ?? "";
+    this.title = textOf(fieldsOf(this.root.info).title);
+    this.introduction = textOf(fieldsOf(this.root.info).description) ?? "";
     this.webUrl = /^https?:/.test(files.url) ? files.url : undefined;
     this.flaws = Array.from(files.unread, ([url, reason]) => {
       return `The file ${clip(url.slice(url.lastIndexOf("/") + 1), 100)} was not read: ${reason}.`;
@@ -58,10 +58,6 @@ export class Description {
     }
     return [...found];
   }
-}
-
-export function objectOf(value: unknown): JsonObject {
-  return isObject(value) ? value : {};
 }
 
 export function listOf(value: unknown): readonly unknown[] {

@@ -1,10 +1,10 @@
 import { setImmediate } from "node:timers/promises";
-import { clip, isObject, type JsonObject, typesOf } from "../../../catalog/schema/json-schema.ts";
+import { clip, fieldsOf, isObject, type JsonObject, typesOf } from "../../../catalog/schema/json-schema.ts";
 import { LIMITS } from "../../../limits.ts";
 import { isHeaderValue } from "../../headers.ts";
 import { kindOf, MEDIA_KINDS, type MediaKind } from "../media.ts";
 import { isWebUrl } from "../plan.ts";
-import { type Description, listOf, objectOf, textOf } from "./description.ts";
+import { type Description, listOf, textOf } from "./description.ts";
 import { type Parameter, readParameters } from "./parameters.ts";
 
 const METHODS = ["get", "head", "post", "put", "patch", "delete", "options", "trace"];
@@ -49,7 +49,7 @@ export async function listOperations(
   const operations: Operation[] = [];
   const flaws: string[] = [];
   let paths = 0;
-  for (const [path, given] of Object.entries(objectOf(description.follow(description.root.paths)))) {
+  for (const [path, given] of Object.entries(fieldsOf(description.follow(description.root.paths)))) {
     if (path.startsWith("x-")) continue;
     if (paths++ % PATHS_PER_TURN === 0) await setImmediate();
     const item = description.follow(given);
@@ -95,7 +95,7 @@ function readOperation(
     server: baseUrl ?? serverOf(description, [own.servers, item.servers, description.root.servers]),
     parameters,
     body,
-    answers: answersOf(description, objectOf(own.responses)),
+    answers: answersOf(description, fieldsOf(own.responses)),
     security: security?.filter(isObject).map((needs) => Object.keys(needs)),
   };
 }
@@ -103,10 +103,10 @@ function readOperation(
 /** The first usable server of the most specific list, with the defaults of its variables. */
 function serverOf({ webUrl }: Description, lists: readonly unknown[]): string | undefined {
   const servers = lists.map(listOf).find((list) => list.length > 0) ?? [{ url: "/" }];
-  for (const { url, variables } of servers.map(objectOf)) {
+  for (const { url, variables } of servers.map(fieldsOf)) {
     if (typeof url !== "string") continue;
     const filled = url.replace(/\{([^{}]*)\}/g, (whole, name) => {
-      const value = objectOf(objectOf(variables)[name]).default;
+      const value = fieldsOf(fieldsOf(variables)[name]).default;
       return typeof value === "string" || typeof value === "number" ? String(value) : whole;
     });
     const full = !filled.includes("{") && URL.canParse(filled, webUrl) && new URL(filled, webUrl).href;
@@ -137,10 +137,10 @@ function answersOf(description: Description, responses: JsonObject): Operation["
 }
 
 function bestMedia(description: Description, content: unknown): Media | undefined {
-  const all = Object.entries(objectOf(content)).flatMap(([type, given]): Media[] => {
+  const all = Object.entries(fieldsOf(content)).flatMap(([type, given]): Media[] => {
     if (!isHeaderValue(type)) return [];
-    const { schema, encoding } = objectOf(given);
-    const media = { type, kind: kindOf(type), schema, encoding: objectOf(encoding) };
+    const { schema, encoding } = fieldsOf(given);
+    const media = { type, kind: kindOf(type), schema, encoding: fieldsOf(encoding) };
     if (!/^(\*|application)\/\*/.test(type)) return [media];
     // Generators write `*/*` for whatever their framework converts, so the schema tells more.
     const layers = description.layers(schema);

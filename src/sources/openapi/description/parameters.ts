@@ -1,7 +1,8 @@
 import type { JsonObject } from "../../../catalog/schema/json-schema.ts";
+import { fieldsOf } from "../../../catalog/schema/json-schema.ts";
 import { isHeaderName } from "../../headers.ts";
 import { kindOf } from "../media.ts";
-import { type Description, objectOf, textOf } from "./description.ts";
+import { type Description, textOf } from "./description.ts";
 
 /** The styles that each location allows, with its default first. A name that clashes stays with the earlier location. */
 const STYLES = {
@@ -78,14 +79,14 @@ export function readParameters(
 }
 
 function parameterOf(name: string, location: Location, node: JsonObject): Parameter {
-  const [content] = Object.entries(objectOf(node.content));
+  const [content] = Object.entries(fieldsOf(node.content));
   return {
     ...formatOf(name, location, content ? {} : node),
     in: location,
     key: name,
     required: location === "path" || node.required === true,
     isJson: content !== undefined && kindOf(content[0]) === "json",
-    schema: content ? objectOf(content[1]).schema : node.schema,
+    schema: content ? fieldsOf(content[1]).schema : node.schema,
     description: textOf(node.description),
     deprecated: node.deprecated === true,
   };

@@ -1,10 +1,10 @@
 // Turns OpenAPI's schemas into JSON Schema 2020-12. A reference stays a reference, into the `$defs` of the tool's own
 // schema, and each part is converted once for all tools. So recursion and sharing cost nothing.
-import { isObject, type JsonObject, typesOf } from "../../../catalog/schema/json-schema.ts";
+import { fieldsOf, isObject, type JsonObject, typesOf } from "../../../catalog/schema/json-schema.ts";
 import { referenceOf } from "../../../catalog/schema/references.ts";
 import { LIMITS } from "../../../limits.ts";
 import { isLong, orDigits } from "../integers.ts";
-import { type Description, listOf, objectOf, textOf } from "./description.ts";
+import { type Description, listOf, textOf } from "./description.ts";
 
 /** `upload` is a request in which a binary string is a file. */
 export type Direction = "request" | "upload" | "response";
@@ -70,7 +70,7 @@ export class Schemas {
       const name = this.#names.get(original) as string;
       if (!defs.has(name)) defs.set(name, this.#part(original, needed, 0));
     }
-    return objectOf(converted);
+    return fieldsOf(converted);
   }
 
   #part(node: unknown, uses: Set<JsonObject>, depth: number): unknown {
@@ -116,7 +116,7 @@ export class Schemas {
       else if (MAPS.has(keyword)) {
         // Where other fields are refused, one that is left out would refuse a record that is read and sent back.
         const isShown = (name: string): boolean => !unwanted.has(name) || node.additionalProperties === false;
-        const entries = Object.entries(objectOf(value)).filter(([name]) => isShown(name));
+        const entries = Object.entries(fieldsOf(value)).filter(([name]) => isShown(name));
         schema[keyword] = Object.fromEntries(entries.map(([name, child]) => [name, part(child)]));
       } else schema[keyword] = value;
     }
@@ -169,7 +169,7 @@ export class Schemas {
     if (!node.properties && !node.required && !node.allOf) return names;
     const flag = this.direction === "response" ? "writeOnly" : "readOnly";
     for (const layer of this.#layers(node)) {
-      for (const [name, property] of Object.entries(objectOf(layer.properties))) {
+      for (const [name, property] of Object.entries(fieldsOf(layer.properties))) {
         if (this.#layers(property).some((own) => own[flag] === true)) names.add(name);
       }
     }
@@ -186,9 +186,9 @@ function nameIn(reference: unknown): string | undefined {
 
 /** The values of a discriminator are often written nowhere else. */
 function tagsOf({ discriminator, oneOf, anyOf }: JsonObject): string | undefined {
-  const { propertyName, mapping } = objectOf(discriminator);
-  const mapped = Object.entries(objectOf(mapping)).map(([tag, to]) => `${JSON.stringify(tag)} (${nameIn(to)})`);
-  const implied = listOf(oneOf ?? anyOf).flatMap((branch) => JSON.stringify(nameIn(objectOf(branch).$ref)) ?? []);
+  const { propertyName, mapping } = fieldsOf(discriminator);
+  const mapped = Object.entries(fieldsOf(mapping)).map(([tag, to]) => `${JSON.stringify(tag)} (${nameIn(to)})`);
+  const implied = listOf(oneOf ?? anyOf).flatMap((branch) => JSON.stringify(nameIn(fieldsOf(branch).$ref)) ?? []);
   const tags = mapped.length > 0 ? mapped : implied;
   return typeof propertyName === "string" && tags.length > 0 ? `By ${propertyName}: ${tags.join(", ")}.` : undefined;
 }
