@@ -1,8 +1,10 @@
 import { execFile } from "node:child_process";
+import { availableParallelism } from "node:os";
 import { promisify } from "node:util";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { gate, start, TOOLS, talk } from "../../test/fixtures/runtime.ts";
 import { LIMITS } from "../limits.ts";
+import { Thread } from "./thread.ts";
 
 // It never polls for the request to stop, and would take minutes.
 const STUCK = `"a".repeat(2e6).indexOf("a".repeat(1e6) + "b")`;
@@ -25,6 +27,9 @@ test.each([
   ["a stuck built-in", STUCK, "timed out"],
   ["a pattern that backtracks", `/^(a+)+$/.test("a".repeat(60) + "b")`, "timed out"],
   ["deep recursion", "(function f() { f(); })()", "RangeError: Maximum call stack"],
+  ["deep async recursion", "async function f() { await f(); } await f()", "RangeError: Maximum call stack"],
+  ["deep recursion in executors", "const f = () => new Promise((r) => r(f())); await f()", "Maximum call stack"],
+  ["deep recursion with calls", "(function f() { return [tools.gate({}), f()]; })()", "Maximum call stack"],
   ["deep JSON", `JSON.parse("[".repeat(1e6))`, "Maximum call stack"],
   ["a memory bomb", "const a = []; for (;;) try { a.push(new Uint8Array(1e7).fill(1)); } catch {}", "out of memory"],
   ["a flood of text", `const s = "x".repeat(1e6); for (;;) try { text(s); } catch {}`, "output limit of 16777216"],
@@ -47,6 +52,14 @@ test.each([
   expect((await run("return 1")).body).toBe("1");
 });
 
+test("a call at the end of the stack fails alone, and rejects no earlier one", async () => {
+  const { body } = await (await start()).run(`const first = tools.echo("first"), { echo } = tools;
+    const dive = () => { try { return dive() } catch { return echo({}) } };
+    dive().catch(() => {});
+    return await first`);
+  expect(body).toMatch(/^first/);
+});
+
 test("the host and other scripts go on while one is stuck, and terminate ends it", async () => {
   const { conversation, run, wait } = await start({ newThreads: true }, { dialect: "exec" });
   const stuck = nextEvent(conversation, "note");
@@ -55,6 +68,23 @@ test("the host and other scripts go on while one is stuck, and terminate ends it
   expect((await run("text(await tools.echo({ n: 1 }))")).content[1].text).toBe(`{"n":1}`);
   expect(await wait(cellId, { terminate: true })).toMatchObject({ status: "terminated", body: "unread" });
 });
+
+test.skipIf(availableParallelism() === 1).each([
+  ["a plain script", "return 1", 1],
+  ["a long one", `return "${"x".repeat(5000)}"`, 0],
+  ["one whose patterns take seconds to compile", `/${"\\p{RGI_Emoji}".repeat(300)}/iv`, 0],
+])(
+  "%s that never starts is compiled ahead only if that is quick, and leaves the next alone",
+  async (_, code, times) => {
+    const { run } = await start();
+    await run("return 0");
+    const prepare = vi.spyOn(Thread.prototype, "prepare");
+    onTestFinished(() => prepare.mockRestore());
+    expect((await run(`// @options: {"resume": "c1"}\n${code}`)).body).toContain("nothing ran");
+    expect(prepare).toHaveBeenCalledTimes(times);
+    expect((await run("return 2")).body).toBe("2");
+  },
+);
 
 test("a worker's death fails the script on it, and no other", async () => {
   const workers = watchWorkers();

@@ -15,8 +15,10 @@ import { Turns } from "./turns.ts";
 const SPIN_MS = availableParallelism() > 1 ? 0.5 : 0;
 /** While others queue, a script whose calls return at once keeps its thread for this long. */
 const SLICE_MS = 10;
-/** A longer script could take a while to compile, on a thread that counts as free. */
+// A thread that compiles ahead counts as free, so it gets no script that could take long: no large one, and none that may
+// have a regular expression for which case or Unicode tables are built.
 const PREPARED_CHARS = 4096;
+const COSTLY_FLAGS = /\/[dgmsy]*[iuv]/;
 const WATCH_MS = 20;
 const RETRY_BOOT_MS = 1000;
 const RETIRE_MS = 5000;
@@ -68,7 +70,8 @@ export class Pool {
 
   /** Has the thread that is next compile a script, while the host gets its cell ready. */
   prepare(source: string, rules: ScriptRules): void {
-    const thread = SPIN_MS > 0 && source.length <= PREPARED_CHARS ? this.#free() : undefined;
+    if (SPIN_MS === 0 || source.length > PREPARED_CHARS || COSTLY_FLAGS.test(source)) return;
+    const thread = this.#free();
     if (thread && !thread.isPrepared) thread.prepare(source, rules);
   }
 

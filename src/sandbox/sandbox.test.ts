@@ -135,6 +135,10 @@ test("an answer that came with the script is reported as a step, and only other 
   ]);
 });
 
+test("printing tools calls none, whatever its name", () => {
+  expect(evaluate("tools.toJSON; text(tools)")).toBe("[]");
+});
+
 test("a script cannot close its wrapper", () => {
   expect(evaluate("return 1}); (async()=>{return 2")).toMatch(/^SyntaxError/);
   expect(evaluate("text('ran')} function other() {")).toMatch(/^SyntaxError/);

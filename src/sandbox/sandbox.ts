@@ -63,8 +63,15 @@ export class Sandbox {
     poll: () => {
       if (this.link.stopped()) throw new Ending({ kind: "terminated" });
     },
-    rejection: (promise, reason, handled) =>
-      this.vm.free(this.vm.call(this.guest.rejection, [promise, reason], handled)),
+    rejection: (promise, reason, handled) => {
+      try {
+        this.vm.free(this.vm.call(this.guest.rejection, [promise, reason], handled));
+      } catch (thrown) {
+        // At the end of the stack there is no room for the call. To throw from here would unwind the whole VM.
+        if (!(thrown instanceof GuestThrow)) throw thrown;
+        this.vm.free(thrown.value);
+      }
+    },
     clockMs: (monotonic) => (this.bridge ? this.bridge.readClock() - (monotonic ? this.bridge.state.startedAt : 0) : 0),
     zoneOffset: (seconds) => (this.bridge ? zoneOffset(this.bridge.state.timeZone, seconds) : 0),
   };
@@ -229,13 +236,16 @@ export class Sandbox {
   }
 
   /** Runs guest code. Returns the outcome if that ends the script, in whatever way. */
-  private guard(work: () => Outcome | undefined): Outcome | undefined {
+  private guard(work: () => Outcome | undefined, isFailing = false): Outcome | undefined {
     try {
       return work();
     } catch (thrown) {
       if (thrown instanceof Ending) return thrown.outcome;
       if (thrown instanceof OutOfMemory) return { kind: "aborted", reason: OUT_OF_MEMORY };
-      if (thrown instanceof GuestThrow) return this.guard(() => void this.vm.call(this.guest.fail, [thrown.value]));
+      if (thrown instanceof GuestThrow) {
+        if (isFailing) return { kind: "aborted", reason: "Error: the script threw a value that cannot be described." };
+        return this.guard(() => void this.vm.call(this.guest.fail, [thrown.value]), true);
+      }
       return { kind: "aborted", reason: `InternalError: the sandbox crashed (${messageOf(thrown)}).` };
     }
   }

@@ -25,7 +25,7 @@ const requests: Record<number, Request | undefined> = create(null);
 const timers: Record<number, (() => void) | undefined> = create(null);
 let lastId = 0;
 
-let resolveLast: Request[0];
+let resolveLast: Request[0] | undefined;
 let rejectLast: Request[1];
 
 function keepResolvers(resolve: Request[0], reject: Request[1]): void {
@@ -38,7 +38,10 @@ function keepResolvers(resolve: Request[0], reject: Request[1]): void {
  * call, so the caller makes it, and `send` gets what it needs as arguments.
  */
 export function request(send: Send, error: Error, value: unknown, rest: unknown[]): Promise<unknown> {
+  resolveLast = undefined;
   const promise = new $Promise(keepResolvers);
+  // At the end of the stack it has been rejected, and the resolvers would be those of an earlier request.
+  if (!resolveLast) return promise;
   const made: Request = [resolveLast, rejectLast, error];
   const id = ++lastId;
   try {

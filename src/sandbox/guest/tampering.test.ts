@@ -158,3 +158,19 @@ test("a stack gives a script none of the guest's functions", () => {
     text({ toJSON: () => typeof new Error().stack })`;
   expect(evaluate(source)).toBe('"string"');
 });
+
+test("whatever a script uses at the end of its stack, it can go on to its own end", async () => {
+  const { run, wait } = await start({}, { dialect: "exec" });
+  for (const use of USES) {
+    let result = await run(`${PRELUDE}
+      const tries = [];
+      (function dive() {
+        try { dive() } catch {}
+        if (tries.length < 40) tries.push((async () => { ${use} })());
+      })();
+      await Promise.allSettled(tries);
+      text(await tools.echo("the end"))`);
+    for (let n = 0; n < 40 && result.status === "running"; n++) result = await wait(result.cellId);
+    expect([result.status, result.body], use).toEqual(["completed", expect.stringContaining("the end")]);
+  }
+});

@@ -66,10 +66,9 @@ function find(known: Record<string | symbol, unknown>, name: string | symbol): u
 export const tools: object = new $Proxy(create(null), {
   __proto__: null,
   get(known, name) {
-    if (known[name]) return known[name];
     // JSON leaves functions out, so the object would print as `{}`.
     if (name === "toJSON" && encodingFor()) return names;
-    const tool = find(known, name);
+    const tool = known[name] ?? find(known, name);
     if (tool !== undefined || typeof name !== "string") return tool;
     // `typeof tools.nope` must stay "undefined", and `tools.nope()` deserves more than "not a function". The host can
     // tell them apart by the line.
