@@ -97,6 +97,8 @@ export interface Progress {
 }
 
 const ENTRY_CHARS = 48;
+/** Also inside JSON. */
+const GUEST_FRAME = / {4}at [^\n(]{1,80}\(toolcell:\d+:\d+\)(?:\n|\\n)?/g;
 
 export class Journal {
   readonly entries: Entry[] = [];
@@ -140,7 +142,12 @@ export class Journal {
 export function advance(progress: Progress, step: Step): void {
   progress.steps++;
   if ("data" in step) progress.checksum = crc32(step.data, progress.checksum);
-  else if ("text" in step && step.kind !== "answer") progress.checksum = crc32(step.text, progress.checksum);
+  else if ("text" in step && step.kind !== "answer") progress.checksum = crc32(steady(step.text), progress.checksum);
+}
+
+/** A stack that a script prints has frames of the guest's own code, which differ from release to release. */
+function steady(text: string): string {
+  return text.includes("(toolcell:") ? text.replace(GUEST_FRAME, "") : text;
 }
 
 export function charsOf(entry: Entry): number {
