@@ -204,6 +204,11 @@ test.each([
   expect(stderr).toMatch(new RegExp(`^toolcell: This run keeps nothing.*"${advice}".*\\n$`));
 });
 
+test("without the driver, toolcell/sqlite says how to get it", async () => {
+  takeAway("better-sqlite3");
+  await expect(run(app, process.execPath, BASELINE, "count.js")).rejects.toThrow(/npm install better.*storage_failed/s);
+});
+
 test("with no config, key or SQLite, serve has the dashboard, and its link signs in", async () => {
   takeAway("better-sqlite3");
   const { child, seen, shows, ended } = launch(process.execPath, [BASELINE, CLI, "serve", "--port", "0"], {

@@ -142,3 +142,12 @@ test("events show one parent and its children, and a listener that throws hurts 
   expect(warn).toHaveBeenCalled();
   warn.mockRestore();
 });
+
+test("calls that leave a large store as it is push out nobody's point to fork from", async () => {
+  const { runtime, conversation, run } = await start();
+  await run("return 1", { callId: "mine" });
+  const other = await talk(runtime);
+  await other.run("for (const key of 'abcd') store(key, 'x'.repeat(250_000))");
+  for (let n = 0; n < 300; n++) await other.run("return 1", { callId: `call_${n}` });
+  await expect(conversation.fork({ after: "mine" })).resolves.toBeDefined();
+});

@@ -27,8 +27,9 @@ export class MemoryConversations implements ConversationStorage {
   readonly #checkpoints = new LRUCache<string, Branch>({
     max: LIMITS.keptCheckpoints,
     maxSize: LIMITS.keptCheckpointChars,
-    sizeCalculation: sizeOf,
+    sizeCalculation: (branch) => this.#charge(branch),
   });
+  readonly #charged = new WeakSet<Snapshot>();
 
   async membership(owner: Owner): Promise<Membership | undefined> {
     return this.#member(owner).membership;
@@ -93,6 +94,16 @@ export class MemoryConversations implements ConversationStorage {
     this.#deactivatedAt.delete(conversation);
   }
 
+  /** A version of a store counts once, however many calls leave it as it is. Each has a map of its own. */
+  #charge({ members }: Branch): number {
+    let chars = 1;
+    for (const { values } of members.values()) {
+      if (!this.#charged.has(values)) chars += values.chars + ENTRY_CHARS * values.values.size;
+      this.#charged.add(values);
+    }
+    return chars;
+  }
+
   #branch(conversation: string): Branch {
     return this.#branches.get(conversation) ?? NEW_BRANCH;
   }
@@ -106,13 +117,6 @@ export class MemoryConversations implements ConversationStorage {
     const changed = new Map(members).set(owner.user, { ...this.#member(owner), ...change });
     this.#branches.set(owner.conversation, { version: version + 1, members: changed });
   }
-}
-
-/** Each version of a store has a map of its own, which for short values is most of it. */
-function sizeOf({ members }: Branch): number {
-  let chars = 1;
-  for (const { values } of members.values()) chars += values.chars + ENTRY_CHARS * values.values.size;
-  return chars;
 }
 
 function withNoneActivated({ version, members }: Branch): Branch {

@@ -2,9 +2,7 @@ import { resolve } from "node:path";
 import { ToolcellError } from "../../errors.ts";
 import { sqlStorage } from "../sql/index.ts";
 import type { StorageProvider } from "../storage.ts";
-import { SqliteDatabase } from "./database.ts";
 import { checkDriver } from "./driver.ts";
-import { checkFile, IN_MEMORY, openFile } from "./file.ts";
 
 /**
  * Keeps a runtime's state in one SQLite file, which several processes on one machine can share. The file and its folder
@@ -17,8 +15,11 @@ export async function sqlite(path: string): Promise<StorageProvider> {
   if (typeof path !== "string" || path === "") {
     throw new ToolcellError("invalid_option", "sqlite() needs the path of a file.");
   }
-  const file = path === IN_MEMORY ? path : resolve(path);
+  // The driver is optional, and these import it.
   await checkDriver();
+  const { checkFile, IN_MEMORY, openFile } = await import("./file.ts");
+  const { SqliteDatabase } = await import("./database.ts");
+  const file = path === IN_MEMORY ? path : resolve(path);
   checkFile(file);
   openFile(file).close();
   return { connect: async () => sqlStorage(new SqliteDatabase(file)) };
