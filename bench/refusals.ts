@@ -5,6 +5,8 @@ import { OUTSIDE_LIMITS } from "./stress/outside-limits.ts";
 import { SCRIPT_LIMITS } from "./stress/script-limits.ts";
 
 const CAP_MB = 1024;
+/** For those that have to do the most before they reach their limit. */
+const LONGEST_MS = 15_000;
 const CASES: Record<string, Setup> = { ...SCRIPT_LIMITS, ...OUTSIDE_LIMITS };
 
 const [only] = process.argv.slice(2);
@@ -12,7 +14,9 @@ if (only) await measure(CASES[only] as Setup);
 
 const rows = Object.keys(CASES).map((name) => {
   try {
-    return [`\`${name}\``, inChild(import.meta.url, [name], CAP_MB).ms.toFixed(0)];
+    const { ms } = inChild(import.meta.url, [name], CAP_MB);
+    if (ms > LONGEST_MS) process.exitCode = 1;
+    return [`\`${name}\``, ms.toFixed(0)];
   } catch {
     process.exitCode = 1;
     return [`\`${name}\``, "Failed"];

@@ -34,6 +34,8 @@ async function run(
   callId?: string,
 ): Promise<string> {
   const result = await conversation.call("codemode", { code }, { callId });
+  // A failure quotes its line, which may have what is wanted.
+  expectText(result.status, code.endsWith("missing") ? "failed" : "completed");
   expectText(result, new RegExp(`${wanted}`));
   return result.cellId as string;
 }

@@ -11,7 +11,7 @@ import { sqlite } from "toolcell/sqlite";
 import { echoServer } from "./gateway/rig.ts";
 import { median, printTable } from "./lib/measure.ts";
 import { Random } from "./lib/random.ts";
-import { childPids, gauges } from "./soak/gauges.ts";
+import { childPids, gauges, isServer } from "./soak/gauges.ts";
 import { KINDS, TOOLS } from "./soak/scripts.ts";
 
 const SCRIPTS = 100_000;
@@ -21,6 +21,7 @@ const CALLERS = 16;
 const KEEP_MS = 3000;
 /** For idle threads to retire, and for a clean-up to find all that is old. */
 const REST_MS = 12_000;
+const NOTICE_MS = 500;
 /** The most that a gauge's median may be in the second half, against its peak in the first. */
 const FLAT = 1.1;
 
@@ -50,9 +51,11 @@ async function soak(storage: string): Promise<void> {
   const samples: Record<string, number>[] = [];
   for (let phase = 1; phase <= PHASES; phase++) {
     await Promise.all(Array.from({ length: CALLERS }, (_, index) => caller(`u${index}`, (phase * SCRIPTS) / PHASES)));
-    for (const pid of childPids()) process.kill(pid, "SIGKILL");
     await sleep(REST_MS);
     samples.push(gauges(temporary, database));
+    // The server dies, and the next phase has to start it again.
+    for (const pid of childPids().filter(isServer)) process.kill(pid, "SIGKILL");
+    await sleep(NOTICE_MS);
   }
   await runtime.close();
   const closed = gauges(temporary, database);
@@ -65,6 +68,7 @@ async function soak(storage: string): Promise<void> {
     const values = samples.map((sample) => sample[name] as number);
     return median(values.slice(PHASES / 2)) > FLAT * Math.max(...values.slice(0, PHASES / 2));
   });
+  if (closed.Children !== 0) throw new Error("A child is left.");
   if (rising.length > 0) throw new Error(`Not flat: ${rising.join(", ")}.`);
 }
 

@@ -4,11 +4,14 @@ import type { Runtime, RuntimeOptions } from "./runtime/types.ts";
 export type { Source } from "./catalog/source.ts";
 export type { Tool, ToolContext } from "./catalog/tool.ts";
 export { ToolcellError } from "./errors.ts";
+export type { Models } from "./runtime/models.ts";
 export type {
   ApprovalAnswer,
+  ApprovalDesk,
   ApprovalRequest,
   CallOptions,
   CallResult,
+  ClusterProvider,
   Content,
   Conversation,
   ConversationEvent,
@@ -18,10 +21,11 @@ export type {
   Runtime,
   RuntimeOptions,
   Scope,
+  SourceStatus,
   ToolCall,
   ToolDeclaration,
 } from "./runtime/types.ts";
-export type { PendingApproval, StandingAnswer } from "./storage/storage.ts";
+export type { PendingApproval, StandingAnswer, StorageProvider } from "./storage/storage.ts";
 export type { Usage } from "./usage.ts";
 
 /**

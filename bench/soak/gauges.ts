@@ -8,6 +8,10 @@ export function childPids(): number[] {
   );
 }
 
+export function isServer(pid: number): boolean {
+  return readFileSync(`/proc/${pid}/cmdline`, "utf8").includes("gateway-echo");
+}
+
 export function gauges(temporary: string, database: string | undefined): Record<string, number> {
   globalThis.gc?.();
   const { rss, heapUsed } = process.memoryUsage();

@@ -51,6 +51,10 @@ export function exportsOf(entries: string[]) {
         if (!isInternal(member) && !member.body)
           lines.push(`${name}.${show(member).replace(/^(override )?readonly /, "")}`);
       }
+    } else if (node.type && ts.isUnionTypeNode(node.type)) {
+      for (const member of node.type.types) lines.push(`type ${name} has ${show(member)}`);
+    } else if (node.initializer?.expression?.elements) {
+      for (const element of node.initializer.expression.elements) lines.push(`${name} has ${show(element)}`);
     } else {
       lines.push(show(node));
     }

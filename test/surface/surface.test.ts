@@ -5,6 +5,7 @@ import schema from "../../config.schema.json" with { type: "json" };
 import manifest from "../../package.json" with { type: "json" };
 import { AGENT, COMMANDS } from "../../src/cli/commands.ts";
 import { HELP } from "../../src/cli/help.ts";
+import { read } from "../fixtures/docs.ts";
 import { start } from "../fixtures/runtime.ts";
 import { serveSite } from "../fixtures/site.ts";
 import { exportsOf } from "./exports.ts";
@@ -50,15 +51,17 @@ test("the keys of the config", async () => {
   );
 });
 
-test("the routes, with their parameters and the keys of their bodies", async () => {
+test("the routes, with their parameters and the keys of their bodies and answers", async () => {
   const { url, owner } = await serveSite(onTestFinished);
   const { body: description } = await owner.api("GET /openapi.json");
   const lines = Object.entries(description.paths).flatMap(([path, item]) =>
-    Object.entries(item).flatMap(([method, { parameters = [], requestBody }]) => {
+    Object.entries(item).flatMap(([method, { parameters = [], requestBody, responses }]) => {
       const route = `${method.toUpperCase()} /api${path}`;
       const query = parameters.filter((parameter) => parameter.in === "query").map(({ name }) => `${route} ?${name}`);
       const body = keysOf(requestBody?.content["application/json"].schema, description, `${route} body`);
-      return [route, ...query, ...body];
+      const [, { content }] = Object.entries(responses).find(([status]) => status < "300");
+      const answer = keysOf(content?.["application/json"]?.schema, description, `${route} answer`);
+      return [route, ...query, ...body, ...answer];
     }),
   );
   for (const route of ["GET /", "GET /sign-in", "GET /healthz", "GET /metrics", "POST /mcp"]) {
@@ -68,14 +71,17 @@ test("the routes, with their parameters and the keys of their bodies", async () 
   await pinned(lines, "routes");
 });
 
-test("the tools of each dialect, and the globals of its scripts", async () => {
-  const lines = [];
+test("the tools of each dialect, and the options, globals and error codes of its scripts", async () => {
+  const codes = /type FailureCode =([^;]*)/.exec(read("src/runtime/call.ts"))[1].match(/\w+/g);
+  const lines = codes.map((code) => `error ${code}`);
   for (const dialect of ["codemode", "exec"]) {
     const tools = [{ name: "later", exposure: "deferred", execute() {} }];
     const { conversation, run } = await start({ tools }, { dialect });
     for (const { name, inputSchema } of await conversation.tools()) {
       lines.push(...keysOf(inputSchema, inputSchema, `${dialect}: tool ${name}`));
     }
+    const { output } = await run(`// @${dialect === "exec" ? "exec" : "options"}: {"unknown": 1}\n1`);
+    lines.push(...output.match(/\w+(?= \()/g).map((key) => `${dialect}: option ${key}`));
     const names = JSON.parse((await run("return Object.getOwnPropertyNames(globalThis)")).body);
     lines.push(...names.map((name) => `${dialect}: global ${name}`));
   }

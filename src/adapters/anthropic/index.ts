@@ -10,7 +10,7 @@ import {
   toToolResult,
 } from "./messages.ts";
 
-export type { RunOptions };
+export type { AnthropicTool, RunOptions, ToolResult };
 
 /**
  * The `tools` of the next Messages request.

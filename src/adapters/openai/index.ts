@@ -19,7 +19,7 @@ import {
   toResponsesTools,
 } from "./responses.ts";
 
-export type { RunOptions };
+export type { ChatTool, ResponsesTool, RunOptions };
 
 /**
  * The `tools` of the next Responses request. With `grammar`, the model writes its script as plain text and not inside
