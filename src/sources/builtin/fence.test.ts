@@ -168,7 +168,7 @@ test("a full output can be read by its own user in its own runtime or conversati
 test("the bundled docs can be read and not changed", async () => {
   const { say } = await project();
   const path = resolve(import.meta.dirname, "../../../docs/limits.md");
-  expect(await say("read", { path, limit: 1 })).toMatch(/^# Limits/);
+  expect(await say("read", { path, limit: 1 })).toMatch(/^# Promises and limits/);
   expect(await say("edit", { path, oldText: "no such text", newText: "" })).toContain(OUTSIDE);
 });
 
