@@ -14,7 +14,10 @@ const print = (node) =>
 
 export function exportsOf(entries: string[]) {
   const files = entries.map((entry) => join(ROOT, build[0].entry[entry === "." ? "index" : entry.slice(2)]));
-  const program = ts.createProgram(files, { module: ts.ModuleKind.NodeNext, noLib: true, types: [] });
+  const options = { module: ts.ModuleKind.NodeNext, noLib: true, types: [] };
+  // The types of other packages are not followed, and reading them would take most of the time.
+  const fileExists = (path) => path.startsWith(join(ROOT, "src")) && ts.sys.fileExists(path);
+  const program = ts.createProgram(files, options, { ...ts.createCompilerHost(options), fileExists });
   const checker = program.getTypeChecker();
   const lines = [];
   const declarations = new Set();
