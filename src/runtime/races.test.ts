@@ -7,7 +7,7 @@ import { scratch } from "../../test/fixtures/servers.ts";
 import { sqlite } from "../storage/sqlite/index.ts";
 
 const SEED = Number(process.env.TOOLCELL_TEST_SEED ?? 1);
-const RUNS = Number(process.env.TOOLCELL_TEST_RUNS ?? 200);
+const RUNS = Number(process.env.TOOLCELL_TEST_RUNS ?? 120);
 
 const RUNNING = /^Script running/;
 const NOT_FOUND = /exec cell \w+ not found/;

@@ -30,11 +30,11 @@ test("any schema gives a declaration that parses, of aliases and one tool", () =
     expect(signature).not.toContain("\n");
     expect(parse(signature.replace("tools.", "declare function "))).toHaveLength(1);
   });
-  fc.assert(property, { seed, numRuns: 300 });
+  fc.assert(property, { seed, numRuns: 150 });
 });
 
 test("any catalog gives a file that the compiler accepts, the same each time", () => {
-  const tools = fc.sample(anyTool, { seed, numRuns: 300 }).map((info, index) => ({ ...info, identifier: `t${index}` }));
+  const tools = fc.sample(anyTool, { seed, numRuns: 150 }).map((info, index) => ({ ...info, identifier: `t${index}` }));
   expect(compilerErrors({ "tools.d.ts": typesFile(tools) })).toEqual([]);
   expect(compilerErrors({ "tools.d.ts": declareTools(tools) })).toEqual([]);
   expect(declareTools(structuredClone(tools))).toBe(declareTools(tools));

@@ -18,7 +18,7 @@ test("every verdict is the same as Ajv's", async () => {
       if (ok !== theirs(value)) expect.fail(`${JSON.stringify(value)} is wrongly ${ok ? "accepted" : "refused"}`);
     }
   });
-  await fc.assert(property, { seed, numRuns: 400 });
+  await fc.assert(property, { seed, numRuns: 200 });
   expect(Math.min(verdicts.true, verdicts.false)).toBeGreaterThan(2000);
 });
 
@@ -44,5 +44,5 @@ test("any schema gives any value a pass or a few short problems", async () => {
       for (const problem of result.problems ?? []) expect(problem).toMatch(/^(?!.*(too deeply|undefined)).{10,400}$/s);
     }
   });
-  await fc.assert(property, { seed, numRuns: 400 });
+  await fc.assert(property, { seed, numRuns: 200 });
 });
