@@ -103,7 +103,7 @@ class Handle implements Conversation {
   async call(name: string, input?: unknown, options?: CallOptions): Promise<CallResult> {
     const { services, session, dialect } = this.#context;
     services.checkOpen();
-    if (name === dialect.name) services.pool.rouse();
+    if (name === dialect.name && !services.cluster) services.pool.rouse();
     if (options !== undefined) checkCallOptions(options);
     let result: CallResult;
     session.calls++;
