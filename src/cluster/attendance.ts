@@ -1,3 +1,4 @@
+// One stay of a cell on this worker: from its claim until it ends, goes to sleep, is handed over or is taken away.
 import { messageOf } from "../errors.ts";
 import { LIMITS } from "../limits.ts";
 import { Call } from "../runtime/call.ts";

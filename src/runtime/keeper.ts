@@ -1,3 +1,4 @@
+// What a runtime does by itself, now and then. None of it keeps the process alive, and what fails is tried again.
 import { messageOf } from "../errors.ts";
 import { contextOf, type Services } from "./context.ts";
 import { Run } from "./run.ts";

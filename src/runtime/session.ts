@@ -1,8 +1,7 @@
 import { LRUCache } from "lru-cache";
 import { messageOf } from "../errors.ts";
 import { LIMITS } from "../limits.ts";
-import type { Owner } from "../storage/storage.ts";
-import { keyOfOwner } from "../storage/storage.ts";
+import { keyOfOwner, type Owner } from "../storage/storage.ts";
 import { Notes } from "./notes.ts";
 import type { ConversationEvent } from "./types.ts";
 

@@ -5,8 +5,7 @@ import { basename, dirname, join } from "node:path";
 import type { OwnFiles } from "../catalog/tool.ts";
 import type { RecordStorage } from "./records.ts";
 import { SharedFiles } from "./shared-files.ts";
-import type { Owner } from "./storage.ts";
-import { keyOfOwner } from "./storage.ts";
+import { keyOfOwner, type Owner } from "./storage.ts";
 
 const PREFIX = "toolcell-output-";
 const NAMED = /toolcell-output-\d+-\w+[\\/]\d+\.[\da-f]{10}\.[a-z]+/g;

@@ -1,5 +1,4 @@
-import type { JsonObject } from "../../catalog/schema/json-schema.ts";
-import { fieldsOf } from "../../catalog/schema/json-schema.ts";
+import { fieldsOf, type JsonObject } from "../../catalog/schema/json-schema.ts";
 import { shown } from "../../dialects/text.ts";
 import { type Classification, dataUrlOf, type Question } from "./job.ts";
 import { type Exchange, itemsOf } from "./reply.ts";

@@ -1,5 +1,4 @@
-import type { JsonObject } from "../../catalog/schema/json-schema.ts";
-import { fieldsOf } from "../../catalog/schema/json-schema.ts";
+import { fieldsOf, type JsonObject } from "../../catalog/schema/json-schema.ts";
 import { type Block, dataUrlOf, type Generation, type Image, imageOf } from "./job.ts";
 import { type Exchange, itemsOf } from "./reply.ts";
 

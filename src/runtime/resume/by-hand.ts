@@ -1,8 +1,9 @@
+// A resume that a person starts. No model waits for it, so it leaves the conversation's notes and options alone.
 import { DIALECTS } from "../../dialects/by-name.ts";
 import { isUnderWay } from "../../dialects/result.ts";
 import { ToolcellError } from "../../errors.ts";
 import type { CellRecord } from "../../storage/storage.ts";
-import type { Context, Services } from "../context.ts";
+import { type Context, contextOf, type Services } from "../context.ts";
 import { type LiveCell, launch } from "../live-cell.ts";
 import type { CallResult } from "../types.ts";
 
@@ -12,15 +13,12 @@ import type { CallResult } from "../types.ts";
  */
 export async function resumeByHand(services: Services, cell: CellRecord, code: string): Promise<string> {
   services.checkOpen();
-  const { owner, project, journal } = cell;
-  const dialect = DIALECTS[cell.dialect];
-  const submission = dialect.parse({ code }, services.settings);
+  const submission = DIALECTS[cell.dialect].parse({ code }, services.settings);
   const context: Context = {
-    ...{ owner, project, dialect, audio: journal.start.script.audio, origin: "dashboard" },
+    ...(await contextOf(services, cell)),
+    origin: "dashboard",
     // After a restart nobody would collect it.
     services: Object.create(services, { durable: { value: false } }),
-    session: services.sessions.of(owner),
-    toolbox: (await services.scopes.toolboxFor(owner.user, project)).narrowed(journal.start.selection),
   };
   const resume = { allowRepeat: [], fresh: [], ...submission.resume, from: cell.id };
   const launched = launch(context, { ...submission, resume, windowMs: undefined }, {});

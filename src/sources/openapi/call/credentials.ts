@@ -1,6 +1,5 @@
 import { unescape as unescapeUri } from "node:querystring";
-import type { JsonObject } from "../../../catalog/schema/json-schema.ts";
-import { fieldsOf } from "../../../catalog/schema/json-schema.ts";
+import { fieldsOf, type JsonObject } from "../../../catalog/schema/json-schema.ts";
 import { isHeaderName } from "../../headers.ts";
 import { percentEncode } from "../../percent-encode.ts";
 import type { HttpRequest } from "../../send.ts";
