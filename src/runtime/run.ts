@@ -18,7 +18,7 @@ import type { Context } from "./context.ts";
 import { BY_A_PERSON, stopped, timedOut } from "./endings.ts";
 import { help } from "./helpers.ts";
 import type { LiveCell } from "./live-cell.ts";
-import { Lookup, lackOf, lateServersNote } from "./lookup.ts";
+import { heldUpNote, Lookup, lackOf, lateServersNote } from "./lookup.ts";
 import { errorTypeOf } from "./monitor.ts";
 import { NestedCalls } from "./nested.ts";
 import { newRecord, notStarted } from "./new-record.ts";
@@ -44,6 +44,7 @@ export class Run implements World, CellFacts, Work, LiveCell {
   #span: ToolSpan | undefined;
   readonly #startedAt = performance.now();
   #hasUnsent = false;
+  #awaitsServers = false;
   #isEndedByHand = false;
   #committed: Promise<unknown> | undefined;
 
@@ -255,6 +256,7 @@ export class Run implements World, CellFacts, Work, LiveCell {
   commit(ending: Ending): Promise<Outcome> {
     const { session, services } = this.context;
     if (this.#isEndedByHand && ending.outcome.kind === "terminated") this.remarks.push(BY_A_PERSON);
+    if (this.#awaitsServers) this.remarks.push(...heldUpNote(this.context.toolbox, this.source));
     this.#rebuilt?.();
     this.#deadline?.hold();
     this.#hasUnsent = ending.unsent.length > 0;
@@ -296,7 +298,9 @@ export class Run implements World, CellFacts, Work, LiveCell {
       });
       chain = await loadChain(context, record);
     }
+    this.#awaitsServers = true;
     const catalog = await context.toolbox.serving((known) => lackOf(known, source));
+    this.#awaitsServers = false;
     if (!cell.isOpen) return;
     this.remarks.push(...lateServersNote(catalog, source));
     this.#lookup = new Lookup(catalog, source, context.toolbox.policy);

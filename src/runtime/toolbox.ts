@@ -76,14 +76,18 @@ export class Toolbox {
     for (const group of this.catalog.groups) {
       if (group.state.kind === "failed" && (all || names.some((name) => claims(group, name)))) group.nudge?.();
     }
-    return this.#until((shelf) => {
-      const { catalog } = this;
-      const { names, all } = lackIn(catalog);
-      const isStray = (name: string): boolean => !catalog.groups.some((group) => claims(group, name));
+    return this.#until((shelf) => this.awaited(lackIn(this.catalog), [shelf]).length > 0);
+  }
+
+  /** The servers that hold up whoever has this lack. */
+  awaited({ names, all }: Lack, shelves = this.shelves): ToolGroup[] {
+    const { catalog } = this;
+    const isStray = (name: string): boolean => !catalog.groups.some((group) => claims(group, name));
+    return shelves.flatMap((shelf) => {
       const mayNeedAny = shelf.isYoung && (all || names.some(isStray));
       const isNeeded = (group: ToolGroup): boolean =>
         names.some((name) => claims(group, name)) || (mayNeedAny && catalog.unlisted.includes(group));
-      return shelf.groups.some((group) => group.state.kind === "connecting" && isNeeded(group));
+      return shelf.groups.filter((group) => group.state.kind === "connecting" && isNeeded(group));
     });
   }
 

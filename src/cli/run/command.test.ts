@@ -159,6 +159,16 @@ describe("servers", () => {
     expect(result).toMatchObject({ code: 0, stderr: "" });
     expect(running()).toEqual([]);
   });
+
+  test.each([
+    ["a script that throws", "missing()"],
+    ["a mistake with another server", "await tools.mcp__s__refuse()"],
+    ["a resume that is refused", '// @options: {"resume": "c0"}\nawait tools.mcp__mute__echo()'],
+  ])("one that is still connecting is not blamed for %s", async (_, script) => {
+    const { inProcess } = workspace({ "c.json": { mcpServers: { mute: fixture("mute"), s: fixture() } } });
+    const result = await inProcess([...RUN, "--json"], script);
+    expect(result).toEqual({ code: 1, stdout: expect.not.stringContaining("connecting"), stderr: "" });
+  });
 });
 
 describe.each(["codemode", "exec"])("a signal, in %s,", (dialect) => {

@@ -70,7 +70,7 @@ export async function run(files: string[], flags: RunFlags): Promise<number> {
       else display.output(asText(blocks));
     });
     checkRules();
-    display.finish(result);
+    display.finish(signal.aborted);
     const { status, content, cellId = null, calls, usage } = result;
     if (flags.json) printJson({ status, content: [...earlier, content].flat(), cellId, calls, usage });
     else print(asText(content));

@@ -1,5 +1,5 @@
 import type { ToolGroup } from "../../catalog/source.ts";
-import type { CallResult, ConversationEvent, ToolCall } from "../../runtime/types.ts";
+import type { ConversationEvent, ToolCall } from "../../runtime/types.ts";
 import { oneRow, print, printable, warn } from "../output.ts";
 import { failureOf } from "../servers.ts";
 import { type Style, styled } from "../style.ts";
@@ -55,11 +55,12 @@ export class Display {
     return () => this.#release();
   }
 
-  finish({ status }: CallResult): void {
+  /** Whoever gave up on a run may have been waiting for a server. A script that fails by itself was not. */
+  finish(wasGivenUp: boolean): void {
     clearInterval(this.#timer);
     this.#release();
     this.#erase();
-    if (status !== "completed") {
+    if (wasGivenUp) {
       for (const name of this.#connecting) this.warn(`The MCP server "${name}" had not connected yet.`);
     }
     if (this.#terminal && this.#tally.total > 0) this.#line(`${paint("dim", this.#tally.summary)}\n`);
