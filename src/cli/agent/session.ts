@@ -75,6 +75,15 @@ class Session implements Keys, Place {
     return completions(start);
   }
 
+  /** Any other line that looks like a command may be meant as an answer, such as the route `/list`. */
+  intercept(answer: string): boolean {
+    const { name, argument } = commandIn(answer) ?? {};
+    if (argument !== "" || (name !== "stop" && name !== "exit")) return false;
+    if (name === "stop") this.escape();
+    else this.exit();
+    return true;
+  }
+
   escape(): void {
     if (this.#isAtWork) this.stop().catch((error) => this.#report(error));
   }

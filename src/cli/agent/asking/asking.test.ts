@@ -77,6 +77,25 @@ test("the model's questions take a number, several, or other words", async () =>
   expect(space.model.results()[0].text.match(/(?<=Answer: ).*/g)).toEqual(["Green", "Blue; Red", "pink, I think"]);
 });
 
+test("/stop and /exit at a question are obeyed, and another command is an answer", async () => {
+  const questions = [{ question: "Which route?", options: [{ label: "/a" }, { label: "/b" }] }];
+  const ask = { calls: [["AskUserQuestion", { questions }]] };
+  const space = await agentSpace([ask, ask, bash("touch ran")]);
+  const { type, answer, prompts, shows, ended } = await onScreen(space);
+  type("Go\r");
+  await answer("Answer:", "/list");
+  await answer("Answer:", "/stop");
+  await shows("Stopped.");
+  expect(space.model.requests).toHaveLength(2);
+  expect(space.model.results()[0].text).toContain("Answer: /list");
+
+  type("More\r");
+  await prompts("Allow?");
+  type("/exit\r");
+  expect((await ended).code).toBe(0);
+  expect(existsSync(join(space.folder, "ran"))).toBe(false);
+});
+
 test("a server's form is filled in field by field, and a value that does not fit is asked for again", async () => {
   const screen = { width: 80, paint: (_style, text) => text, printNow() {} };
   const properties = {

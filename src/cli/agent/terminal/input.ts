@@ -21,6 +21,8 @@ export interface Keys {
   message?(text: string): void;
   /** The commands that start with the text. */
   complete?(start: string): { name: string; hint: string }[];
+  /** Sees each answer to a question first. One that it has acted on, and returns true for, answers nothing. */
+  intercept?(answer: string): boolean;
   escape(): void;
   /** Ctrl-C. */
   interrupt(): void;
@@ -171,8 +173,9 @@ export class Input {
   }
 
   #submit(text: string): void {
-    if (this.#question) this.#question.settle(text);
-    else if (text.trim() !== "") {
+    if (this.#question) {
+      if (!this.keys.intercept?.(text)) this.#question.settle(text);
+    } else if (text.trim() !== "") {
       this.#typedAt = -Infinity;
       this.keys.message?.(text);
     }
