@@ -18,6 +18,7 @@ const shared = {
   // A guard against hangs on a loaded machine. No test measures speed; that is the job of bench/.
   testTimeout: 60_000,
   hookTimeout: 60_000,
+  expect: { poll: { timeout: 30_000, interval: 20 } },
 };
 
 export default defineConfig({

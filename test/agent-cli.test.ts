@@ -5,14 +5,13 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { NO_TERMINAL } from "./fixtures/cli.ts";
 import { agentSpace, KEY, onPty } from "./fixtures/screen.ts";
-import { PATIENCE } from "./fixtures/servers.ts";
 
 const GRAMMAR = [{ id: "one", compat: { supportsOpenAIGrammarTools: true } }];
 const SLEEP = "echo $$ >> pids; touch started; exec sleep 60";
 
 /** The commands that have started, once there is one. */
 async function sleepers(folder) {
-  await expect.poll(() => existsSync(join(folder, "started")), PATIENCE).toBe(true);
+  await expect.poll(() => existsSync(join(folder, "started"))).toBe(true);
   return readFileSync(join(folder, "pids"), "utf8").trim().split("\n");
 }
 
@@ -108,6 +107,6 @@ describe.skipIf(NO_TERMINAL)("on a pseudo-terminal (needs `script` from util-lin
     type("Go\r");
     const pids = [...(await sleepers(space.folder)), readFileSync(join(space.folder, "own"), "utf8").trim()];
     child.kill("SIGKILL");
-    await expect.poll(() => pids.filter(isAlive), PATIENCE).toEqual([]);
+    await expect.poll(() => pids.filter(isAlive)).toEqual([]);
   });
 });

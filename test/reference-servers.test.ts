@@ -6,7 +6,7 @@ import { mcp } from "toolcell/mcp";
 import { afterAll, describe, expect, onTestFinished, test } from "vitest";
 import { BASELINE, launch } from "./fixtures/cli.ts";
 import { talk } from "./fixtures/runtime.ts";
-import { fixture, PATIENCE, processWatch, ROOT, reference } from "./fixtures/servers.ts";
+import { fixture, processWatch, ROOT, reference } from "./fixtures/servers.ts";
 
 const folder = realpathSync(mkdtempSync(join(tmpdir(), "toolcell-test-")));
 writeFileSync(join(folder, "crates.json"), '{"crates":[{"kg":4}],"note":"größe"}');
@@ -111,7 +111,7 @@ describe.each(["codemode", "exec"])("in %s", (dialect) => {
 
     expect(await launch(process.execPath, args).ended).toEqual({ code: 0, stdout: "Echo: hi\n", stderr: "" });
     await started(3);
-    await expect.poll(running, PATIENCE).toEqual([]);
+    await expect.poll(running).toEqual([]);
   });
 });
 
@@ -142,7 +142,7 @@ test("a call that reports progress outlasts several windows, and the next runs b
     text((await tools.mcp__everything__echo({ message: "second" })).text)`;
   const { cellId } = await call("exec", { code, yield_time_ms: 0 });
   expect(await wait(cellId, { yield_time_ms: 0 })).toMatchObject({ body: expect.stringContaining("to wait longer") });
-  await expect.poll(() => events.at(-1), PATIENCE).toMatchObject({ type: "cell_ended" });
+  await expect.poll(() => events.at(-1)).toMatchObject({ type: "cell_ended" });
   expect(events.some(({ type }) => type === "call_progress")).toBe(true);
   expect(await wait(cellId)).toMatchObject({
     status: "completed",

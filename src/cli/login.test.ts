@@ -3,7 +3,6 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { bodyOf, workspace } from "../../test/fixtures/cli.ts";
 import { guarded } from "../../test/fixtures/issuer.ts";
-import { PATIENCE } from "../../test/fixtures/servers.ts";
 import { homeOfUser } from "./user-servers.ts";
 
 const BROWSER = '#!/bin/sh\nprintf %s "$1" > opened';
@@ -22,7 +21,7 @@ test("only login opens a browser, and afterwards a script reaches the server", a
   expect(existsSync(opened)).toBe(false);
 
   const login = start(["login", "docs"]);
-  await expect.poll(() => readFileSync(opened, "utf8"), PATIENCE).toContain("code_challenge_method=S256");
+  await expect.poll(() => readFileSync(opened, "utf8")).toContain("code_challenge_method=S256");
   const page = readFileSync(opened, "utf8");
   await fetch(page);
   expect(await login.ended).toMatchObject({ code: 0, stderr: "", stdout: expect.stringContaining(page) });
@@ -36,7 +35,7 @@ test("a user's login to a server of their own is not that of the shared server w
   const { folder, start, inProcess } = workspace({ "config.yaml": config, browser: BROWSER }, { BROWSER: "./browser" });
   chmodSync(join(folder, "browser"), 0o755);
   const login = start(["login", "docs", "--user", "ada"]);
-  await expect.poll(() => readFileSync(join(folder, "opened"), "utf8"), PATIENCE).toContain("S256");
+  await expect.poll(() => readFileSync(join(folder, "opened"), "utf8")).toContain("S256");
   await fetch(readFileSync(join(folder, "opened"), "utf8"));
   expect((await login.ended).code).toBe(0);
   expect(readdirSync(join(homeOfUser(folder, "ada"), "credentials"))).toHaveLength(1);

@@ -6,8 +6,6 @@ import { Deadline } from "../cells/deadline.ts";
 import { ToolcellError } from "../errors.ts";
 import { LIMITS } from "../limits.ts";
 
-const PATIENCE = { timeout: 30_000 };
-
 describe.skipIf(NO_CLUSTER)("two front ends, which need PostgreSQL and Temporal", async () => {
   const [write, read] = [gate("write"), gate("read", { readOnly: true })];
   const sent = [];
@@ -28,7 +26,7 @@ describe.skipIf(NO_CLUSTER)("two front ends, which need PostgreSQL and Temporal"
     const here = await talk(a.runtime, { dialect: "exec", user });
     return { here, there: await talk(b.runtime, { id: here.conversation.id, dialect: "exec", user }) };
   }
-  const observed = (id) => expect.poll(() => b.services.cluster.find(id)?.mirror.pages, PATIENCE).toBeGreaterThan(0);
+  const observed = (id) => expect.poll(() => b.services.cluster.find(id)?.mirror.pages).toBeGreaterThan(0);
 
   test("either takes the next wait, and each output is given once", async () => {
     const { here, there } = await both();
@@ -39,7 +37,7 @@ describe.skipIf(NO_CLUSTER)("two front ends, which need PostgreSQL and Temporal"
     expect([a.services.running.size, worker.services.running.has(first.cellId)]).toEqual([0, true]);
     (await read.next()).resolve("two");
     const last = await read.next();
-    await expect.poll(() => a.services.cluster.find(first.cellId).mirror.outputs, PATIENCE).toBe(2);
+    await expect.poll(() => a.services.cluster.find(first.cellId).mirror.outputs).toBe(2);
     expect((await there.wait(first.cellId, { yield_time_ms: 0 })).content[1].text).toBe("two");
     last.resolve();
     expect(await here.wait(first.cellId)).toMatchObject({ status: "completed", body: "three" });
@@ -81,7 +79,7 @@ describe.skipIf(NO_CLUSTER)("two front ends, which need PostgreSQL and Temporal"
     });
     expect(ended.body).toMatch(/^unread\n.*1 outcome unknown.*"resume"/s);
     expect(await waiting).toMatchObject({ status: "terminated", body: expect.not.stringContaining("unread") });
-    await expect.poll(() => context.signal.aborted, PATIENCE).toBe(true);
+    await expect.poll(() => context.signal.aborted).toBe(true);
     expect(sent).not.toContain(0);
   });
 
@@ -93,7 +91,7 @@ describe.skipIf(NO_CLUSTER)("two front ends, which need PostgreSQL and Temporal"
     const { status, cellId, calls } = await running;
     expect([status, calls[0].status, here.events.at(-1).type]).toEqual(["terminated", "unknown", "cell_ended"]);
     expect((await here.wait(cellId)).body).toContain("not found");
-    await expect.poll(() => context.signal.aborted, PATIENCE).toBe(true);
+    await expect.poll(() => context.signal.aborted).toBe(true);
   });
 
   test("an aborted wait consumes nothing, and leaves the cell to the next", async () => {
@@ -121,13 +119,13 @@ describe.skipIf(NO_CLUSTER)("two front ends, which need PostgreSQL and Temporal"
     vi.spyOn(placements, "unobserve").mockRejectedValueOnce(outage);
     expect((await there.wait(cellId, { yield_time_ms: 100_000 })).body).toContain("call wait again later");
     (await read.next()).resolve();
-    await expect.poll(async () => (await here.wait(cellId)).body, PATIENCE).toBe("kept");
+    await expect.poll(async () => (await here.wait(cellId)).body).toBe("kept");
   });
 
   test("events and notes come as they do on one machine, and the other front end can answer", async () => {
     const { here } = await both();
     const running = here.run('notify("soon"); text(await tools.guarded({ n: 1 }))');
-    await expect.poll(() => here.events.at(-1)?.type, PATIENCE).toBe("approval_requested");
+    await expect.poll(() => here.events.at(-1)?.type).toBe("approval_requested");
     expect(await b.runtime.approvals.answer(here.events.at(-1).approvalId, true)).toBe(true);
     const { body, cellId } = await running;
     expect(body).toBe(`{"n":1}\nNote from cell ${cellId}: soon`);
@@ -142,10 +140,10 @@ describe.skipIf(NO_CLUSTER)("two front ends, which need PostgreSQL and Temporal"
     const here = await talk(fronts[0].runtime, { dialect: "exec" });
     const there = await talk(fronts[1].runtime, { id: here.conversation.id, dialect: "exec" });
     const { cellId } = await here.run("yield_control(); text(await tools.guarded({ n: 1 }))");
-    await expect.poll(() => here.events.at(-1)?.type, PATIENCE).toBe("approval_requested");
+    await expect.poll(() => here.events.at(-1)?.type).toBe("approval_requested");
     await gone.close();
     await fronts[1].runtime.approvals.answer(here.events.at(-1).approvalId, true);
-    await expect.poll(() => here.events.at(-1), { timeout: 5000 }).toMatchObject({ approved: true });
+    await expect.poll(() => here.events.at(-1)).toMatchObject({ approved: true });
     for (const { wait } of [here, there]) expect((await wait(cellId, { yield_time_ms: 0 })).status).toBe("running");
     await own.worker();
     expect((await here.wait(cellId)).body).toBe('{"n":1}');
@@ -194,9 +192,7 @@ describe.skipIf(NO_CLUSTER)("two front ends, which need PostgreSQL and Temporal"
     void (await talk(lost.runtime)).run("await tools.read()");
     const second = await read.next();
     await lost.services.storage.close();
-    await expect
-      .poll(() => [first, second].map(({ context }) => context.signal.aborted), PATIENCE)
-      .toEqual([true, true]);
+    await expect.poll(() => [first, second].map(({ context }) => context.signal.aborted)).toEqual([true, true]);
   });
 
   test("a failed script is resumed through the other, and repeats no write", async () => {
@@ -231,7 +227,7 @@ describe.skipIf(NO_CLUSTER)("two front ends, which need PostgreSQL and Temporal"
     const { cellId } = await here.run(code);
     (await read.next()).resolve();
     (await read.next()).resolve();
-    await expect.poll(() => here.events.at(-1).type, PATIENCE).toBe("cell_ended");
+    await expect.poll(() => here.events.at(-1).type).toBe("cell_ended");
     const results = [await here.wait(cellId), await here.wait(cellId)];
     expect(
       results.map(({ status, content }) => [status, content.filter(({ type }) => type === "image").length]),

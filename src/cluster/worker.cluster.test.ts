@@ -10,8 +10,6 @@ import { terminatePlaced } from "./ending.ts";
 import { temporal } from "./temporal/index.ts";
 import { startWorker } from "./worker.ts";
 
-const PATIENCE = { timeout: 30_000 };
-
 describe.skipIf(NO_CLUSTER)("a worker, which needs PostgreSQL and Temporal", async () => {
   const write = gate("write");
   const sent = [];
@@ -46,7 +44,7 @@ describe.skipIf(NO_CLUSTER)("a worker, which needs PostgreSQL and Temporal", asy
 
   async function asleep(id) {
     const sleeping = "select from placements where cell = $1 and worker is null and sleeps_until is not null";
-    await expect.poll(() => query(cluster.url, sleeping, id), { ...PATIENCE, interval: 100 }).toHaveLength(1);
+    await expect.poll(() => query(cluster.url, sleeping, id), { interval: 100 }).toHaveLength(1);
   }
 
   test("a sleeping cell is read without waking it, and wakes for its timer and for an approval's expiry", async () => {
@@ -90,7 +88,7 @@ describe.skipIf(NO_CLUSTER)("a worker, which needs PostgreSQL and Temporal", asy
     const running = run('// @exec: {"yield_time_ms": 30000}\ntext("once"); await tools.send(await tools.write())');
     const call = await write.next();
     const closed = closeWorker();
-    await expect.poll(() => [...worker.services.running.values()][0].cell.isSuspended, PATIENCE).toBe(true);
+    await expect.poll(() => [...worker.services.running.values()][0].cell.isSuspended).toBe(true);
     call.resolve("receipt");
     await closed;
     expect(sent).toEqual([]);
@@ -115,7 +113,7 @@ describe.skipIf(NO_CLUSTER)("a worker, which needs PostgreSQL and Temporal", asy
     vi.spyOn(front.services.storage.shared.channel, "publish").mockImplementation(() => {});
     onTestFinished(() => vi.restoreAllMocks());
     const { status, calls } = await run('await tools.send("late")');
-    await expect.poll(() => worker.services.running.size, PATIENCE).toBe(0);
+    await expect.poll(() => worker.services.running.size).toBe(0);
     expect([status, calls[0].status, sent]).toEqual(["terminated", "unknown", []]);
   });
 
@@ -150,7 +148,7 @@ describe.skipIf(NO_CLUSTER)("a worker, which needs PostgreSQL and Temporal", asy
     const { cellId } = await run("yield_control(); await new Promise((done) => setTimeout(done, 1e9))");
     await alone.runtime.close();
     const { services } = await cluster.worker();
-    await expect.poll(() => services.storage.runs.settle(), PATIENCE).toEqual([cellId]);
+    await expect.poll(() => services.storage.runs.settle()).toEqual([cellId]);
     await services.adopt();
     expect(services.running.size).toBe(0);
     expect([...(await cluster.front()).services.running.keys()]).toEqual([cellId]);

@@ -1,7 +1,6 @@
 import { afterAll, describe, expect, onTestFinished, test } from "vitest";
 import { accept, CLIENTS } from "../../test/fixtures/clients.ts";
 import { serve } from "../../test/fixtures/gateway.ts";
-import { PATIENCE } from "../../test/fixtures/servers.ts";
 import { LIMITS } from "../limits.ts";
 
 const ask = { name: "ask", execute: (question, context) => context.elicit(question) };
@@ -145,7 +144,7 @@ describe("an old client, whose timeout runs while the person thinks", () => {
     const { context } = await forms.next();
     await approvals.answer((await pending())[0].id, true);
     expect((await result).body).toBe("write 1");
-    await expect.poll(() => context.signal.aborted, PATIENCE).toBe(true);
+    await expect.poll(() => context.signal.aborted).toBe(true);
   });
 
   test("has a server's question taken back when the server ends its call", async () => {
@@ -156,7 +155,7 @@ describe("an old client, whose timeout runs while the person thinks", () => {
     const { context } = await forms.next();
     first.resolve();
     expect(await answer).toEqual({ action: "cancel" });
-    await expect.poll(() => context.signal.aborted, PATIENCE).toBe(true);
+    await expect.poll(() => context.signal.aborted).toBe(true);
     (await hold.next()).resolve();
     await result;
   });
@@ -168,7 +167,7 @@ describe("an old client, whose timeout runs while the person thinks", () => {
     const form = await forms.next();
     stop.abort();
     await expect(result).rejects.toThrow();
-    await expect.poll(pending, PATIENCE).toEqual([]);
+    await expect.poll(pending).toEqual([]);
     form.resolve(accept());
     await exec("1");
     expect(written).toEqual([]);
@@ -179,7 +178,7 @@ test.each(["has gone silent", "has ended its session"])("a form moves on from a 
   const own = user();
   const first = await own.connect("v1", { ...FORMS, conversation: "a" });
   const { cellId } = await first.exec("yield_control(); text(await tools.write({}))");
-  await expect.poll(own.pending, PATIENCE).toHaveLength(1);
+  await expect.poll(own.pending).toHaveLength(1);
   await first.wait(cellId, { yield_time_ms: 0 });
   await first.forms.next();
   if (how === "has ended its session") await first.transport.terminateSession();

@@ -3,7 +3,7 @@ import { join as joinPath } from "node:path";
 import { afterAll, describe, expect, onTestFinished, test } from "vitest";
 import { accept, CLIENTS } from "../../test/fixtures/clients.ts";
 import { serve, source } from "../../test/fixtures/gateway.ts";
-import { PATIENCE, scratch } from "../../test/fixtures/servers.ts";
+import { scratch } from "../../test/fixtures/servers.ts";
 import { LIMITS } from "../limits.ts";
 import { scripts } from "../sources/scripts/index.ts";
 
@@ -92,9 +92,7 @@ describe.each(CLIENTS)("%s", (kind) => {
     const script = exec('notify("begun"); await tools.hold()', { onprogress });
     const nested = await hold.next();
     nested.context.progress({ progress: 1, total: 4, message: "rows" });
-    await expect
-      .poll(() => heard.map(({ message }) => message), PATIENCE)
-      .toEqual(["begun", "Calling hold", "hold: 1/4 rows"]);
+    await expect.poll(() => heard.map(({ message }) => message)).toEqual(["begun", "Calling hold", "hold: 1/4 rows"]);
     nested.resolve();
     await script;
 
@@ -102,7 +100,7 @@ describe.each(CLIENTS)("%s", (kind) => {
     const direct = call("hold", {}, { onprogress });
     const { context, resolve } = await hold.next();
     for (const progress of [0, 50]) context.progress({ progress, total: 100 });
-    await expect.poll(() => heard, PATIENCE).toMatchObject([0, 50].map((progress) => ({ progress, total: 100 })));
+    await expect.poll(() => heard).toMatchObject([0, 50].map((progress) => ({ progress, total: 100 })));
     resolve();
     await direct;
   });
@@ -117,7 +115,7 @@ describe.each(CLIENTS)("%s", (kind) => {
     const { context } = await hold.next();
     stop.abort();
     await expect(result).rejects.toThrow();
-    await expect.poll(() => context.signal.aborted, PATIENCE).toBe(true);
+    await expect.poll(() => context.signal.aborted).toBe(true);
   });
 
   test("cancelling a wait leaves the cell and its output", async () => {
@@ -130,7 +128,7 @@ describe.each(CLIENTS)("%s", (kind) => {
     const reports = setInterval(() => context.progress({ progress: 1 }), 10);
     await expect(cancelled).rejects.toThrow();
     clearInterval(reports);
-    await expect.poll(async () => (await wait(cellId, { yield_time_ms: 0 })).body, PATIENCE).toMatch(/^kept\n/);
+    await expect.poll(async () => (await wait(cellId, { yield_time_ms: 0 })).body).toMatch(/^kept\n/);
     resolve();
     expect((await wait(cellId)).body).toBe("end");
   });
@@ -155,7 +153,7 @@ describe("windows", async () => {
     const { cellId } = await exec('// @exec: {"yield_time_ms": 600000}\ntext(await tools.hold())');
     expect((await wait(cellId, { yield_time_ms: 600_000 })).cellId).toBe(cellId);
     (await hold.next()).resolve("late");
-    await expect.poll(async () => (await wait(cellId)).body, PATIENCE).toBe("late");
+    await expect.poll(async () => (await wait(cellId)).body).toBe("late");
   });
 
   test("a slow direct call is sent once, however often the model comes back for it", async () => {
@@ -176,7 +174,7 @@ describe.each(["exec", "codemode"])("after a client has cancelled %s", async (di
     const { context } = await user.hold.next();
     stop.abort();
     await expect(result).rejects.toThrow();
-    await expect.poll(() => context.signal.aborted, PATIENCE).toBe(true);
+    await expect.poll(() => context.signal.aborted).toBe(true);
     return { ...user, run: (source) => user.call(dialect, { code: source }) };
   };
 
@@ -258,5 +256,5 @@ test("a saved script that is called directly is marked as one that may write, as
   expect(args).toEqual({ after: "write 1" });
   stop.abort();
   await expect(result).rejects.toThrow();
-  await expect.poll(() => context.signal.aborted, PATIENCE).toBe(true);
+  await expect.poll(() => context.signal.aborted).toBe(true);
 });

@@ -5,7 +5,6 @@ import { databaseFile, outsider, presumeDead } from "../../test/fixtures/storage
 import { sqlite } from "../storage/sqlite/index.ts";
 
 const ROOM = { id: "room", user: "a", dialect: "exec" };
-const POLL = { interval: 5, timeout: 30_000 };
 
 function machine(common = {}) {
   const file = databaseFile();
@@ -47,7 +46,7 @@ test("the result of a cell that ended unread is collected in the next process, o
   const first = await boot();
   const { cellId } = await first.run(`text("early"); yield_control(); await tools.read(); text("late"); oops`);
   (await first.read.next()).resolve();
-  await expect.poll(() => first.events.at(-1).type, POLL).toBe("cell_ended");
+  await expect.poll(() => first.events.at(-1).type).toBe("cell_ended");
   await first.runtime.close();
   const { wait } = await boot();
   expect(await wait(cellId)).toMatchObject({ status: "failed", body: expect.stringMatching(/^late\nScript error:/) });
@@ -79,7 +78,7 @@ test("a write that was in flight is not sent again, and its former owner can rec
   expect([result.status, result.body.split("\n")[0], second.write.calls]).toEqual(["completed", "outcome_unknown", []]);
 
   write.resolve();
-  await expect.poll(() => first.events.at(-1), POLL).toMatchObject({ type: "cell_ended", status: "failed" });
+  await expect.poll(() => first.events.at(-1)).toMatchObject({ type: "cell_ended", status: "failed" });
   expect(sent()).toEqual([1]);
 });
 
@@ -110,7 +109,7 @@ test("stop in one process reaches a script of another that is not stored yet, an
   const [first, second] = [await boot(), await boot()];
   const results = [first.run("await tools.read(); await tools.send({ n: 1 })"), first.call("write")];
   const read = await first.read.next();
-  await expect.poll(() => first.runtime.approvals.pending(), POLL).toHaveLength(1);
+  await expect.poll(() => first.runtime.approvals.pending()).toHaveLength(1);
   await second.conversation.stop();
   read.resolve();
   expect(await Promise.all(results)).toMatchObject([{ status: "failed" }, { status: "failed" }]);
@@ -125,7 +124,7 @@ test("another process sees that a cell waits for a person, and gets its unread o
     `text("read"); yield_control(); text(await tools.send({ n: 1 })); await tools.write()`,
   );
   const status = async () => (await second.wait(cellId, { yield_time_ms: 1 })).status;
-  await expect.poll(status, POLL).toBe("awaiting_approval");
+  await expect.poll(status).toBe("awaiting_approval");
   expect(await second.wait(cellId, { terminate: true })).toMatchObject({
     status: "terminated",
     body: expect.stringMatching(/^sent 1\n/),
@@ -147,7 +146,7 @@ test("a queued approval outlasts its process, and is answered once", async () =>
   const { boot, sent } = machine({ approve: "queue", policy: [{ tool: "send", action: "ask" }] });
   const first = await boot();
   const { cellId } = await first.run("yield_control(); text(await tools.send({ n: 1 }))");
-  await expect.poll(() => first.runtime.approvals.pending(), POLL).toHaveLength(1);
+  await expect.poll(() => first.runtime.approvals.pending()).toHaveLength(1);
   const [approval] = await first.runtime.approvals.pending();
   await first.runtime.close();
   const desk = await boot({ durable: false });
@@ -255,7 +254,7 @@ describe("without durable", () => {
     const { run } = await boot();
     await run(`await tools.send({ n: 1 }); store("n", 1)`);
     const count = outsider(file).prepare("select count(*) from journals").pluck();
-    await expect.poll(() => count.get(), POLL).toBe(0);
+    await expect.poll(() => count.get()).toBe(0);
     expect((await run(`text(load("n"))`)).body).toBe("1");
   });
 });

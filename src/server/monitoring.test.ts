@@ -1,7 +1,6 @@
 import { Writable } from "node:stream";
 import { afterAll, expect, test, vi } from "vitest";
 import { provider } from "../../test/fixtures/provider.ts";
-import { PATIENCE } from "../../test/fixtures/servers.ts";
 import { serveSite } from "../../test/fixtures/site.ts";
 import { LIMITS } from "../limits.ts";
 import { createLog } from "./log.ts";
@@ -28,8 +27,8 @@ test("a turn of the agent shows in the metrics and in the log, without its text"
   await chat.send("SECRET", "owner");
   const waiting = await site.runtime.conversation({ user: "owner", project: site.projectOf("owner") });
   void waiting.call("codemode", 'await tools.bash({ command: "SECRET" })');
-  await expect.poll(scrape, PATIENCE).toContain("toolcell_waiting_approvals 1");
-  await expect.poll(scrape, PATIENCE).toContain('toolcell_server_up{server="dead"} 0');
+  await expect.poll(scrape).toContain("toolcell_waiting_approvals 1");
+  await expect.poll(scrape).toContain('toolcell_server_up{server="dead"} 0');
 
   const metrics = await scrape();
   for (const line of [

@@ -15,7 +15,7 @@ import { png } from "../../test/fixtures/media.ts";
 import { clusterNodes } from "../../test/fixtures/nodes.ts";
 import { newDatabase } from "../../test/fixtures/postgres.ts";
 import { provider } from "../../test/fixtures/provider.ts";
-import { fixture, PATIENCE } from "../../test/fixtures/servers.ts";
+import { fixture } from "../../test/fixtures/servers.ts";
 import { newQueue } from "../../test/fixtures/temporal.ts";
 import { Gateway } from "../gateway/gateway.ts";
 import { Sessions } from "../gateway/sessions.ts";
@@ -28,7 +28,7 @@ const PNG = png(1, 1);
 const OK = { text: "OK." };
 const HANG = "await tools.mcp__kit__hang({})";
 const write = (mark) => `text((await tools.mcp__kit__write({ mark: "${mark}" })).content[0].text)`;
-const poll = (look) => expect.poll(look, { ...PATIENCE, interval: 20 });
+const poll = (look) => expect.poll(look);
 
 describe.skipIf(NO_CLUSTER)("two front ends", () => {
   const cleanUps = [];

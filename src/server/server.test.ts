@@ -6,7 +6,7 @@ import { afterAll, describe, expect, onTestFinished, test } from "vitest";
 import { json, serve as serveApi } from "../../test/fixtures/api.ts";
 import { accept, CLIENTS } from "../../test/fixtures/clients.ts";
 import { serve } from "../../test/fixtures/gateway.ts";
-import { PATIENCE, scratch } from "../../test/fixtures/servers.ts";
+import { scratch } from "../../test/fixtures/servers.ts";
 import { LIMITS } from "../limits.ts";
 import { sqlite } from "../storage/sqlite/index.ts";
 
@@ -133,7 +133,7 @@ test("at the limit, a user's longest idle session gives way, and one in use does
   const streams = await Promise.all([a, c].map((own) => fetch(url, { headers: { ...JSON_HEADERS, ...own } })));
   expect((await post(url, headers, INITIALIZE)).status).toBe(429);
   await streams[0].body.cancel();
-  await expect.poll(async () => (await post(url, headers, INITIALIZE)).status, PATIENCE).toBe(200);
+  await expect.poll(async () => (await post(url, headers, INITIALIZE)).status).toBe(200);
   await streams[1].body.cancel();
 });
 
@@ -151,7 +151,7 @@ test("an idle session expires with its cells, and one with a stream stays", asyn
     },
   });
   const { context } = await hold.next();
-  await expect.poll(() => context.signal.aborted, PATIENCE).toBe(true);
+  await expect.poll(() => context.signal.aborted).toBe(true);
   expect([await ping(url, idle), await ping(url, listening)]).toEqual([404, 200]);
   await stream.body.cancel();
 });

@@ -8,7 +8,6 @@ import { sqlite } from "../../src/storage/sqlite/index.ts";
 import { bodyOf } from "../fixtures/cli.ts";
 import { start, talk } from "../fixtures/runtime.ts";
 import { agentSpace } from "../fixtures/screen.ts";
-import { PATIENCE } from "../fixtures/servers.ts";
 
 /** The longest that the config allows: eleven years. */
 const KEEP_HOURS = 100_000;
@@ -41,7 +40,7 @@ async function host(storage) {
   });
   const pending = async (name) => {
     const find = async () => (await opened.runtime.approvals.pending()).find(({ tool }) => tool === name);
-    await expect.poll(find, PATIENCE).toBeDefined();
+    await expect.poll(find).toBeDefined();
     return find();
   };
   return { ...opened, writes, pending };

@@ -2,7 +2,6 @@ import { afterAll, expect, onTestFinished, test } from "vitest";
 import { LIMITS } from "../../src/limits.ts";
 import { NO_BROWSER, seriousFaults, visit } from "../../test/fixtures/browser.ts";
 import { provider } from "../../test/fixtures/provider.ts";
-import { PATIENCE } from "../../test/fixtures/servers.ts";
 import { serveSite } from "../../test/fixtures/site.ts";
 
 const served = await serveSite(afterAll);
@@ -86,7 +85,7 @@ test.skipIf(NO_BROWSER)("seven tabs share a stream, which outlasts its tab and a
   await first.route("**/api/events*", (route) => route.fulfill({ status: 502 }));
   for (const other of others) await other.goto("about:blank");
   await offline.waitFor();
-  await expect.poll(() => served.site.hub.isHeard, PATIENCE).toBe(false);
+  await expect.poll(() => served.site.hub.isHeard).toBe(false);
   await first.unrouteAll();
   await offline.waitFor({ state: "detached" });
   await isHeardByFirst();

@@ -230,7 +230,7 @@ describe("approvals", () => {
   test("a call waits in the queue", async () => {
     const { mode, done, attempt } = await shop({ approve: "queue" });
     const result = attempt("wipe({ n: 1 })");
-    await expect.poll(() => mode.approvals.pending(), { timeout: 30_000 }).toHaveLength(1);
+    await expect.poll(() => mode.approvals.pending()).toHaveLength(1);
     expect(done).toEqual([]);
     await mode.approvals.answer((await mode.approvals.pending())[0].id, true);
     expect(await result).toEqual(["ok"]);

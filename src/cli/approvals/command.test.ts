@@ -2,7 +2,6 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { NO_TERMINAL, workspace } from "../../../test/fixtures/cli.ts";
-import { PATIENCE } from "../../../test/fixtures/servers.ts";
 import { createRuntime } from "../../index.ts";
 import { sqlite } from "../../storage/sqlite/index.ts";
 
@@ -21,7 +20,7 @@ async function queued(calls, database = "toolcell.db") {
   const code = `return Promise.all(${JSON.stringify(calls)}.map((args) => tools.pay(args).then(() => "paid", (e) => e.message)))`;
   const result = conversation.call("codemode", { code });
   const desk = runtime.approvals;
-  await expect.poll(() => desk.pending(), PATIENCE).toHaveLength(calls.length);
+  await expect.poll(() => desk.pending()).toHaveLength(calls.length);
   return { ...space, desk, conversation, paid, outcomes: async () => JSON.parse((await result).content[1].text) };
 }
 
@@ -109,7 +108,7 @@ describe.skipIf(NO_TERMINAL)("on a terminal (needs `script` from util-linux)", (
     const { answer, shows, ended } = terminal("toolcell approvals");
     await shows("Allow?");
     await conversation.stop();
-    await expect.poll(() => desk.pending(), PATIENCE).toEqual([]);
+    await expect.poll(() => desk.pending()).toEqual([]);
     await answer("always\n");
     expect((await ended).stdout).toContain("Too late for 1 call");
     expect([paid, await desk.standing()]).toEqual([[], []]);

@@ -7,7 +7,6 @@ import { NO_CLUSTER, newCluster } from "../../../test/fixtures/cluster.ts";
 import { NO_POSTGRES, newDatabase, query, reusedDatabase } from "../../../test/fixtures/postgres.ts";
 import { start, talk } from "../../../test/fixtures/runtime.ts";
 import { agentSpace } from "../../../test/fixtures/screen.ts";
-import { PATIENCE } from "../../../test/fixtures/servers.ts";
 import { cellRecord, connect, OWNER } from "../../../test/fixtures/storage.ts";
 import { standingOf } from "../../runtime/approvals/standing.ts";
 import { Tokens } from "../../server/tokens.ts";
@@ -134,7 +133,7 @@ describe.skipIf(NO_POSTGRES)("toolcell copy", () => {
       const { cellId } = await old.run(
         "const n = await tools.pay({}); yield_control(); text(n + await tools.refund({}))",
       );
-      await expect.poll(() => old.runtime.approvals.pending(), PATIENCE).toHaveLength(1);
+      await expect.poll(() => old.runtime.approvals.pending()).toHaveLength(1);
       await old.runtime.close();
 
       const url = await newDatabase();

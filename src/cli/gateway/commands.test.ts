@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { BASELINE, CLI, launch, NO_TERMINAL, workspace } from "../../../test/fixtures/cli.ts";
 import { accept, CLIENTS, connect } from "../../../test/fixtures/clients.ts";
 import { blocks } from "../../../test/fixtures/docs.ts";
-import { fixture, PATIENCE, processWatch, ROOT, reference } from "../../../test/fixtures/servers.ts";
+import { fixture, processWatch, ROOT, reference } from "../../../test/fixtures/servers.ts";
 
 const INITIALIZE = { protocolVersion: "2025-06-18", capabilities: {}, clientInfo: { name: "test", version: "1" } };
 
@@ -143,7 +143,7 @@ test.each([
   ]).toEqual([exitCode, [1, 3]]);
   expect(stderr).toContain("not JSON-RPC");
   expect(stderr).not.toContain("mute");
-  await expect.poll(watch.running, PATIENCE).toEqual([]);
+  await expect.poll(watch.running).toEqual([]);
 });
 
 test.skipIf(NO_TERMINAL)("the command that a result names answers its approval", async () => {

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { bodyOf, workspace } from "../../../test/fixtures/cli.ts";
-import { fixture, PATIENCE, processWatch } from "../../../test/fixtures/servers.ts";
+import { fixture, processWatch } from "../../../test/fixtures/servers.ts";
 
 const RUN = ["run", "--config", "c.json"];
 const withServer = (extra = {}) => workspace({ "c.json": { mcpServers: { s: fixture() }, ...extra } });
@@ -188,7 +188,7 @@ describe.each(["codemode", "exec"])("a signal, in %s,", (dialect) => {
     await Promise.all([shows("Denied", "stderr"), started(2)]);
     child.kill(signal);
     expect(await ended).toMatchObject({ code, stdout: expect.stringContaining("so far") });
-    await expect.poll(running, PATIENCE).toEqual([]);
+    await expect.poll(running).toEqual([]);
   });
 
   test("ends the wait for a server, and names it", async () => {

@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { connect } from "../../../test/fixtures/clients.ts";
 import { listen } from "../../../test/fixtures/events.ts";
 import { agentSpace } from "../../../test/fixtures/screen.ts";
-import { fixture, PATIENCE, processWatch } from "../../../test/fixtures/servers.ts";
+import { fixture, processWatch } from "../../../test/fixtures/servers.ts";
 
 test("SIGTERM ends the turns, the cells of every origin, their processes and the streams", async () => {
   const watch = processWatch();
@@ -28,7 +28,7 @@ test("SIGTERM ends the turns, the cells of every origin, their processes and the
   const { exec } = await connect("v1", { url: `${url}/mcp`, headers });
   await exec("yield_control(); await tools.mcp__live__hang({})");
   await watch.started(3);
-  await expect.poll(() => model.requests.length, PATIENCE).toBe(2);
+  await expect.poll(() => model.requests.length).toBe(2);
 
   child.kill("SIGTERM");
   const [exit, { content }] = await Promise.all([ended, played, stream.ended]);

@@ -5,7 +5,7 @@ import { BASELINE, NO_TERMINAL, workspace } from "../../../test/fixtures/cli.ts"
 import { connect } from "../../../test/fixtures/clients.ts";
 import { clusterNodes } from "../../../test/fixtures/nodes.ts";
 import { NO_POSTGRES, newDatabase } from "../../../test/fixtures/postgres.ts";
-import { fixture, PATIENCE, scratch } from "../../../test/fixtures/servers.ts";
+import { fixture, scratch } from "../../../test/fixtures/servers.ts";
 import { NO_TEMPORAL, newQueue } from "../../../test/fixtures/temporal.ts";
 
 test.skipIf(NO_POSTGRES || NO_TEMPORAL || NO_TERMINAL)(
@@ -30,7 +30,7 @@ test.skipIf(NO_POSTGRES || NO_TEMPORAL || NO_TERMINAL)(
     expect(output).toContain("toolcell approvals");
     const person = operator.terminal("toolcell approvals");
     await person.answer("y\n");
-    await expect.poll(() => readFileSync(ledger, "utf8"), PATIENCE).toContain("gate");
+    await expect.poll(() => readFileSync(ledger, "utf8")).toContain("gate");
 
     for (const node of [front, worker]) node.signal("SIGTERM");
     await worker.says(/"draining"/);

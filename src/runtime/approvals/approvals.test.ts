@@ -13,7 +13,7 @@ async function bank(options, dialect = "codemode") {
   const policy = [{ tool: "*", action: "ask" }];
   const started = await start({ tools, policy, ...options }, { id: "c", user: "a", project: "p", dialect });
   const pending = async (count) => {
-    await expect.poll(() => started.runtime.approvals.pending(), { interval: 5, timeout: 30_000 }).toHaveLength(count);
+    await expect.poll(() => started.runtime.approvals.pending()).toHaveLength(count);
     return started.runtime.approvals.pending();
   };
   return { ...started, pay, pending };

@@ -14,7 +14,7 @@ const ASKING = {
 };
 
 async function excerpts({ approvals }, count = 1) {
-  await expect.poll(() => approvals.pending(), { interval: 5, timeout: 30_000 }).toHaveLength(count);
+  await expect.poll(() => approvals.pending()).toHaveLength(count);
   return (await approvals.pending()).map(({ excerpt }) => excerpt);
 }
 

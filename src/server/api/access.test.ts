@@ -5,7 +5,6 @@ import { afterAll, expect, onTestFinished, test, vi } from "vitest";
 import { exec } from "../../../test/fixtures/agent.ts";
 import { resultsOf, serveChats, start } from "../../../test/fixtures/conversations.ts";
 import { png } from "../../../test/fixtures/media.ts";
-import { PATIENCE } from "../../../test/fixtures/servers.ts";
 
 const { site, url, script, as, owner, ada, bob } = await serveChats(afterAll);
 const { paths } = (await owner.api("GET /openapi.json")).body;
@@ -28,7 +27,7 @@ const PICTURE = `image("data:image/png;base64,${png()}");`;
 
 async function waiting(total) {
   const read = async () => (await ada.api("GET /approvals")).body.approvals;
-  await expect.poll(read, PATIENCE).toHaveLength(total);
+  await expect.poll(read).toHaveLength(total);
   return read();
 }
 
@@ -82,7 +81,7 @@ test("a request whose body is late has the role that its user has by then", asyn
   onTestFinished(() => roleOf.mockRestore());
   const late = request(`${url}/api/users/cy`, { method: "PATCH", headers, agent: false });
   late.flushHeaders();
-  await expect.poll(() => roleOf.mock.calls, PATIENCE).toContainEqual(["cy"]);
+  await expect.poll(() => roleOf.mock.calls).toContainEqual(["cy"]);
   await owner.api("PATCH /users/cy", { role: "member" });
   const [response] = await once(late.end(body), "response");
   expect([response.resume().statusCode, site.profile.roleOf("cy")]).toEqual([403, "member"]);
@@ -92,7 +91,7 @@ test("a request that waits for a script gets nothing once its token is revoked",
   const { api, token } = await as("dee");
   const played = api("POST /playground/runs", { code: "await tools.mcp__kit__hang({})" });
   const runs = async () => (await owner.api("GET /runs?user=dee")).body.runs;
-  await expect.poll(runs, PATIENCE).toHaveLength(1);
+  await expect.poll(runs).toHaveLength(1);
   await site.tokens.revoke((await site.tokens.verify(token)).id);
   await owner.api(`POST /runs/${(await runs())[0].id}/terminate`);
   expect((await played).status).toBe(401);

@@ -4,7 +4,6 @@ import { get } from "node:http";
 import { join } from "node:path";
 import { afterAll, expect, onTestFinished, test } from "vitest";
 import { listen } from "../../../test/fixtures/events.ts";
-import { PATIENCE } from "../../../test/fixtures/servers.ts";
 import { serveSite } from "../../../test/fixtures/site.ts";
 import { LIMITS } from "../../limits.ts";
 
@@ -18,7 +17,7 @@ test("a stream that is resumed after any event has each later one of its user on
   const first = await listen(url, headers);
   const pad = "\n".repeat(20_000);
   for (let n = 0; n < 12; n++) hub.publish("n", { n, pad }, ({ user }) => user === (n % 2 ? "bob" : "ada"));
-  await expect.poll(() => numbers(first.events), PATIENCE).toEqual([0, 2, 4, 6, 8, 10]);
+  await expect.poll(() => numbers(first.events)).toEqual([0, 2, 4, 6, 8, 10]);
   expect(first.types()[0]).toBe("resync");
   for (const [index, { id }] of first.events.entries()) {
     const again = await listen(url, { ...headers, "Last-Event-ID": id }, "?after=overruled");
@@ -62,7 +61,7 @@ test("a stream follows a change of its user's role, also one in the file that no
 });
 
 test("a reader that stalls is dropped, and one that keeps up is not", async () => {
-  await expect.poll(() => hub.isHeard, PATIENCE).toBe(false);
+  await expect.poll(() => hub.isHeard).toBe(false);
   const stalled = get(`${url}/api/events`, { headers: (await as("slow")).headers });
   onTestFinished(() => void stalled.destroy());
   (await once(stalled, "response"))[0].on("error", () => {});
@@ -75,7 +74,7 @@ test("a reader that stalls is dropped, and one that keeps up is not", async () =
   hub.publish("last", {}, everyone);
   await quick.hears("last");
   quick.leave();
-  await expect.poll(() => hub.isHeard, PATIENCE).toBe(false);
+  await expect.poll(() => hub.isHeard).toBe(false);
 });
 
 test("a user has only so many streams, and one that ends makes room", async () => {
@@ -85,7 +84,7 @@ test("a user has only so many streams, and one that ends makes room", async () =
   const refused = await head();
   expect([refused.status, refused.headers.get("retry-after")]).toEqual([429, "5"]);
   first.leave();
-  await expect.poll(async () => (await head()).status, PATIENCE).toBe(200);
+  await expect.poll(async () => (await head()).status).toBe(200);
   await listen(url, headers);
 });
 

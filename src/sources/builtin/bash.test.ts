@@ -10,7 +10,7 @@ import { Secrets } from "./secrets.ts";
 
 const project = await projects();
 const isRunning = (pid) => /^[^Z]/.test(spawnSync("ps", ["-o", "stat=", "-p", pid.trim()]).stdout.toString().trim());
-const soon = (check) => vi.waitFor(check, { interval: 10, timeout: 10_000 });
+const soon = (check) => vi.waitFor(check, { interval: 10, timeout: 30_000 });
 
 test("a script gets both streams in order, and a failure as an exit code", async () => {
   const { value, folder, asked } = await project();

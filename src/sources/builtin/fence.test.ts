@@ -107,7 +107,7 @@ test("in the queue too, a lasting approval is for the rule that asks", async () 
   });
   const { pending, answer, standing } = runtime.approvals;
   for (const path of ["a.lock", "b.lock", "a", ".git/hooks/x"]) void call("write", { path, content: "" });
-  await expect.poll(pending, { timeout: 30_000 }).toHaveLength(4);
+  await expect.poll(pending).toHaveLength(4);
   const always = async (path) => {
     await answer((await pending()).find(({ args }) => args.path === path).id, { approved: true, scope: "always" });
     return (await pending()).map(({ args }) => args.path);

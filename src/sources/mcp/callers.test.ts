@@ -1,7 +1,6 @@
 import { expect, onTestFinished, test, vi } from "vitest";
 import { events, remote, said } from "../../../test/fixtures/remote.ts";
 import { start } from "../../../test/fixtures/runtime.ts";
-import { PATIENCE } from "../../../test/fixtures/servers.ts";
 import { connect, textOf } from "../../../test/fixtures/source.ts";
 import { LIMITS } from "../../limits.ts";
 import { mcp } from "./index.ts";
@@ -16,8 +15,7 @@ async function inquirer() {
   });
   return {
     servers: { s: { url: server.url } },
-    has: (...names) =>
-      expect.poll(() => server.announce && names.every((name) => calls.has(name)), PATIENCE).toBe(true),
+    has: (...names) => expect.poll(() => server.announce && names.every((name) => calls.has(name))).toBe(true),
     finish: (name) => calls.get(name).send({ id: calls.get(name).id, result: said("done") }),
     ask: (name?) =>
       new Promise((resolve) => {

@@ -4,7 +4,7 @@ import { createMcpHandler, fromJsonSchema, McpServer } from "@modelcontextprotoc
 import { expect, onTestFinished, test } from "vitest";
 import { modernServer, tools } from "../../../test/fixtures/modern-server.mjs";
 import { listen, remote, said } from "../../../test/fixtures/remote.ts";
-import { fixture, PATIENCE, processWatch, ROOT } from "../../../test/fixtures/servers.ts";
+import { fixture, processWatch, ROOT } from "../../../test/fixtures/servers.ts";
 import { connect, textOf } from "../../../test/fixtures/source.ts";
 import { LIMITS } from "../../limits.ts";
 
@@ -48,7 +48,7 @@ test("on the new revision changes are followed, and a bad schema breaks no other
   for (const name of ["first", "second"]) {
     tools.push({ name, inputSchema: "none" });
     handler.notify.toolsChanged();
-    await expect.poll(() => groups.s.tools.at(-1).name, PATIENCE).toBe(`mcp__s__${name}`);
+    await expect.poll(() => groups.s.tools.at(-1).name).toBe(`mcp__s__${name}`);
   }
   expect(textOf(await call("s", "echo"))).toBe("{}");
 });

@@ -1,5 +1,5 @@
 import { beforeEach, expect, test, vi } from "vitest";
-import { fixture, PATIENCE, processWatch } from "../../../test/fixtures/servers.ts";
+import { fixture, processWatch } from "../../../test/fixtures/servers.ts";
 import { connect } from "../../../test/fixtures/source.ts";
 import { OutcomeUnknownError } from "../../errors.ts";
 import { LIMITS } from "../../limits.ts";
@@ -17,7 +17,7 @@ test("a server that does not answer in time fails, and is ended", async () => {
   const watch = processWatch();
   const { groups } = await connect({ s: { ...fixture("mute", "stubborn"), env: watch.env, startupTimeoutMs: 1000 } });
   expect(groups.s.state.reason).toBe("it did not complete initialize within 1 s");
-  await expect.poll(watch.running, PATIENCE).toEqual([]);
+  await expect.poll(watch.running).toEqual([]);
 });
 
 test("a list of tools without end is refused", async () => {

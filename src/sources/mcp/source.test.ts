@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test, vi } from "vitest";
-import { FIXTURE_SERVER, fixture, PATIENCE, processWatch, reference, scratch } from "../../../test/fixtures/servers.ts";
+import { FIXTURE_SERVER, fixture, processWatch, reference, scratch } from "../../../test/fixtures/servers.ts";
 import { connect, contextOf, open, textOf } from "../../../test/fixtures/source.ts";
 import { OutcomeUnknownError } from "../../errors.ts";
 import { LIMITS } from "../../limits.ts";
@@ -63,7 +63,7 @@ describe("starting", () => {
     const { groups, call } = open({ hung: fixture("mute"), dead: fixture("crash"), good: fixture() });
     expect(Object.values(groups).map((group) => group.state.kind)).toEqual(["connecting", "connecting", "connecting"]);
 
-    await expect.poll(() => [groups.dead.state.kind, groups.good.state.kind], PATIENCE).toEqual(["failed", "ready"]);
+    await expect.poll(() => [groups.dead.state.kind, groups.good.state.kind]).toEqual(["failed", "ready"]);
 
     expect(groups.hung.state.kind).toBe("connecting");
     expect(groups.good).toMatchObject({ description: "A server for tests", instructions: "Echo before you write." });
@@ -118,7 +118,7 @@ describe("starting", () => {
     const source = mcp({ s: fixture() });
     const groups = [];
     const opened = [0, 1].map((index) => source.open((group) => groups.splice(index, 1, group)));
-    await expect.poll(() => groups.map((group) => group.state.kind), PATIENCE).toEqual(["ready", "ready"]);
+    await expect.poll(() => groups.map((group) => group.state.kind)).toEqual(["ready", "ready"]);
     await opened[0].close();
     const echo = groups[1].tools[0].execute({ a: 1 }, contextOf());
     expect(textOf(await echo.finally(opened[1].close))).toBe('{"a":1}');
@@ -155,7 +155,7 @@ describe("the list of tools", () => {
   test("changes are followed, also when they come in a burst", async () => {
     const { call, groups } = await connect({ s: fixture("paged") });
     for (const name of ["one", "two", "three"]) await call("s", "grow", { name });
-    await expect.poll(() => names(groups.s).slice(-3), PATIENCE).toEqual(["one", "two", "three"]);
+    await expect.poll(() => names(groups.s).slice(-3)).toEqual(["one", "two", "three"]);
   });
 
   test("the last good list stands when a new one fails", async () => {

@@ -2,7 +2,7 @@ import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { gate, start } from "../../../test/fixtures/runtime.ts";
-import { PATIENCE, scratch } from "../../../test/fixtures/servers.ts";
+import { scratch } from "../../../test/fixtures/servers.ts";
 import { databaseFile } from "../../../test/fixtures/storage.ts";
 import { sqlite } from "../../storage/sqlite/index.ts";
 import { formatScript, parseScript } from "./file.ts";
@@ -65,9 +65,7 @@ test("a failure names both lines, and a resume after the file is fixed repeats n
   expect(body).toContain("The saved script script__once failed at its line 5: ReferenceError: oops is not defined");
   expect(body).toMatch(/2 \| return await tools.*Tool calls: 1 done/s);
   writeFileSync(join(folder, "once.js"), file("await tools.invite({});\nreturn 'fixed'"));
-  await expect
-    .poll(async () => (await run(`// @options: {"resume": "${cellId}"}${code}`)).body, PATIENCE)
-    .toMatch(/^fixed/);
+  await expect.poll(async () => (await run(`// @options: {"resume": "${cellId}"}${code}`)).body).toMatch(/^fixed/);
   expect(invite).toHaveBeenCalledOnce();
 });
 
@@ -117,7 +115,7 @@ test("files that come and go are noticed, a later folder wins, and a bad file fa
   writeFileSync(join(folder, "later", "a.JS"), `\uFEFF${file("return 2").replaceAll("\n", "\r\n")}`);
   rmSync(join(folder, "bad.js"));
   const state = async () => (await run("return [await tools.script__a(), typeof tools.script__bad]")).body;
-  await expect.poll(state, PATIENCE).toBe('[2,"undefined"]');
+  await expect.poll(state).toBe('[2,"undefined"]');
   expect(report).toHaveBeenCalledOnce();
 });
 

@@ -7,7 +7,7 @@ import { certificates } from "../../../test/fixtures/certificates.ts";
 import { launch } from "../../../test/fixtures/cli.ts";
 import { NO_POSTGRES, query, startPostgres } from "../../../test/fixtures/postgres.ts";
 import { start } from "../../../test/fixtures/runtime.ts";
-import { PATIENCE, ROOT } from "../../../test/fixtures/servers.ts";
+import { ROOT } from "../../../test/fixtures/servers.ts";
 import { cellRecord, connect, OWNER } from "../../../test/fixtures/storage.ts";
 import { postgres } from "./index.ts";
 
@@ -84,7 +84,7 @@ describe.skipIf(NO_POSTGRES)("a server of PostgreSQL", () => {
     patient.shared.channel.publish("topic", long);
     await server.start();
     expect(await saved).toBe("saved");
-    await expect.poll(() => heard, PATIENCE).toEqual([undefined, long]);
+    await expect.poll(() => heard).toEqual([undefined, long]);
     expect(await run("return tools.pay({})")).toMatchObject({ status: "completed", body: "1" });
   });
 

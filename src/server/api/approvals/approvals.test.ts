@@ -2,13 +2,11 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, expect, onTestFinished, test } from "vitest";
 import { outputOf, start } from "../../../../test/fixtures/runtime.ts";
-import { PATIENCE } from "../../../../test/fixtures/servers.ts";
 import { serveSite } from "../../../../test/fixtures/site.ts";
 import { sqlite } from "../../../storage/sqlite/index.ts";
 
 const { site, home, folder, logged, as, owner } = await serveSite(afterAll);
 const [ada, bob] = [await as("ada"), await as("bob")];
-const SOON = { ...PATIENCE, interval: 20 };
 const CATCH = ".catch((error) => error.message)";
 
 /** A runtime that stands for another process on the server's database. */
@@ -20,7 +18,7 @@ async function elsewhere(user) {
 
 async function waiting({ api }, total, query = "") {
   const read = async () => (await api(`GET /approvals?${query}`)).body;
-  await expect.poll(async () => (await read()).total, SOON).toBe(total);
+  await expect.poll(async () => (await read()).total).toBe(total);
   return (await read()).approvals;
 }
 
@@ -86,7 +84,7 @@ test("one answer for the conversation lets a thousand calls through, with few ev
   const code = "return (await Promise.all(Array.from({ length: 1000 }, (_, n) => tools.pay({ n })))).length";
   const result = conversation.call("codemode", { code });
   const calls = await waiting(bob, 256, "limit=1000");
-  await expect.poll(() => events.length, SOON).toBeGreaterThan(0);
+  await expect.poll(() => events.length).toBeGreaterThan(0);
   expect((await answer(bob, calls, { scope: "conversation" })).body.answered).toHaveLength(256);
   expect(outputOf(await result)).toContain("1000");
   const hears = (user, role) => events.some((event) => event.isFor({ user, role }));

@@ -12,7 +12,7 @@ import {
 } from "../../../../test/fixtures/conversations.ts";
 import { listen } from "../../../../test/fixtures/events.ts";
 import { png } from "../../../../test/fixtures/media.ts";
-import { fixture, PATIENCE, reference } from "../../../../test/fixtures/servers.ts";
+import { fixture, reference } from "../../../../test/fixtures/servers.ts";
 import { openAgent } from "../../../agent/agent.ts";
 import { select } from "../../../catalog/selection.ts";
 import { LIMITS } from "../../../limits.ts";
@@ -74,7 +74,7 @@ test("a reader who comes midway has what the steps of the reply add up to, with 
   const steps = () =>
     events.flatMap(({ type, data }) => (type === "conversation_reply" && data.revision <= reply.revision ? data : []));
   const replayed = () => [...steps(), ...steps()].reduce(withStep, { id: reply.id, revision: 0, parts: [] });
-  await expect.poll(replayed, PATIENCE).toEqual(reply);
+  await expect.poll(replayed).toEqual(reply);
   midway.open();
   expect((await chat.idle()).live.reply).toBeUndefined();
 });
@@ -258,7 +258,7 @@ test("an administrator follows the terminal's conversation, and can send once it
     const terminal = await agent.create({ selection: select() });
     const ended = terminal.send("Typed");
     const chat = room(owner, terminal.head.id);
-    await expect.poll(() => events.map(({ data }) => data.conversationId), PATIENCE).toContain(chat.id);
+    await expect.poll(() => events.map(({ data }) => data.conversationId)).toContain(chat.id);
     expect([await listed(owner), (await room(ada, chat.id).call("GET")).status]).toEqual([[chat.id], 404]);
     expect((await chat.call("POST /messages", { text: "Me too" })).status).toBe(409);
     midway.open();
@@ -266,11 +266,11 @@ test("an administrator follows the terminal's conversation, and can send once it
     expect(kindsOf(await chat.turn("Me too"))).toEqual(["user", "assistant", "user", "assistant"]);
 
     leave();
-    await expect.poll(() => site.hub.isHeard, PATIENCE).toBe(false);
+    await expect.poll(() => site.hub.isHeard).toBe(false);
     const unheard = await agent.create({ selection: select() });
     await unheard.send("While nobody listens");
     const resumed = await listen(url, owner.headers, `?after=${events.at(-1).id}`);
-    await expect.poll(() => resumed.events.map(({ data }) => data.conversationId), PATIENCE).toContain(unheard.head.id);
+    await expect.poll(() => resumed.events.map(({ data }) => data.conversationId)).toContain(unheard.head.id);
   } finally {
     midway.open();
     await agent.close();

@@ -10,7 +10,7 @@ import {
   start,
 } from "../../../../test/fixtures/conversations.ts";
 import { listen } from "../../../../test/fixtures/events.ts";
-import { fixture, PATIENCE } from "../../../../test/fixtures/servers.ts";
+import { fixture } from "../../../../test/fixtures/servers.ts";
 
 const { url, folder, script, owner, ada, bob, eve } = await serveChats(afterAll, {
   users: { bob: { mcpServers: { diary: fixture() } } },
@@ -138,7 +138,7 @@ test("only the author can answer a question or an approval", async () => {
   expect(outputOf(await adas.until((detail) => resultsOf(detail)[0] && detail))).toContain("Answer: Blue");
   await bobs.until(({ live }) => live.cells[0]?.status === "awaiting_approval");
   const waiting = async ({ api }) => (await api(`GET /approvals?conversationId=${adas.id}`)).body.total;
-  await expect.poll(() => waiting(ada), PATIENCE).toBe(1);
+  await expect.poll(() => waiting(ada)).toBe(1);
   expect(await waiting(bob)).toBe(0);
   await adas.call("POST /stop");
 });

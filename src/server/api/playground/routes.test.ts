@@ -2,7 +2,6 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, expect, onTestFinished, test } from "vitest";
 import { png } from "../../../../test/fixtures/media.ts";
-import { PATIENCE } from "../../../../test/fixtures/servers.ts";
 import { serveSite } from "../../../../test/fixtures/site.ts";
 import { LIMITS } from "../../../limits.ts";
 
@@ -48,9 +47,7 @@ test("an exec cell is followed to its end, with its notes, though nobody waits",
 test("what a cell prints while it runs on shows before its end", async () => {
   const code = `yield_control(); await new Promise((go) => setTimeout(go, 50)); text("so far"); ${FOREVER}`;
   const { id } = await run(ada, code, { dialect: "exec", waitMs: 0 });
-  await expect
-    .poll(async () => textOf((await ada.api(`GET /playground/runs/${id}`)).body), PATIENCE)
-    .toContain("so far");
+  await expect.poll(async () => textOf((await ada.api(`GET /playground/runs/${id}`)).body)).toContain("so far");
 });
 
 test("only the latest results of a cell that keeps yielding stay, and its images keep their addresses", async () => {
@@ -88,15 +85,15 @@ test("another member can neither see nor stop a run, and hears nothing of it", a
   expect((await bob.api(`POST /playground/runs/${id}/stop`)).status).toBe(404);
   expect((await ada.api(`POST /playground/runs/${id}/stop`)).body.status).toBe("terminated");
   const find = () => heard.find(({ type, data }) => type === "playground_run" && data.includes(id));
-  await expect.poll(find, PATIENCE).toBeDefined();
+  await expect.poll(find).toBeDefined();
   expect(["ada", "bob"].map((user) => find().isFor({ user, role: "member" }))).toEqual([true, false]);
 });
 
 test("a call that the policy asks about waits for a person", async () => {
   const { id } = await run(owner, 'await tools.write({ path: "asked", content: "yes" })', { waitMs: 0 });
   const status = async () => (await owner.api(`GET /playground/runs/${id}`)).body.status;
-  await expect.poll(status, PATIENCE).toBe("awaiting_approval");
-  await expect.poll(() => site.runtime.approvals.pending(), PATIENCE).toMatchObject([{ cellId: id, user: "owner" }]);
+  await expect.poll(status).toBe("awaiting_approval");
+  await expect.poll(() => site.runtime.approvals.pending()).toMatchObject([{ cellId: id, user: "owner" }]);
   await site.runtime.approvals.answer((await site.runtime.approvals.pending())[0].id, true);
   expect((await end(owner, { id })).status).toBe("completed");
   expect(readFileSync(join(folder, "asked"), "utf8")).toBe("yes");

@@ -3,7 +3,7 @@ import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/cli
 import { afterAll, expect, onTestFinished, test } from "vitest";
 import { png } from "../../../../test/fixtures/media.ts";
 import { outputOf, start } from "../../../../test/fixtures/runtime.ts";
-import { fixture, PATIENCE } from "../../../../test/fixtures/servers.ts";
+import { fixture } from "../../../../test/fixtures/servers.ts";
 import { serveSite } from "../../../../test/fixtures/site.ts";
 import { cellRecord, connect, outsider } from "../../../../test/fixtures/storage.ts";
 import { LIMITS } from "../../../limits.ts";
@@ -104,7 +104,7 @@ test("the list pages, filters, and says where a search has stopped", async () =>
 test("an open cell that has only read is listed, and a model that waits later learns who terminated it", async () => {
   const { run, wait } = await talk(ada);
   const { cellId } = await run('yield_control(); text("so far"); await tools.mcp__f__hang({})');
-  await expect.poll(() => get(ada, `/${cellId}/calls`), PATIENCE).toMatchObject({ calls: [{ status: "running" }] });
+  await expect.poll(() => get(ada, `/${cellId}/calls`)).toMatchObject({ calls: [{ status: "running" }] });
   expect(await ids(ada, "status=running")).toEqual([cellId]);
   expect((await ada.api(`POST /runs/${cellId}/resume`, { code: "1" })).status).toBe(409);
   expect((await ada.api(`POST /runs/${cellId}/terminate`)).body).toMatchObject({ status: "terminated" });
@@ -119,13 +119,13 @@ test("a cell of another process shows while it runs, is told of, and can be term
   const tools = [{ name: "hang", readOnly: true, execute: () => new Promise(() => {}) }];
   const { services } = await start({ tools, storage: await sqlite(file) });
   const running = (await talk({}, { origin: "cli", dialect: "codemode" }, services)).run("await tools.hang({})");
-  await expect.poll(() => ids(owner, "origin=cli&status=running"), PATIENCE).toHaveLength(1);
+  await expect.poll(() => ids(owner, "origin=cli&status=running")).toHaveLength(1);
   const [id] = await ids(owner, "origin=cli");
   expect(await get(owner, `/${id}/calls`)).toMatchObject({ calls: [{ status: "running" }] });
   expect((await owner.api(`POST /runs/${id}/terminate`)).body).toMatchObject({ status: "terminated" });
   expect(outputOf(await running)).toMatch(/^Script terminated.*a person has terminated/s);
   const told = () => heard.find(({ type, data }) => type === "runs" && data.includes(id));
-  await expect.poll(told, PATIENCE).toBeDefined();
+  await expect.poll(told).toBeDefined();
   expect(["admin", "member"].map((role) => told().isFor({ user: "bob", role }))).toEqual([true, false]);
 });
 
@@ -190,9 +190,7 @@ test.each(["exec", "codemode"])(
     const script = (last) => `await tools.mcp__f__write({ dialect: "${dialect}" }); store("n", ${last})`;
     const { run } = await talk(ada, { dialect });
     const failing = run(script("missing"));
-    await expect
-      .poll(() => get(ada, "?status=running"), PATIENCE)
-      .toMatchObject({ runs: [{ status: "awaiting_approval" }] });
+    await expect.poll(() => get(ada, "?status=running")).toMatchObject({ runs: [{ status: "awaiting_approval" }] });
     await site.runtime.approvals.answer((await site.runtime.approvals.pending())[0].id, true);
     const { cellId } = await failing;
     expect((await get(ada, `/${cellId}/calls/1`)).approvalMs).toBeGreaterThan(0);
@@ -200,7 +198,7 @@ test.each(["exec", "codemode"])(
     expect((await ada.api(`POST /runs/${cellId}/resume`, { code: " " })).body.error.fields).toHaveProperty("code");
     const { body } = await ada.api(`POST /runs/${cellId}/resume`, { code: script(7) });
     await expect
-      .poll(() => get(ada, `/${body.id}`), PATIENCE)
+      .poll(() => get(ada, `/${body.id}`))
       .toMatchObject({
         ...{ status: "completed", origin: "dashboard", dialect, resultCount: 1 },
         chain: [{ id: cellId }, { id: body.id }],

@@ -1,11 +1,11 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, expect, onTestFinished, test, vi } from "vitest";
+import { afterAll, expect, onTestFinished, test } from "vitest";
 import { workspace } from "../../../../test/fixtures/cli.ts";
 import { connect } from "../../../../test/fixtures/clients.ts";
 import { provider } from "../../../../test/fixtures/provider.ts";
 import { outputOf } from "../../../../test/fixtures/runtime.ts";
-import { fixture, PATIENCE, processWatch } from "../../../../test/fixtures/servers.ts";
+import { fixture, processWatch } from "../../../../test/fixtures/servers.ts";
 import { serveSite } from "../../../../test/fixtures/site.ts";
 import { select } from "../../../catalog/selection.ts";
 
@@ -76,7 +76,7 @@ test("a demotion ends the user's turn and scripts with the built-in tools, and l
   const [own, gateway] = [await conversationOf("eve"), await gatewayOf(eve)];
   const code = "yield_control(); await new Promise((resolve) => setTimeout(resolve, 100_000))";
   const cells = [await own.call("exec", code), await gateway.exec(code)];
-  await vi.waitUntil(() => existsSync(join(folder, "started")), PATIENCE);
+  await expect.poll(() => existsSync(join(folder, "started"))).toBe(true);
 
   await owner.api("PATCH /users/eve", { role: "member" });
   expect((await turn).status).toBe("stopped");

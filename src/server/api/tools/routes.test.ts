@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { afterAll, expect, onTestFinished, test } from "vitest";
 import { specOf } from "../../../../test/fixtures/api.ts";
 import { json, remote } from "../../../../test/fixtures/remote.ts";
-import { PATIENCE, scratch } from "../../../../test/fixtures/servers.ts";
+import { scratch } from "../../../../test/fixtures/servers.ts";
 import { serveSite } from "../../../../test/fixtures/site.ts";
 
 const get = async (user, path) => (await user.api(`GET ${path}`)).body;
@@ -76,8 +76,8 @@ test("saved scripts show as they appear, with their source or their mistake", as
   mkdirSync(join(home, "scripts"));
   writeFileSync(join(home, "scripts/double.ts"), source);
   writeFileSync(join(home, "scripts/broken.js"), "return 1");
-  await expect.poll(() => names(ada, "namespace=script"), PATIENCE).toHaveLength(2);
-  await expect.poll(() => heard, PATIENCE).toContain("tools_changed");
+  await expect.poll(() => names(ada, "namespace=script")).toHaveLength(2);
+  await expect.poll(() => heard).toContain("tools_changed");
   expect(await get(owner, "/tools/script__double")).toMatchObject({ source, path: join(home, "scripts/double.ts") });
   expect(await get(ada, "/tools/script__double")).not.toHaveProperty("path");
   expect(await get(owner, "/tools/script__broken")).toMatchObject({ isBroken: true, source: "return 1" });
@@ -134,7 +134,7 @@ test("a user's own server is theirs alone, with its errors, its retry and its ev
   const heard = [];
   site.hub.listen((event) => heard.push(event));
   const failed = { isPersonal: true, canRetry: true, lastError: { message: expect.stringContaining("reached") } };
-  await expect.poll(() => get(ada, "/servers"), PATIENCE).toMatchObject({ servers: [failed] });
+  await expect.poll(() => get(ada, "/servers")).toMatchObject({ servers: [failed] });
   await own.resume();
   expect((await ada.api("POST /servers/mcp__diary/retry")).body).toMatchObject({ status: "ready", toolCount: 2 });
   for (const other of [owner, await as("bob")]) {
@@ -143,10 +143,10 @@ test("a user's own server is theirs alone, with its errors, its retry and its ev
     expect((await other.api("POST /servers/mcp__diary/retry")).status).toBe(404);
   }
   own.tools.push({ name: "erase" });
-  await expect.poll(() => own.announce, PATIENCE).toBeDefined();
+  await expect.poll(() => own.announce).toBeDefined();
   // By the first event, the start of the shared sources has been told.
-  await expect.poll(() => heard.length, PATIENCE).toBeGreaterThan(0);
+  await expect.poll(() => heard.length).toBeGreaterThan(0);
   own.announce({ method: "notifications/tools/list_changed" });
   const hearers = () => ["ada", "bob"].filter((user) => heard.at(-1)?.isFor({ user, role: "admin" }));
-  await expect.poll(hearers, PATIENCE).toEqual(["ada"]);
+  await expect.poll(hearers).toEqual(["ada"]);
 });

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { launch } from "../../../../test/fixtures/cli.ts";
 import { start } from "../../../../test/fixtures/runtime.ts";
-import { PATIENCE, reference } from "../../../../test/fixtures/servers.ts";
+import { reference } from "../../../../test/fixtures/servers.ts";
 import { mcp } from "../index.ts";
 
 // The server takes a port and no host, and does not say which port it got for 0.
@@ -15,7 +15,7 @@ async function serve(transport, port = "0") {
   const { command, args } = reference("everything", transport);
   const preload = ["--import", `data:text/javascript,${encodeURIComponent(ON_LOOPBACK)}`];
   const server = launch(command, [...preload, ...args], { env: { PORT: port } });
-  await expect.poll(() => server.seen.stdout, PATIENCE).toMatch(/port \d+\./);
+  await expect.poll(() => server.seen.stdout).toMatch(/port \d+\./);
   return { ...server, port: /port (\d+)\./.exec(server.seen.stdout)[1] };
 }
 

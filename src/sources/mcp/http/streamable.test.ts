@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { BASELINE, launch } from "../../../../test/fixtures/cli.ts";
 import { events, json, listen, remote, said } from "../../../../test/fixtures/remote.ts";
-import { PATIENCE, ROOT } from "../../../../test/fixtures/servers.ts";
+import { ROOT } from "../../../../test/fixtures/servers.ts";
 import { connect, contextOf, textOf } from "../../../../test/fixtures/source.ts";
 import { OutcomeUnknownError } from "../../../errors.ts";
 import { LIMITS } from "../../../limits.ts";
@@ -15,7 +15,7 @@ describe("headers", () => {
     const server = await remote();
     const { call, close } = await connect({ s: { url: server.url, headers: { "X-Key": "k" } } });
     await call("s", "read");
-    await expect.poll(() => server.announce, PATIENCE).toBeDefined();
+    await expect.poll(() => server.announce).toBeDefined();
     await close();
     expect(new Set(server.requests.map(({ verb, headers }) => `${verb} ${headers["x-key"]}`))).toEqual(
       new Set(["POST k", "GET k", "DELETE k"]),
@@ -77,7 +77,7 @@ describe("a lost server", () => {
   test("a call to a server that is down is not sent, its tools stay, and the next call finds it again", async () => {
     const server = await remote();
     const { call, groups, reaches } = await connect({ s: { url: server.url } });
-    await expect.poll(() => server.announce, PATIENCE).toBeDefined();
+    await expect.poll(() => server.announce).toBeDefined();
     await server.stop();
     await reaches("s", "failed");
 
@@ -176,7 +176,7 @@ describe("a server that misbehaves", () => {
     await reaches("s", "ready");
     server.guard = () => true;
     await expect(call("s", "write")).rejects.toBeInstanceOf(OutcomeUnknownError);
-    await expect.poll(() => published.map(({ state }) => state.reason), PATIENCE).toContain("it stopped answering");
+    await expect.poll(() => published.map(({ state }) => state.reason)).toContain("it stopped answering");
   });
 
   test("a silent call is cancelled at its idle limit, and its stream is closed", async () => {
@@ -186,7 +186,7 @@ describe("a server that misbehaves", () => {
 
     await expect(call("s", "read")).rejects.toThrow('"s" failed: it sent neither an answer nor progress for 0.5 s');
 
-    await expect.poll(() => closed, PATIENCE).toHaveBeenCalledOnce();
+    await expect.poll(() => closed).toHaveBeenCalledOnce();
     expect(server.requests.map(({ method }) => method)).toContain("notifications/cancelled");
   });
 });
@@ -194,10 +194,10 @@ describe("a server that misbehaves", () => {
 test("a change of tools is followed", async () => {
   const server = await remote();
   const { groups } = await connect({ s: { url: server.url } });
-  await expect.poll(() => server.announce, PATIENCE).toBeDefined();
+  await expect.poll(() => server.announce).toBeDefined();
   server.tools = [{ name: "fresh" }];
   server.announce({ method: "notifications/tools/list_changed" });
-  await expect.poll(() => groups.s.tools.map(({ name }) => name), PATIENCE).toEqual(["mcp__s__fresh"]);
+  await expect.poll(() => groups.s.tools.map(({ name }) => name)).toEqual(["mcp__s__fresh"]);
 });
 
 test("the tools that a call announces are listed by the time of its result", async () => {
@@ -241,7 +241,7 @@ test("an old list is read again after a call, though nothing was announced", asy
   vi.setSystemTime(Date.now() + LIMITS.listingMs + 1);
   onTestFinished(() => vi.useRealTimers());
   await call("s", "read");
-  await expect.poll(() => tool("s", "fresh"), PATIENCE).toBeDefined();
+  await expect.poll(() => tool("s", "fresh")).toBeDefined();
 });
 
 test.each([

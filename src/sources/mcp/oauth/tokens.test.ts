@@ -4,7 +4,7 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { launch } from "../../../../test/fixtures/cli.ts";
 import { guarded } from "../../../../test/fixtures/issuer.ts";
 import { json, remote } from "../../../../test/fixtures/remote.ts";
-import { PATIENCE, ROOT, scratch } from "../../../../test/fixtures/servers.ts";
+import { ROOT, scratch } from "../../../../test/fixtures/servers.ts";
 import { connect, textOf } from "../../../../test/fixtures/source.ts";
 import { planServer } from "../plan.ts";
 import { CredentialFile } from "./credentials.ts";
@@ -51,7 +51,7 @@ test("a token goes only to the URL that it was issued for, and headers never go 
 
 test.each(["the server", "the clock"])("six calls on a token that %s says is expired: one refresh", async (judge) => {
   const { issuer, server, call, file } = await loggedIn();
-  await expect.poll(() => server.announce, PATIENCE).toBeDefined();
+  await expect.poll(() => server.announce).toBeDefined();
   if (judge === "the clock") await file.update((saved) => ({ ...saved, expiresAt: 0 }));
   else issuer.accepted.clear();
   await Promise.all(six(call));
@@ -63,7 +63,7 @@ test("two processes on an expired token: one refresh", async () => {
   await login();
   issuer.accepted.clear();
   const callers = () => new Set(server.requests.flatMap(({ headers }) => headers["x-pid"] ?? [])).size;
-  issuer.onRefresh = async () => void (await expect.poll(callers, PATIENCE).toBe(2));
+  issuer.onRefresh = async () => void (await expect.poll(callers).toBe(2));
   const program = `import { mcp } from "toolcell/mcp";
     const s = { url: "${server.url}", headers: { "X-Pid": String(process.pid) } };
     mcp({ s }, ${JSON.stringify({ home })}).open(({ state }) => console.log(state.kind));`;
@@ -101,7 +101,7 @@ test.each([
 
 test("a login that the issuer has ended asks for a new one, and is not tried again", async () => {
   const { issuer, server, call, login } = await loggedIn();
-  await expect.poll(() => server.announce, PATIENCE).toBeDefined();
+  await expect.poll(() => server.announce).toBeDefined();
   issuer.accepted.clear();
   issuer.refreshToken = undefined;
   for (const _ of [1, 2]) await expect(call("s", "write")).rejects.toThrow("run `toolcell login s`");

@@ -1,7 +1,7 @@
 import { spawnSync } from "node:child_process";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { FIXTURE_SERVER, fixture, PATIENCE, processWatch, ROOT } from "../../../../test/fixtures/servers.ts";
+import { FIXTURE_SERVER, fixture, processWatch, ROOT } from "../../../../test/fixtures/servers.ts";
 import { connect, open } from "../../../../test/fixtures/source.ts";
 import { OutcomeUnknownError } from "../../../errors.ts";
 
@@ -48,7 +48,7 @@ test("a server that dies takes along what it started", async () => {
   const { call } = await connect({ s: { ...fixture("parent"), env } });
   await started(2);
   await expect(call("s", "die")).rejects.toThrow("code 7");
-  await expect.poll(running, PATIENCE).toEqual([]);
+  await expect.poll(running).toEqual([]);
 });
 
 test.each(["idle", "exit", "throw", "SIGINT", "SIGKILL"])(
@@ -57,12 +57,14 @@ test.each(["idle", "exit", "throw", "SIGINT", "SIGKILL"])(
     const { env, started, running } = processWatch();
     const server = JSON.stringify({ ...behindShell("stubborn", "noisy"), env });
 
-    const host = spawnSync(process.execPath, [join(ROOT, "test/fixtures/host.mjs"), server, ending], PATIENCE);
+    const host = spawnSync(process.execPath, [join(ROOT, "test/fixtures/host.mjs"), server, ending], {
+      timeout: 30_000,
+    });
 
     expect(host.error).toBeUndefined();
     expect(host.stdout.toString()).toBe("finished\n");
     expect(host.stderr.toString()).not.toContain("log line");
     await started(1);
-    await expect.poll(running, PATIENCE).toEqual([]);
+    await expect.poll(running).toEqual([]);
   },
 );

@@ -102,7 +102,7 @@ describe("a read", () => {
     const { call, seen, notes } = await answering("GET", replying(429, { "retry-after": "59" }));
     const controller = new AbortController();
     const waiting = call({}, controller.signal);
-    await expect.poll(() => notes, { timeout: 30_000 }).toEqual(["HTTP 429: trying again in 59 s"]);
+    await expect.poll(() => notes).toEqual(["HTTP 429: trying again in 59 s"]);
     controller.abort();
     await expect(waiting).rejects.toThrow("aborted");
     expect(seen).toHaveLength(1);

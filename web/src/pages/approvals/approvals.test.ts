@@ -3,7 +3,6 @@ import { join } from "node:path";
 import { afterAll, expect, test } from "vitest";
 import { NO_BROWSER, seriousFaults, visit } from "../../../../test/fixtures/browser.ts";
 import { outputOf } from "../../../../test/fixtures/runtime.ts";
-import { PATIENCE } from "../../../../test/fixtures/servers.ts";
 import { serveSite } from "../../../../test/fixtures/site.ts";
 
 const server = await serveSite(afterAll);
@@ -67,7 +66,7 @@ test.skipIf(NO_BROWSER)("a click answers no call that has just arrived, and tell
   });
   await allow.click();
   await clickedAtOnce;
-  await expect.poll(() => existsSync(join(folder, "second")), PATIENCE).toBe(true);
+  await expect.poll(() => existsSync(join(folder, "second"))).toBe(true);
   await allow.click({ trial: true });
   expect(await pending()).toMatchObject([{ args: { path: "third" } }]);
 

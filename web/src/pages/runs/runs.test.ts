@@ -2,7 +2,7 @@ import { afterAll, expect, test } from "vitest";
 import { openConversation } from "../../../../src/runtime/conversation.ts";
 import { NO_BROWSER, seriousFaults, visit } from "../../../../test/fixtures/browser.ts";
 import { png } from "../../../../test/fixtures/media.ts";
-import { fixture, PATIENCE } from "../../../../test/fixtures/servers.ts";
+import { fixture } from "../../../../test/fixtures/servers.ts";
 import { serveSite } from "../../../../test/fixtures/site.ts";
 
 const HOSTILE = "<img src=x onerror=alert(1)>";
@@ -31,7 +31,7 @@ test.skipIf(NO_BROWSER)("a failed run is found, read, replayed, corrected and re
   await page.getByRole("option", { name: "Failed mcp__f__refuse" }).waitFor();
   await page.getByRole("option", { name: "Done mcp__f__add" }).click();
   expect(await page.getByLabel("Arguments").textContent()).toContain(HOSTILE);
-  await expect.poll(() => page.locator(".content img").evaluate((image) => image.naturalWidth), PATIENCE).toBe(8);
+  await expect.poll(() => page.locator(".content img").evaluate((image) => image.naturalWidth)).toBe(8);
   await page.getByRole("button", { name: "Replay" }).click();
   await page.getByText("The replay did the same").waitFor();
   expect([await seriousFaults(page), await page.locator('img[src="x"]').count()]).toEqual([[], 0]);
