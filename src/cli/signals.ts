@@ -4,14 +4,15 @@ const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
 /**
  * Aborts with the exit code that a shell gives for the signal. A repeat changes nothing: npm passes on the Ctrl-C that
- * the terminal has already sent, and the clean-up is bounded.
+ * the terminal has already sent, and the clean-up is bounded. `interrupt` does what a SIGINT would.
  */
-export function cancelOnSignals(): { signal: AbortSignal; release(): void } {
+export function cancelOnSignals(): { signal: AbortSignal; interrupt(): void; release(): void } {
   const controller = new AbortController();
   const cancel = (name: (typeof SIGNALS)[number]): void => controller.abort(128 + constants.signals[name]);
   for (const name of SIGNALS) process.on(name, cancel);
   return {
     signal: controller.signal,
+    interrupt: () => cancel("SIGINT"),
     release() {
       for (const name of SIGNALS) process.off(name, cancel);
     },

@@ -164,8 +164,12 @@ test("on a terminal it asks, drops what was typed before, and leaves the keyboar
   type("y\r");
   await answer("Allow?", "n not there");
   await prompts("Allow?");
+  const bystander = vi.fn();
+  process.on("SIGINT", bystander);
+  onTestFinished(() => void process.off("SIGINT", bystander));
   type(KEY.ctrlC);
   expect((await ended).code).toBe(130);
+  expect(bystander).not.toHaveBeenCalled();
   expect([existsSync(join(space.folder, "a.txt")), stdin.isRaw]).toEqual([false, false]);
   expect(space.model.results()[0].text).toContain("not there");
   expect(text()).not.toContain("Allow? y");

@@ -12,14 +12,13 @@ import { Screen } from "./terminal/screen.ts";
 const STOPPED: TurnEnd = { status: "stopped", text: "Stopped." };
 
 export async function answerOnce(plan: Plan, prompt: string): Promise<number> {
-  const { signal, release } = cancelOnSignals();
-  // During a question, these keys reach the program as keys and not as a signal.
-  const stop = (): void => void process.emit("SIGINT", "SIGINT");
+  const { signal, interrupt, release } = cancelOnSignals();
   // A program cannot be told that the text so far is void, as it is when a request is made again.
   const isWatched = process.stdout.isTTY && process.stderr.isTTY && !plan.flags.json;
   const screen = new Screen(isWatched ? process.stdout : process.stderr);
   const terminal = openTerminal();
-  const input = terminal && new Input(terminal, screen, { escape: stop, interrupt: stop, end: stop });
+  // During a question, these keys reach the program as keys and not as a signal.
+  const input = terminal && new Input(terminal, screen, { escape: interrupt, interrupt, end: interrupt });
   const person = new Console(screen, input, isWatched ? "streamed" : "withheld");
   try {
     return await withAgent(plan, person, async (opened, chat) => {
