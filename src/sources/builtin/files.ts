@@ -51,9 +51,12 @@ export function* chunksOf(path: string): Generator<Buffer, void> {
 
 export function statIfAny({ real, name }: Place): Stats | undefined {
   try {
-    return statSync(real, { throwIfNoEntry: false });
+    // With `throwIfNoEntry`, later versions of Node do not tell these two errors apart.
+    return statSync(real);
   } catch (error) {
-    if ((error as NodeJS.ErrnoException).code !== "ENOTDIR") throw error;
+    const { code } = error as NodeJS.ErrnoException;
+    if (code === "ENOENT") return undefined;
+    if (code !== "ENOTDIR") throw error;
     throw new Error(`${name} does not exist: a part of its path is a file, not a folder.`);
   }
 }
