@@ -1,4 +1,4 @@
-import { statSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { count } from "../../dialects/text.ts";
 import { messageOf, ToolcellError } from "../../errors.ts";
 import { checkDriver } from "../../storage/postgres/driver.ts";
@@ -23,7 +23,7 @@ export async function copy([extra]: string[], { database }: { database?: string 
   const target = (await loadCluster()).postgres?.();
   if (!target) throw new UsageError(`There is nowhere to copy to. Add "postgres" to ${profileFile("config.yaml")}.`);
   const file = database ?? profileFile("toolcell.db");
-  const stats = statSync(file, { throwIfNoEntry: false });
+  const stats = existsSync(file) ? statSync(file) : undefined;
   if (!stats?.isFile() || stats.size === 0) throw new UsageError(`There is no database at ${file} to copy.`);
   const settings = settingsOf(postgresOptionsOf(target));
   await Promise.all([needDriver(file), checkDriver()]);

@@ -1,4 +1,6 @@
+import { join } from "node:path";
 import { expect, test } from "vitest";
+import { workspace } from "../../../test/fixtures/cli.ts";
 import { connect } from "../../../test/fixtures/clients.ts";
 import { listen } from "../../../test/fixtures/events.ts";
 import { agentSpace } from "../../../test/fixtures/screen.ts";
@@ -37,4 +39,10 @@ test("SIGTERM ends the turns, the cells of every origin, their processes and the
   expect([watch.running(), model.requests.length]).toEqual([[], 2]);
   const { stdout } = await inProcess(["replay"]);
   expect(stdout.match(/failed|terminated|running/g).sort()).toEqual(["failed", "failed", "terminated"]);
+});
+
+test("a profile that cannot be made is an error that names the cure", async () => {
+  const home = join(workspace({ file: "" }).folder, "file", "profile");
+  const { code, stderr } = await workspace({}, { TOOLCELL_HOME: home }).inProcess(["serve", "--port", "0"]);
+  expect([code, stderr]).toEqual([2, expect.stringMatching(/Cannot keep a token.*Set TOOLCELL_HOME.*\n$/)]);
 });

@@ -174,6 +174,14 @@ async function read(files: ConfigFiles, last?: Providers): Promise<Reading> {
 
 /** Differs once a file has changed. */
 function stampOf({ named, profile }: ConfigFiles): string {
-  const stats = [named ?? profile, profile].map((file) => statSync(file, { throwIfNoEntry: false }));
-  return stats.map((one) => one && [one.ino, one.size, one.ctimeMs]).join();
+  const stampOfFile = (file: string): string => {
+    try {
+      const { ino, size, ctimeMs } = statSync(file);
+      return [ino, size, ctimeMs].join();
+    } catch {
+      // Loading the file tells what is wrong with it.
+      return "";
+    }
+  };
+  return [named ?? profile, profile].map(stampOfFile).join();
 }
