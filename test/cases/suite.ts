@@ -46,7 +46,13 @@ describe("exec", () => {
     const cells = new Set();
     let running: string | undefined;
     for (const step of steps) {
-      const { status, output, cellId } = await (step.wait ? wait(running, step.wait) : run(step.exec));
+      let result = await (step.wait ? wait(running, step.wait) : run(step.exec));
+      // On a loaded machine, a short window can end before the script has started.
+      const awaitsOutput = step.exec?.includes("yield_time_ms") && step.expect.output_includes.length > 0;
+      while (awaitsOutput && result.status === "running" && /^(Note: .*)?$/.test(result.body)) {
+        result = await wait(result.cellId, { yield_time_ms: 100 });
+      }
+      const { status, output, cellId } = result;
       expect(status, output.slice(0, 500)).toBe(step.expect.status);
       check(output, step.expect);
       if (status === "running") running = cellId;
