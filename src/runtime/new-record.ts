@@ -5,7 +5,7 @@ import { messageOf } from "../errors.ts";
 import type { Outcome } from "../sandbox/protocol.ts";
 import { type CellRecord, NO_OUTPUTS } from "../storage/storage.ts";
 import type { Context } from "./context.ts";
-import { findResumable } from "./resume/chain.ts";
+import { clockStartOf, findResumable } from "./resume/chain.ts";
 import { refuseRepeat } from "./resume/repeat.ts";
 
 /** All that a cell starts from. A resume starts from what its forerunner did. */
@@ -21,7 +21,7 @@ export async function newRecord(
   const failed = resume && (await findResumable(context, resume.from));
   const earlier = failed?.journal.start;
   const seed = earlier?.script.seed ?? randomUUID();
-  const startedAt = earlier && !resume?.fresh.includes("clock") ? earlier.script.startedAt : Date.now();
+  const startedAt = failed && !resume.fresh.includes("clock") ? await clockStartOf(context, failed) : Date.now();
   const { locale, timeZone } = earlier?.script ?? services;
   const start: CellStart = {
     script: { source, rules: dialect.script, audio, seed, startedAt, locale, timeZone },

@@ -16,6 +16,13 @@ export async function findResumable({ services, owner, project, session }: Conte
   throw notFound(id);
 }
 
+/** Recorded readings count from when the chain's clock last started, which may be after the cell that a resume names. */
+export async function clockStartOf({ services }: Context, failed: CellRecord): Promise<number> {
+  const cells = await services.storage.cells.chain(failed.chain);
+  const restarted = cells.findLast(({ journal }) => journal.start.resume?.fresh.includes("clock"));
+  return (restarted ?? failed).journal.start.script.startedAt;
+}
+
 /** Read only once `cell` has been saved as the chain's one open cell, so that no other can add to the record. */
 export async function loadChain(
   { services }: Context,

@@ -163,16 +163,16 @@ test("a resume can read anew, and the ones after it get those readings", async (
   const { run, resume, invited } = await office({}, "codemode", [
     { name: "count", readOnly: true, execute: () => ++reads },
   ]);
-  const script = `text([await tools.count(), Date.now()]); await tools.invite({ to: "a" }); oops`;
+  const script = `text([await tools.count(), Date.now(), performance.now()]); await tools.invite({ to: "a" }); oops`;
   const seen = ({ body }) => JSON.parse(body.split("\n")[0]);
   const first = await run(script);
   expect(first.body).toContain('"fresh": ["reads"]');
   await expect.poll(Date.now).toBeGreaterThan(seen(first)[1]);
   const fresh = (parts) => run(`// @options: {"resume": "${first.cellId}", "fresh": ${parts}}\n${script}`);
-  expect(seen(await fresh('["reads"]'))).toEqual([2, seen(first)[1]]);
-  const [count, now] = seen(await fresh('["reads", "clock"]'));
+  expect(seen(await fresh('["reads"]'))).toEqual(seen(first).with(0, 2));
+  const [count, now, elapsed] = seen(await fresh('["reads", "clock"]'));
   expect([count, now > seen(first)[1]]).toEqual([3, true]);
-  expect([seen(await resume(first, script)), invited()]).toEqual([[3, now], ["a"]]);
+  expect([seen(await resume(first, script)), invited()]).toEqual([[3, now, elapsed], ["a"]]);
 });
 
 test("when one of several writes to a server fails, the others are awaited, and a resume reuses them", async () => {
