@@ -143,8 +143,10 @@ function whyUnknown(name: string, catalog: Catalog, ownTools: readonly string[],
 
 function contentOf(call: Call, settlement: Settlement | undefined, audio: boolean): Content[] {
   if (!settlement) {
-    const unknown = "after it was sent. The outcome is unknown: it may have taken effect";
-    return [textBlock(`The call was cancelled ${call.status === "unknown" ? unknown : "before it was sent"}.`)];
+    const sent = call.isWrite
+      ? "after it was sent. The outcome is unknown: it may have taken effect"
+      : "with no answer";
+    return [textBlock(`The call was cancelled ${call.status === "unknown" ? sent : "before it was sent"}.`)];
   }
   if (!settlement.ok) return [textBlock(call.error || "The tool failed, with no message.")];
   const { json = '""' } = settlement;

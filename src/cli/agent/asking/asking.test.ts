@@ -94,6 +94,7 @@ test("/stop and /exit at a question are obeyed, and another command is an answer
   type("/exit\r");
   expect((await ended).code).toBe(0);
   expect(existsSync(join(space.folder, "ran"))).toBe(false);
+  expect(JSON.stringify(space.model.requests[2])).toContain("The call was cancelled with no answer.");
 });
 
 test("a server's form is filled in field by field, and a value that does not fit is asked for again", async () => {
