@@ -82,6 +82,8 @@ export interface SourceContext extends ToolContext {
   readonly files: OwnFiles;
   /** For work that outlasts its call: `stop` runs when the conversation is stopped. Gives a function that undoes this. */
   onStop(stop: () => Promise<void>): () => void;
+  /** For a wait before anything has gone out. A call that ends during it is known to be unsent. */
+  awaitServer(name: string, connected: Promise<void>): Promise<void>;
   progress(progress: Progress): void;
   /** The script's clock stands still meanwhile. With nobody to ask, the answer is `decline`. */
   elicit(question: Elicitation): Promise<ElicitationAnswer>;

@@ -66,6 +66,8 @@ export class Call implements CallFacts {
   durationMs = 0;
   /** Of its result, as a direct call would have put it before a model. */
   shownChars: number | undefined;
+  /** The server whose connection it waits for, with nothing sent yet. */
+  awaitedServer: string | undefined;
   readonly #madeAt = performance.now();
   #askedAt: number | undefined;
   #answeredAt: number | undefined;
@@ -96,6 +98,11 @@ export class Call implements CallFacts {
   /** False while it waits for its turn. */
   get hasBegun(): boolean {
     return this.#announced;
+  }
+
+  /** Whether it may have reached its tool, and has not ended. */
+  get isInFlight(): boolean {
+    return this.status === "running" && this.awaitedServer === undefined;
   }
 
   get isWrite(): boolean {
@@ -220,7 +227,7 @@ export class Call implements CallFacts {
   cancel(): void {
     if (!this.isOpen) return;
     this.unseen = "abandoned";
-    this.#finish(this.status === "running" ? "unknown" : "cancelled", undefined);
+    this.#finish(this.isInFlight ? "unknown" : "cancelled", undefined);
     this.#controller?.abort();
   }
 

@@ -6,7 +6,7 @@ import { type Mention, mentionsIn } from "../dialects/mentions.ts";
 import { listOf } from "../dialects/text.ts";
 import { type Fault, type Foreseen, MAY_ASK } from "../sandbox/protocol.ts";
 import type { Policy } from "./policy.ts";
-import type { Lack, Toolbox } from "./toolbox.ts";
+import type { Lack } from "./toolbox.ts";
 
 const FORESEEN_CHARS = 16_384;
 const MEMBER = /(?<=tools\.)\w+/g;
@@ -28,10 +28,10 @@ export function lateServersNote(catalog: Catalog, source: string): string[] {
   return [`Note: the tools of these servers are missing, since they are still connecting: ${listOf(names, 10)}.`];
 }
 
-/** For a script that was ended while servers held up its start. */
-export function heldUpNote(toolbox: Toolbox, source: string): string[] {
-  const names = toolbox.awaited(lackOf(toolbox.catalog, source)).map(({ name }) => `"${name}"`);
-  if (names.length === 0) return [];
+/** For a script that was ended while servers held it up. */
+export function heldUpNote(servers: readonly string[]): string[] {
+  if (servers.length === 0) return [];
+  const names = servers.map((name) => `"${name}"`);
   return [`Note: the script was waiting for these servers, which are still connecting: ${listOf(names, 10)}.`];
 }
 

@@ -73,6 +73,10 @@ export class NestedCalls implements Caller, GateHost {
     return this.context.dialect;
   }
 
+  get awaitedServers(): string[] {
+    return [...new Set([...this.#requests.keys()].flatMap(({ awaitedServer }) => awaitedServer ?? []))];
+  }
+
   start(request: CallRequest): void {
     const before = this.#unanswered?.get(request.id)?.call;
     const call = this.#add(request);
@@ -245,7 +249,7 @@ export class NestedCalls implements Caller, GateHost {
 }
 
 function isWriteInFlight(call: Call): boolean {
-  return call.status === "running" && call.isWrite;
+  return call.isInFlight && call.isWrite;
 }
 
 /** A write that went out, or may have. One that was cancelled after its intent was recorded never did. */

@@ -256,7 +256,9 @@ export class Run implements World, CellFacts, Work, LiveCell {
   commit(ending: Ending): Promise<Outcome> {
     const { session, services } = this.context;
     if (this.#isEndedByHand && ending.outcome.kind === "terminated") this.remarks.push(BY_A_PERSON);
-    if (this.#awaitsServers) this.remarks.push(...heldUpNote(this.context.toolbox, this.source));
+    if (ending.outcome.kind === "aborted" || ending.outcome.kind === "terminated") {
+      this.remarks.push(...heldUpNote(this.#awaitedServers()));
+    }
     this.#rebuilt?.();
     this.#deadline?.hold();
     this.#hasUnsent = ending.unsent.length > 0;
@@ -306,6 +308,13 @@ export class Run implements World, CellFacts, Work, LiveCell {
     this.#lookup = new Lookup(catalog, source, context.toolbox.policy);
     this.#nested = new NestedCalls(context, cell, recorder, catalog, this.#deadline, chain?.ledger, this.#span);
     cell.start(record.journal, chain?.clock);
+  }
+
+  /** A script waits for a server before it starts or, if the server's tools are known already, in a call. */
+  #awaitedServers(): string[] {
+    if (!this.#awaitsServers) return this.#nested?.awaitedServers ?? [];
+    const { toolbox } = this.context;
+    return toolbox.awaited(lackOf(toolbox.catalog, this.source)).map(({ name }) => name);
   }
 
   #report(outcome: Outcome): void {

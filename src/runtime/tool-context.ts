@@ -50,6 +50,15 @@ export class CallContext implements SourceContext {
     return () => session.remove(id);
   }
 
+  async awaitServer(name: string, connected: Promise<void>): Promise<void> {
+    this.#call.awaitedServer = name;
+    try {
+      await connected;
+    } finally {
+      this.#call.awaitedServer = undefined;
+    }
+  }
+
   progress({ progress, total, message }: Progress): void {
     const call = this.#call;
     const { context, cellId } = call.caller;

@@ -51,11 +51,13 @@ test("a search waits for a slow server for a while, and a script that names its 
   expect((await named).body).toBe("7");
 });
 
-test("a script that runs out of time before its server is there is told which one it waited for", async () => {
+test("a script that is ended before its server is there is told which one it waited for", async () => {
   const { run } = await host();
   vi.useRealTimers();
   const held = await run('// @options: {"timeout_ms": 20}\nawait tools.mcp__slow__late()');
   expect(held.body).toMatch(/timed out.*waiting for these servers, which are still connecting: "slow"\.$/s);
+  const cancelled = await run("await tools.mcp__slow__late()", { signal: AbortSignal.timeout(20) });
+  expect(cancelled.body).toMatch(/cancelled.*still connecting: "slow"\.$/s);
   const busy = await run('// @options: {"timeout_ms": 20}\nawait tools.mcp__good__total(); for (;;);');
   expect(busy.body).toContain("timed out");
   expect(busy.body).not.toContain("connecting");

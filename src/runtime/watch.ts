@@ -30,8 +30,8 @@ export async function watch(run: Run, { windowMs, maxTokens, signal, terminate }
   else if (context.services.durable) await secure(run);
   const calls = run.toolCalls();
   const view = viewOf(context, maxTokens, performance.now() - startedAt);
-  // Nobody reads the result of an aborted call, so its remarks are kept for the next.
-  const kept = signal?.aborted ? run.remarks.splice(0) : [];
+  // Nobody reads the result of an aborted call, so its remarks are kept for the next, if there is to be one.
+  const kept = signal?.aborted && !observation.outcome ? run.remarks.splice(0) : [];
   const { status, content } = await renderObservation(observation, run, view);
   run.remarks.unshift(...kept);
   // Saved after the slow commit, as the last thing before the result goes out, so that a crash can hardly part the two.

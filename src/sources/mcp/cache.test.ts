@@ -1,9 +1,11 @@
-import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { remote } from "../../../test/fixtures/remote.ts";
-import { scratch } from "../../../test/fixtures/servers.ts";
+import { start } from "../../../test/fixtures/runtime.ts";
+import { FIXTURE_SERVER, scratch } from "../../../test/fixtures/servers.ts";
 import { connect, open, textOf } from "../../../test/fixtures/source.ts";
+import { mcp } from "./index.ts";
 
 const KEY = "sk-very-secret";
 
@@ -21,6 +23,29 @@ test("a restart lists the tools at once, and a call waits for the connection", a
   const { groups, call } = open(servers, { home });
   expect(groups.s).toMatchObject({ state: { kind: "connecting" }, tools: [{ readOnly: true }, { readOnly: false }] });
   expect(textOf(await call("s", "write"))).toBe("write");
+});
+
+test("a write whose script ends while it waits for the connection is known as unsent, and a resume sends it", async () => {
+  const home = scratch();
+  const held = join(home, "held");
+  const line = 'while [ -e "$0" ]; do sleep 0.02; done; exec "$1" "$2"';
+  const servers = { s: { command: "sh", args: ["-c", line, held, process.execPath, FIXTURE_SERVER] } };
+  await (await connect(servers, { home })).close();
+  writeFileSync(held, "");
+  const policy = [{ tool: "*", action: "allow" }];
+  const { run, wait } = await start({ sources: [mcp(servers, { home })], policy }, { dialect: "exec" });
+  const script = "text((await tools.mcp__s__write({ n: 1 })).text)";
+
+  const { cellId } = await run(`// @exec: {"yield_time_ms": 0}\n${script}`);
+  await expect
+    .poll(async () => (await wait(cellId, { yield_time_ms: 0 })).calls)
+    .toMatchObject([{ status: "running" }]);
+  const { calls, body } = await wait(cellId, { terminate: true });
+  expect(calls).toMatchObject([{ status: "cancelled" }]);
+  expect(body).toContain('still connecting: "s"');
+
+  rmSync(held);
+  expect((await run(`// @exec: {"resume": "${cellId}"}\n${script}`)).body).toMatch(/^write 1\n/);
 });
 
 test("a server that is down at a restart keeps its tools and its cache", async () => {

@@ -111,13 +111,17 @@ export class Server {
   /** A request goes out again once if it certainly did not run, and a read also once if it got no answer. */
   async #send<Result>(
     isRead: boolean,
-    { signal }: SourceContext,
+    context: SourceContext,
     send: (connection: Connection) => Promise<Result>,
   ): Promise<Result> {
+    const { signal } = context;
     let wasUnsent = false;
     let wasUnanswered = false;
     for (;;) {
-      if (!this.#ready) await this.#waitForConnection(signal);
+      if (!this.#ready) {
+        const connected = this.#waitForConnection(signal);
+        await (wasUnanswered ? connected : context.awaitServer(this.#plan.name, connected));
+      }
       signal.throwIfAborted();
       const connection = this.#ready;
       try {
