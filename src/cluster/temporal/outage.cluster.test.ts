@@ -16,6 +16,8 @@ describe.skipIf(NO_TEMPORAL)("trouble with Temporal", () => {
     const { queue, worker } = await queueOn(options);
     await server.stop();
     const starting = worker();
+    // Until the client has seen its connection break, that is the reason which it gives.
+    await expect.poll(() => queue.check().catch(({ message }) => message)).toContain("ECONNREFUSED");
     await expectRefusals(queue, `^Temporal at ${server.address} is unavailable: connect ECONNREFUSED [\\d.:]+\\.$`);
     await server.start();
     const { attempt, close, ended } = await starting;
