@@ -28,7 +28,6 @@ const PNG = png(1, 1);
 const OK = { text: "OK." };
 const HANG = "await tools.mcp__kit__hang({})";
 const write = (mark) => `text((await tools.mcp__kit__write({ mark: "${mark}" })).content[0].text)`;
-const poll = (look) => expect.poll(look);
 
 describe.skipIf(NO_CLUSTER)("two front ends", () => {
   const cleanUps = [];
@@ -71,7 +70,7 @@ describe.skipIf(NO_CLUSTER)("two front ends", () => {
 
   async function approve(front) {
     const pending = async () => (await at(front).api("GET /approvals")).body.approvals.map(({ id }) => id);
-    await poll(pending).toHaveLength(1);
+    await expect.poll(pending).toHaveLength(1);
     const ids = await pending();
     expect((await at(front).api("POST /approvals/answers", { ids, approved: true })).body.answered).toEqual(ids);
   }
@@ -119,10 +118,10 @@ describe.skipIf(NO_CLUSTER)("two front ends", () => {
     const { use } = await client(kind);
     const { cellId } = await use(a).exec(`${write(kind)}; yield_control(); text("late"); ${HANG}`);
     await approve(b);
-    await poll(() => written(kind)).toBe(1);
+    await expect.poll(() => written(kind)).toBe(1);
     let output = "";
     const read = async (front) => (output += (await use(front).wait(cellId, { yield_time_ms: 20 })).body);
-    await poll(() => read(b)).toContain("late");
+    await expect.poll(() => read(b)).toContain("late");
     expect((await read(a)).match(/write \d|late/g)).toHaveLength(2);
     const stranger = await client(kind, { user: "bob" });
     expect((await stranger.use(b).wait(cellId)).output).toContain("not found");
@@ -166,7 +165,7 @@ describe.skipIf(NO_CLUSTER)("two front ends", () => {
     const kept = () => records.of("mcp_session").list("bob");
     expect((await send("DELETE", surplus)).status).toBe(404);
     expect(JSON.stringify(await kept()).length).toBeLessThan(2000);
-    await poll(kept).toHaveLength(1);
+    await expect.poll(kept).toHaveLength(1);
     const ending = async (session) =>
       (await fetch(`${b.url}/mcp`, { method: "DELETE", headers: { ...session, ...headersOf("bob") } })).status;
     expect([await ending(idle), await ending(listening)]).toEqual([404, 200]);
@@ -194,11 +193,11 @@ describe.skipIf(NO_CLUSTER)("two front ends", () => {
     let shown: unknown;
     void forms.next().then((form) => (shown = form));
     const briefly = (front) => use(front).wait(cellId, { yield_time_ms: 50 });
-    await poll(() => briefly(b).then(() => shown)).toBeDefined();
+    await expect.poll(() => briefly(b).then(() => shown)).toBeDefined();
     await briefly(a);
     expect([forms.calls.length, shown.context.signal.aborted]).toEqual([1, false]);
     await approve(a);
-    await poll(() => shown.context.signal.aborted).toBe(true);
+    await expect.poll(() => shown.context.signal.aborted).toBe(true);
     expect((await use(a).wait(cellId)).output).toMatch(/^Script completed.*write \d+$/s);
   });
 
@@ -215,12 +214,12 @@ describe.skipIf(NO_CLUSTER)("two front ends", () => {
     const code = `${write(`${kind} cancelled`)}; ${HANG}`;
     const cancel = new AbortController();
     const first = use(a).exec(code, { signal: cancel.signal });
-    await poll(() => written(`${kind} cancelled`)).toBe(1);
+    await expect.poll(() => written(`${kind} cancelled`)).toBe(1);
     const [{ id }] = (await at(b).api("GET /runs")).body.runs;
     use(b);
     cancel.abort();
     await first.catch(() => {});
-    await poll(() => statusOf(b, id)).toBe("terminated");
+    await expect.poll(() => statusOf(b, id)).toBe("terminated");
     expect((await use(b).exec(code)).output).toMatch(/^Nothing ran.*"resume"/s);
   });
 
@@ -247,7 +246,7 @@ describe.skipIf(NO_CLUSTER)("two front ends", () => {
     const [onA, onB] = await chat();
     await onA.send("Write");
     cellId = await onB.until(({ live }) => live.cells[0]?.id);
-    await Promise.all([stream.hears("approvals"), poll(() => JSON.stringify(stream.events)).toContain(cellId)]);
+    await Promise.all([stream.hears("approvals"), expect.poll(() => JSON.stringify(stream.events)).toContain(cellId)]);
     await approve(b);
     await onB.until(({ entries }) => JSON.stringify(entries).includes("600000"));
     await onB.turn("Are you there?");
@@ -287,7 +286,7 @@ describe.skipIf(NO_CLUSTER)("two front ends", () => {
     const code = `image("data:image/png;base64,${PNG}"); ${HANG}`;
     const { id } = (await at(a).api("POST /playground/runs", { code, dialect: "exec", waitMs: 0 })).body;
     const read = (user?) => at(b, user).api(`GET /playground/runs/${id}`);
-    await poll(async () => (await read()).body.callCount).toBe(1);
+    await expect.poll(async () => (await read()).body.callCount).toBe(1);
     await stream.hears("playground_run");
     expect((await read("bob")).status).toBe(404);
     await at(b).api(`POST /playground/runs/${id}/stop`);
@@ -349,11 +348,11 @@ describe.skipIf(NO_CLUSTER)("two front ends", () => {
     const given = `${write("given up")}; ${HANG}`;
     const cancel = new AbortController();
     const cancelled = impatient.exec(given, { signal: cancel.signal }).catch(() => {});
-    await poll(() => written("given up")).toBe(1);
+    await expect.poll(() => written("given up")).toBe(1);
     const [{ id: givenId }] = (await at(b).api("GET /runs")).body.runs;
     cancel.abort();
     await cancelled;
-    await poll(() => statusOf(b, givenId)).toBe("terminated");
+    await expect.poll(() => statusOf(b, givenId)).toBe("terminated");
     const played = (await at(a).api("POST /playground/runs", { code: HANG, dialect: "exec", waitMs: 0 })).body.id;
     const stream = await listen(b.url, headersOf("ada"));
     let cellId: string;
@@ -367,7 +366,7 @@ describe.skipIf(NO_CLUSTER)("two front ends", () => {
     await onA.send("Write");
     await stream.hears("conversation_reply");
     cellId = await onB.until(({ live }) => live.cells[0]?.id);
-    await poll(async () => (await at(b).api(`GET /playground/runs/${played}`)).body.callCount).toBe(1);
+    await expect.poll(async () => (await at(b).api(`GET /playground/runs/${played}`)).body.callCount).toBe(1);
     stream.events.length = 0;
 
     a.signal("SIGKILL");

@@ -10,7 +10,6 @@ import { Secrets } from "./secrets.ts";
 
 const project = await projects();
 const isRunning = (pid) => /^[^Z]/.test(spawnSync("ps", ["-o", "stat=", "-p", pid.trim()]).stdout.toString().trim());
-const soon = (check) => vi.waitFor(check, { interval: 10, timeout: 30_000 });
 
 test("a script gets both streams in order, and a failure as an exit code", async () => {
   const { value, folder, asked } = await project();
@@ -71,18 +70,18 @@ test("a job in the background holds up nothing, and can go on writing", async ()
   const command = "(for i in {1..999}; do [ -e go ] && break; sleep 0.02; done; echo late; touch done) & echo started";
   expect(await say("bash", { command })).toBe("started\n\nCommand exited with code 0");
   await say("write", { path: "go", content: "" });
-  await soon(() => expect(existsSync(join(folder, "done"))).toBe(true));
+  await expect.poll(() => existsSync(join(folder, "done"))).toBe(true);
 });
 
 test("cancelling ends the whole group, also what ignores SIGTERM", async () => {
   const { call, text } = await project();
   const stop = new AbortController();
   const result = call("bash", { command: "trap '' TERM; sleep 60 & echo $! > pid; wait" }, { signal: stop.signal });
-  await soon(() => expect(text("pid")).toMatch(/\n/));
+  await expect.poll(() => text("pid")).toMatch(/\n/);
   expect(isRunning(text("pid"))).toBe(true);
   stop.abort();
   expect((await result).calls[0].status).toBe("unknown");
-  await soon(() => expect(isRunning(text("pid"))).toBe(false));
+  await expect.poll(() => isRunning(text("pid"))).toBe(false);
 });
 
 test("Stop ends the jobs that its own conversation has left running", async () => {
